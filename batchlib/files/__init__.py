@@ -1,0 +1,1 @@
+"""Internal layout: reading files. Import the public names from `batchlib`."""

@@ -1,0 +1,64 @@
+"""This project's recordings of real Triton and Ray servers."""
+
+import csv
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from batchlib._numbers import Floats, Ints
+from batchlib.errors import InputError
+from batchlib.timeline import Timeline
+
+FOLDER = Path(__file__).parents[1] / "recordings"
+SLOWDOWN = 25  # The recorded model sleeps 25 times the toy cost, so that timer noise stays small.
+
+
+def recording(server: str, name: str) -> Timeline:
+    """A run measured on a real server, such as `recording("triton-2.51", "six_requests_wait")`.
+
+    Times are divided by 25, which puts them on the scale of the toy cost, 6 + 2 × samples ms.
+    """
+    servers = sorted(folder.name for folder in FOLDER.iterdir() if folder.is_dir())
+    if server not in servers:
+        raise InputError(f"there is no recording of {server!r}; choose from {', '.join(servers)}")
+    names = sorted(path.stem for path in (FOLDER / server).glob("*.csv"))
+    if name not in names:
+        raise InputError(f"{server} has no recording {name!r}; choose from {', '.join(names)}")
+    return load(FOLDER / server / f"{name}.csv", SLOWDOWN)
+
+
+def settings(path: Path) -> dict[str, Any]:
+    """The server's settings for the recording at `path`."""
+    return dict(json.loads((path.parent / "settings.json").read_text(encoding="utf-8"))[path.stem])
+
+
+def load(path: Path, slowdown: float = 1) -> Timeline:
+    rows = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+    keys = ("arrival_ms", "dispatch_ms", "completion_ms", "batch", "samples")
+    arrival, dispatch, completion, batch, samples = (
+        np.array([float(row[key] or "nan") for row in rows]) for key in keys
+    )
+    instances = settings(path)["instances"]
+    return Timeline(
+        arrival / slowdown,
+        dispatch / slowdown,
+        completion / slowdown,
+        batch=batch,
+        instance=_instances(batch, dispatch, completion, instances),
+        samples=samples,
+        status=[row["status"] for row in rows],
+        instances=instances,
+    )
+
+
+def _instances(batch: Floats, dispatch: Floats, completion: Floats, instances: int) -> Ints:
+    """A recording does not say where a batch ran, so each goes to the instance that was free first."""
+    free_ms = [0.0] * instances
+    where: dict[float, int] = {}
+    for i in np.argsort(dispatch):
+        if np.isfinite(dispatch[i]) and batch[i] not in where:
+            where[batch[i]] = free_ms.index(min(free_ms))
+            free_ms[where[batch[i]]] = completion[i]
+    return np.array([where.get(number, -1) for number in batch])

@@ -1,0 +1,189 @@
+"""The course's one value: each request's arrival, dispatch and completion."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from batchlib._numbers import Floats, Ints, column, count, counts, first, frozen, repeated, same_length, times
+from batchlib._possible import check_overlap, check_requests, check_shared
+from batchlib._table import SHOWN, Table, Tabular, per_request
+from batchlib.errors import ImpossibleTimeline, InputError
+from batchlib.summary import STATUSES, Summary, summarise
+
+Strings = NDArray[np.str_]
+
+
+@dataclass(frozen=True, eq=False)
+class Batches:
+    """One entry per batch, in order of batch number. `reason` is why it left, or "" if not recorded."""
+
+    dispatch_ms: Floats
+    completion_ms: Floats
+    samples: Ints
+    instance: Ints
+    reason: Strings
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Timeline(Tabular):
+    """What happened to each request. Building one that no server could produce raises `ImpossibleTimeline`.
+
+    Every column has one entry per request. Unless told otherwise, all requests were served, have one sample
+    and ran on instance 0, and those with equal times on one instance shared a batch. A request that never ran
+    has NaN times, -1 for its batch and instance, and a status other than "ok". `reason` has one entry per
+    batch. `instances` is the size of the server, needed only if some instance ran nothing.
+    """
+
+    arrival_ms: Floats
+    dispatch_ms: Floats
+    completion_ms: Floats
+    batch: Ints
+    instance: Ints
+    samples: Ints
+    status: Strings
+    served: NDArray[np.bool_]
+    instances: int
+    batches: Batches
+
+    def __init__(
+        self,
+        arrival_ms: ArrayLike,
+        dispatch_ms: ArrayLike,
+        completion_ms: ArrayLike,
+        *,
+        batch: ArrayLike | None = None,
+        instance: ArrayLike | None = None,
+        samples: ArrayLike | None = None,
+        status: ArrayLike | None = None,
+        reason: ArrayLike | None = None,
+        instances: int | None = None,
+    ) -> None:
+        arrival = _arrivals(arrival_ms)
+        n = len(arrival)
+        dispatch, completion = column("dispatch_ms", dispatch_ms, n), column("completion_ms", completion_ms, n)
+        statuses = repeated("ok", n) if status is None else _statuses(status, n)
+        served = repeated(True, n) if status is None else frozen(statuses == "ok")
+        sizes = repeated(1, n) if samples is None else counts("samples", samples, n)
+        check_requests(arrival, dispatch, completion, served)
+
+        ran = np.isfinite(dispatch)
+        where = _labels("instance", np.zeros(n) if instance is None else instance, ran)
+        numbers = _labels("batch", _group(dispatch, completion, where) if batch is None else batch, ran)
+        members = np.flatnonzero(ran)
+        _, firsts, rank = np.unique(numbers[members], return_index=True, return_inverse=True)
+        leaders = members[firsts]
+        for what, values in (("dispatch", dispatch), ("completion", completion), ("instance", where)):
+            check_shared(what, values, members, leaders[rank], numbers)
+        check_overlap(leaders, dispatch, completion, where)
+
+        reasons = repeated("", len(leaders)) if reason is None else np.array(reason, dtype=str)
+        if reasons.shape != leaders.shape:
+            raise InputError(f"reason has {reasons.size} values, but there are {len(leaders)} batches")
+        totals = np.bincount(rank, sizes[members], len(leaders)).astype(np.int64)
+        used = int(where.max(initial=0)) + 1
+        vars(self).update(
+            arrival_ms=arrival,
+            dispatch_ms=dispatch,
+            completion_ms=completion,
+            batch=numbers,
+            instance=where,
+            samples=sizes,
+            status=statuses,
+            served=served,
+            instances=used if instances is None else count("instances", instances, least=used),
+            batches=Batches(
+                *map(frozen, (dispatch[leaders], completion[leaders], totals, where[leaders], reasons))
+            ),
+        )
+
+    def __len__(self) -> int:
+        return len(self.arrival_ms)
+
+    @cached_property
+    def latency_ms(self) -> Floats:
+        """From arrival to completion; NaN for a request that was not served."""
+        return frozen(np.where(self.served, self.completion_ms - self.arrival_ms, np.nan))
+
+    @property
+    def wait_ms(self) -> Floats:
+        """From arrival to dispatch: fill wait plus capacity wait."""
+        return np.maximum(self.dispatch_ms - self.arrival_ms, 0)
+
+    @property
+    def service_ms(self) -> Floats:
+        """From dispatch to completion: the whole batch's time, for each of its members."""
+        return self.completion_ms - self.dispatch_ms
+
+    @cached_property
+    def capacity_wait_ms(self) -> Floats:
+        """The part of each wait during which every instance was busy."""
+        start, end = self._saturated_ms
+        edges = np.concatenate(([0], np.column_stack((start, end)).ravel()))
+        total = np.concatenate(([0], np.column_stack((0 * start, end - start)).cumsum()))
+        during = np.interp(self.dispatch_ms, edges, total) - np.interp(self.arrival_ms, edges, total)
+        # Rounding in the running total must not leave a sliver of either kind of wait.
+        during = np.where(during < 1e-7, 0, during)
+        return frozen(np.where(during > self.wait_ms - 1e-7, self.wait_ms, during + 0 * self.wait_ms))
+
+    @property
+    def fill_wait_ms(self) -> Floats:
+        """The part of each wait spent beside an idle instance."""
+        return self.wait_ms - self.capacity_wait_ms
+
+    @property
+    def busy_ms(self) -> float:
+        """Time spent running batches, added over instances. Each batch counts once."""
+        return float((self.batches.completion_ms - self.batches.dispatch_ms).sum())
+
+    def summary(self, target_ms: float | None = None) -> Summary:
+        """The run's totals, rates and percentiles, and how many requests were served within `target_ms`."""
+        return summarise(self, target_ms)
+
+    @cached_property
+    def _saturated_ms(self) -> tuple[Floats, Floats]:
+        """The starts and ends of the stretches in which every instance is busy."""
+        edges = np.concatenate((self.batches.completion_ms, self.batches.dispatch_ms))
+        order = np.argsort(edges, kind="stable")
+        running = np.repeat([-1, 1], len(self.batches))[order].cumsum()
+        full = np.flatnonzero(running[:-1] >= self.instances)
+        return edges[order[full]], edges[order[full + 1]]
+
+    def _table(self) -> Table:
+        keys = ["arrival_ms", "dispatch_ms", "completion_ms", "latency_ms", "batch"]
+        keys += ["status"] * (not self.served.all())
+        return per_request({key: getattr(self, key)[:SHOWN].tolist() for key in keys}, len(self))
+
+
+def _arrivals(arrival_ms: ArrayLike) -> Floats:
+    arrival = column("arrival_ms", arrival_ms)
+    if (i := first(~np.isfinite(arrival))) is not None:
+        raise ImpossibleTimeline(f"request {i} has a time that is not finite: arrival {arrival[i]} ms")
+    return times("arrival_ms", arrival)
+
+
+def _statuses(status: Any, requests: int) -> Strings:
+    result = np.array(status, dtype=str)
+    if result.ndim != 1:
+        raise InputError(f"status must be a list with one entry per request, not {status!r}")
+    same_length("status", len(result), requests)
+    if (i := first(~np.isin(result, STATUSES))) is not None:
+        raise InputError(f"request {i}: status must be one of {', '.join(STATUSES)}, not {str(result[i])!r}")
+    return frozen(result)
+
+
+def _labels(name: str, values: ArrayLike, ran: NDArray[np.bool_]) -> Ints:
+    """Batch or instance numbers, with -1 for the requests that never ran."""
+    checked = counts(name, np.where(ran, column(name, values, len(ran)), 0), least=0)
+    return frozen(np.where(ran, checked, -1))
+
+
+def _group(dispatch: Floats, completion: Floats, instance: Ints) -> Ints:
+    """Numbers the batches by dispatch time, taking equal times on one instance to mean one batch."""
+    keys = np.column_stack((dispatch.round(9), instance, completion.round(9)))
+    return np.unique(keys, axis=0, return_inverse=True)[1].reshape(-1)

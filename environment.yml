@@ -1,0 +1,18 @@
+# conda env create -f environment.yml && conda activate batchlib && batchlib start
+name: batchlib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - ipywidgets>=8.1
+  - jupyterlab>=4.4
+  - jupytext>=1.17
+  - matplotlib-base>=3.9
+  - nbgrader>=0.9.5
+  - numpy>=2.0
+  - hatchling>=1.27
+  - pytest
+  - pip
+  - pip:
+      - -e .
