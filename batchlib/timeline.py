@@ -66,7 +66,10 @@ class Timeline(Tabular):
     ) -> None:
         arrival = _arrivals(arrival_ms)
         n = len(arrival)
-        dispatch, completion = column("dispatch_ms", dispatch_ms, n), column("completion_ms", completion_ms, n)
+        dispatch, completion = (
+            column("dispatch_ms", dispatch_ms, n),
+            column("completion_ms", completion_ms, n),
+        )
         statuses = repeated("ok", n) if status is None else _statuses(status, n)
         served = repeated(True, n) if status is None else frozen(statuses == "ok")
         sizes = repeated(1, n) if samples is None else counts("samples", samples, n)

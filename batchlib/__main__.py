@@ -1,0 +1,5 @@
+import sys
+
+from batchlib.cli import main
+
+sys.exit(main())

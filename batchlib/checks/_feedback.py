@@ -1,0 +1,125 @@
+"""Internal: putting a failure into words."""
+
+import inspect
+import math
+import textwrap
+from typing import Any
+
+from batchlib.checks._exercise import Case, Exercise, Function, Maybe
+from batchlib.checks._outcome import same
+from batchlib.checks._verdict import Failure
+
+WIDTH = 96
+
+
+def show(value: Any) -> str:
+    """A value as a learner would type it."""
+    if isinstance(value, float):
+        return f"{value + 0:.10g}" if math.isfinite(value) else f'float("{value}")'
+    if isinstance(value, list | tuple):
+        inner = ", ".join([*map(show, value[:24]), *["..."] * (len(value) > 24)])
+        return f"[{inner}]" if isinstance(value, list) else f"({inner}{',' * (len(value) == 1)})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{show(key)}: {show(item)}" for key, item in list(value.items())[:24]) + "}"
+    if isinstance(value, int) and value.bit_length() > 200:
+        return "a huge number"
+    return textwrap.shorten(repr(value), 200) if len(repr(value)) > 200 else repr(value)
+
+
+def quote(exercise: Exercise, case: Case) -> str:
+    if exercise.quote:
+        return exercise.quote(*case)
+    words = [
+        show(value) if at == 0 and isinstance(value, list) else f"{name}={show(value)}"
+        for at, (name, value) in enumerate(zip(exercise.parameters, case, strict=True))
+    ]
+    line = f"{exercise.name}({', '.join(words)})"
+    return line if len(line) < WIDTH else f"{exercise.name}(\n    " + ",\n    ".join(words) + ",\n)"
+
+
+def describe(shape: Any, plural: bool = False) -> str:
+    if isinstance(shape, Maybe):
+        return f"{describe(shape.shape, plural)} or None"
+    if isinstance(shape, list):
+        return f"{'lists' if plural else 'a list'} of {describe(shape[0], True)}"
+    if isinstance(shape, tuple):
+        return f"{'tuples' if plural else 'a tuple'} of {len(shape)} values"
+    noun = {float: "number", int: "whole number", str: "string", dict: "dict", bool: "bool"}[shape]
+    return f"{noun}s" if plural else f"a {noun}"
+
+
+def wrap(paragraph: str) -> str:
+    return textwrap.fill(" ".join(paragraph.split()), WIDTH)
+
+
+def title(mistake: Function) -> str:
+    """A mistake's name is the first line of its docstring."""
+    return (inspect.getdoc(mistake) or "").partition("\n")[0].rstrip(".")
+
+
+def not_attempted(exercise: Exercise, returns_nothing: bool) -> str:
+    advice = (
+        "Your function returns nothing. It needs a `return` line; printing a result does not return it."
+        if returns_nothing
+        else "Replace `raise NotImplementedError()` with your code, run that cell, and run this one again."
+    )
+    return f'{exercise.name}: not attempted yet.\n\n{advice}\nFor a nudge, run hint("{exercise.name}").'
+
+
+def explain(exercise: Exercise, failure: Failure, mistake: Function | None) -> str:
+    if failure.kind == "borrowed":
+        advice = "Your answer calls batchlib to do the work, which earns nothing. Write the steps yourself."
+        return f"{exercise.name}: not yet.\n\n{advice}"
+    evidence = "\n".join([quote(exercise, failure.case), *contrast(exercise, failure)])
+    paragraphs = [f"{exercise.name}: not yet.", textwrap.indent(evidence, "  ")]
+    if failure.got.printed.strip():
+        paragraphs.append("On this input it printed:\n" + textwrap.indent(failure.got.printed.rstrip(), "  "))
+    if cause := cause_of(exercise, failure):
+        paragraphs.append(wrap(cause))
+    if mistake:
+        explanation = (inspect.getdoc(mistake) or "").partition("\n")[2]
+        paragraphs.append(f"Likely mistake: {title(mistake)}.\n{wrap(explanation)}")
+    else:
+        start = "Work through this input by hand. " if failure.case else ""
+        paragraphs.append(f'{start}For a nudge, run hint("{exercise.name}").')
+    return "\n\n".join(paragraphs)
+
+
+def contrast(exercise: Exercise, failure: Failure) -> list[str]:
+    """Expected beside actual."""
+    got, expected = failure.got, failure.expected
+    if got.kind == "endless":
+        return ["never returns: it was stopped" + (f" at {got.line}" if got.line else "")]
+    did = f"returned {show(got.value)}" if got.kind == "returned" else f"raised {got.error}"
+    where = [f"at {got.line}"] if got.line else []
+    if exercise.judged:
+        return [did, *where]
+    should = "raise ValueError" if expected.kind == "refused" else f"return {show(expected.value)}"
+    if len(should) + len(did) < 60:
+        return [f"should {should}, but {did}", *where]
+    return [f"should {should}", f" but {did}", *where]
+
+
+def cause_of(exercise: Exercise, failure: Failure) -> str:
+    got, expected = failure.got.value, failure.expected.value
+    if failure.kind == "endless":
+        return "Look for a loop whose condition never changes. On this input, does every pass make progress?"
+    if failure.kind == "shape":
+        return f"The answer has the wrong type or shape: it should be {describe(exercise.shape)}."
+    if failure.kind == "crashed":
+        return "" if failure.got.kind == "refused" else "Your code crashed before it could answer."
+    if failure.kind == "wrong" and isinstance(expected, list) and isinstance(got, list | tuple):
+        if len(got) != len(expected):
+            return f"The list should have a length of {len(expected)}, not {len(got)}."
+        if len(got) > 3:
+            at = [same(*pair) for pair in zip(got, expected, strict=True)].index(False)
+            return f"They first differ at index {at}: {show(got[at])} should be {show(expected[at])}."
+    if fits_roughly(got, expected):
+        return "That is close. If you round the result, don't."
+    return failure.objection
+
+
+def fits_roughly(got: Any, expected: Any) -> bool:
+    if not (isinstance(got, float) and isinstance(expected, float)) or not math.isfinite(expected):
+        return False
+    return any(got == round(expected, digits) for digits in range(1, 6))

@@ -1,0 +1,1 @@
+"""Internal: building the course, laying it out for a learner, and scoring notebooks."""

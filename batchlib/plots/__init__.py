@@ -1,0 +1,98 @@
+"""The course's pictures. Each function returns a picture that shows itself in a notebook.
+
+A picture's `figure` is a Matplotlib figure, and its `alt` is the text that describes it.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from batchlib._table import cell
+from batchlib.errors import InputError
+from batchlib.plots import _timeline
+from batchlib.plots._style import GREY, SERIES, Picture, dress, headline, new_figure
+from batchlib.timeline import Timeline
+
+__all__ = ["compare", "curves", "draw"]
+
+MAX_REQUESTS = 400
+
+
+def draw(run: Timeline, title: str = "", target_ms: float | None = None) -> Picture:
+    """A row for each request, from its arrival to its completion, above a row for each instance."""
+    return compare({"": run}, title, target_ms)
+
+
+def compare(runs: Mapping[str, Timeline], title: str = "", target_ms: float | None = None) -> Picture:
+    """Labelled timelines, one above another on the same clock. Those past `target_ms` are marked late."""
+    if not isinstance(runs, Mapping) or not runs or not all(isinstance(r, Timeline) for r in runs.values()):
+        raise InputError('give timelines with their labels, as in compare({"eager": a, "patient": b})')
+    for run in runs.values():
+        if not 1 <= len(run) <= MAX_REQUESTS:
+            raise InputError(
+                f"a drawing holds 1 to {MAX_REQUESTS} requests, not {len(run):,}: simulate a slice"
+            )
+    times = np.concatenate([[run.arrival_ms, run.completion_ms] for run in runs.values()], axis=1)
+    start, length = np.nanmin(times), max(np.nanmax(times) - np.nanmin(times), 1e-3)
+    heights = [
+        0.21 * (min(len(run), _timeline.LABELLED_ROWS) + run.instances) + 0.15 for run in runs.values()
+    ]
+
+    figure = new_figure(sum(heights) + 0.33 * len(runs) + 0.75 + 0.2 * bool(title))
+    panels = figure.subplots(len(runs), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
+    for axes, (label, run) in zip(panels, runs.items(), strict=True):
+        _timeline.frame(axes, len(run), run.instances, (start - 0.02 * length, start + 1.16 * length), label)
+        _timeline.paint(axes, run, target_ms)
+    panels[-1].set_xlabel("time (ms)")
+    _timeline.legend(figure, any((run.capacity_wait_ms > 0).any() for run in runs.values()))
+    headline(figure, title)
+    described = (f"{label or 'Timeline'}: {_timeline.describe(run)}." for label, run in runs.items())
+    return Picture(figure, " ".join([*[title.rstrip(".") + "."] * bool(title), *described]))
+
+
+def curves(
+    x: ArrayLike,
+    lines: Mapping[str, ArrayLike],
+    *,
+    title: str,
+    x_label: str,
+    y_label: str,
+    levels: Mapping[str, float] | None = None,
+    log_x: bool = False,
+    log_y: bool = False,
+) -> Picture:
+    """Labelled lines over the same `x`. `levels` are labelled horizontal marks, such as a target."""
+    xs = np.asarray(x, dtype=float)
+    figure = new_figure(3.2)
+    axes = figure.subplots()
+    dress(axes, x_label, y_label)
+    alt = [f"{title.rstrip('.')}. A chart of {y_label} against {x_label}."]
+    for at, (label, values) in enumerate(lines.items()):
+        ys = np.asarray(values, dtype=float)
+        if ys.shape != xs.shape or not len(xs):
+            raise InputError(f"the line {label!r} has {ys.size} values, but x has {xs.size}")
+        colour, dashes, marker = SERIES[at % len(SERIES)]
+        axes.plot(
+            xs, ys, color=colour, linestyle=dashes, marker=marker * (len(xs) <= 20), markersize=4, label=label
+        )
+        if len(known := ys[np.isfinite(ys)]):
+            alt.append(f"{label} goes from {cell(float(known[0]))} to {cell(float(known[-1]))}.")
+    for label, level in (levels or {}).items():
+        axes.axhline(level, color=GREY, linewidth=1, linestyle=(0, (2, 2)))
+        axes.text(0.01, level, label, color=GREY, va="bottom", transform=axes.get_yaxis_transform())
+    if log_x:
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:,g}")
+    elif (xs % 1 == 0).all():
+        axes.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
+    if log_y:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:,g}")
+    else:
+        axes.set_ylim(min(0, axes.dataLim.y0), 1.15 * max([axes.dataLim.y1, *(levels or {}).values(), 1e-9]))
+    axes.grid(axis="y", color="#ECECEC")
+    if len(lines) > 1:
+        figure.legend(loc="outside lower center", ncols=min(len(lines), 4), frameon=False)
+    headline(figure, title)
+    return Picture(figure, " ".join(alt))
