@@ -92,8 +92,7 @@ def counts(name: str, values: Any, requests: int | None = None, *, least: int = 
     fine = (result >= least) & (result <= LARGEST) & (result == np.floor(result))
     if (request := first(~fine)) is not None:
         raise InputError(
-            f"request {request}: {name} must be a whole number from {least} to {LARGEST:g}, "
-            f"not {text(result[request])}"
+            f"request {request}: {name} must be a whole number from {least} to {LARGEST:g}, not {text(result[request])}"
         )
     return frozen(result.astype(np.int64))
 

@@ -24,9 +24,7 @@ class Table:
     def __repr__(self) -> str:
         lines = [[cell(value) for value in row] for row in (self.header, *self.rows) if row]
         widths = [max(map(len, values)) for values in zip(*lines, strict=True)]
-        body = [
-            "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
-        ]
+        body = ["  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines]
         return "\n".join([*body, self.note]).rstrip()
 
     def _repr_html_(self) -> str:

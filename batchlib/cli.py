@@ -18,9 +18,7 @@ def _start(args: argparse.Namespace) -> int:
     from batchlib.course import workspace
 
     added, kept = workspace.lay_out(args.dir)
-    print(
-        f"The course is in {args.dir}: {added} notebooks added, {kept} of yours left as they are.", flush=True
-    )
+    print(f"The course is in {args.dir}: {added} notebooks added, {kept} of yours left as they are.", flush=True)
     return 0 if args.no_lab else workspace.launch(args.dir)
 
 

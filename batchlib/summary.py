@@ -70,7 +70,7 @@ class Summary(Tabular):
             ("samples per batch", self.mean_batch_size),
             ("busy time (ms)", self.busy_ms),
             ("window (ms)", self.window_ms),
-            ("busy, as % of the instances' time in the window", 100 * self.utilisation),
+            ("utilisation (% of the window spent busy)", 100 * self.utilisation),
             ("served per second of the window", self.served_per_window_s),
             ("served per second of busy time", self.served_per_busy_s),
         ]

@@ -29,7 +29,7 @@ class Estimate(Tabular):
         rows = [
             ("requests in a batch", self.batch_size),
             ("batch time (ms)", self.batch_ms),
-            ("capacity (req/s)", self.capacity_per_s),
+            ("capacity with full batches (req/s)", self.capacity_per_s),
             ("latency of a batch's first request (ms)", self.first_latency_ms or "overloaded"),
             ("mean latency (ms)", self.mean_latency_ms or "overloaded"),
         ]
@@ -53,14 +53,14 @@ def estimate(
 
     full_ms = batch_ms(max_batch)
     capacity = 1000 * max_batch / full_ms
-    if full_ms + tie_ms(full_ms) >= max_batch * gap_ms:
-        return Estimate(max_batch, full_ms, capacity, True, None, None)
-
     size: float = max_batch
     first_wait_ms = (max_batch - 1) * gap_ms
     if max_wait_ms is not None and number("max_wait_ms", max_wait_ms) < first_wait_ms:
         size, first_wait_ms = 1 + math.floor((max_wait_ms + tie_ms(max_wait_ms)) / gap_ms), max_wait_ms
-    if k < 1 and batch_ms(size) > size * gap_ms + tie_ms(full_ms):
+    # With k above 1, a batch that times out keeps up more easily than a full one.
+    if all(batch_ms(each) + tie_ms(full_ms) >= each * gap_ms for each in (size, max_batch)):
+        return Estimate(max_batch, full_ms, capacity, True, None, None)
+    if batch_ms(size) > size * gap_ms + tie_ms(full_ms):
         # The size settles where a batch takes as long to run as the next one takes to arrive.
         size = single_ms * (1 - k) / (gap_ms - k * single_ms)
         first_wait_ms = max(first_wait_ms, (size - 0.5) * gap_ms)
@@ -68,9 +68,7 @@ def estimate(
     return Estimate(size, batch_ms(size), capacity, False, first_ms, first_ms - (size - 1) * gap_ms / 2)
 
 
-def best_batch(
-    single_ms: float, k: float, rate_per_s: float, target_ms: float, max_batch: int = 1024
-) -> int | None:
+def best_batch(single_ms: float, k: float, rate_per_s: float, target_ms: float, max_batch: int = 1024) -> int | None:
     """The batch size with the most capacity that keeps up and serves its first request within `target_ms`.
 
     Batches are assumed to wait until they are full. None means that no size up to `max_batch` does both.

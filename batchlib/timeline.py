@@ -12,6 +12,7 @@ from batchlib._possible import check_overlap, check_requests, check_shared
 from batchlib._table import SHOWN, Table, Tabular, per_request
 from batchlib.errors import ImpossibleTimeline, InputError
 from batchlib.summary import STATUSES, Summary, summarise
+from batchlib.workload import Workload
 
 Strings = NDArray[np.str_]
 
@@ -70,39 +71,59 @@ class Timeline(Tabular):
             column("dispatch_ms", dispatch_ms, n),
             column("completion_ms", completion_ms, n),
         )
-        statuses = repeated("ok", n) if status is None else _statuses(status, n)
-        served = repeated(True, n) if status is None else frozen(statuses == "ok")
+        statuses = None if status is None else _statuses(status, n)
         sizes = repeated(1, n) if samples is None else counts("samples", samples, n)
-        check_requests(arrival, dispatch, completion, served)
+        self._set_requests(arrival, dispatch, completion, sizes, statuses)
 
         ran = np.isfinite(dispatch)
-        where = _labels("instance", np.zeros(n) if instance is None else instance, ran)
+        where = _labels("instance", repeated(0, n) if instance is None else instance, ran)
         numbers = _labels("batch", _group(dispatch, completion, where) if batch is None else batch, ran)
         members = np.flatnonzero(ran)
         _, firsts, rank = np.unique(numbers[members], return_index=True, return_inverse=True)
         leaders = members[firsts]
         for what, values in (("dispatch", dispatch), ("completion", completion), ("instance", where)):
             check_shared(what, values, members, leaders[rank], numbers)
-        check_overlap(leaders, dispatch, completion, where)
-
         reasons = repeated("", len(leaders)) if reason is None else np.array(reason, dtype=str)
         if reasons.shape != leaders.shape:
             raise InputError(f"reason has {reasons.size} values, but there are {len(leaders)} batches")
         totals = np.bincount(rank, sizes[members], len(leaders)).astype(np.int64)
-        used = int(where.max(initial=0)) + 1
+        batches = Batches(dispatch[leaders], completion[leaders], totals, where[leaders], reasons)
+        self._set_batches(numbers, where, batches, instances)
+
+    @classmethod
+    def _of_batches(
+        cls, work: Workload, batch: Ints, batches: Batches, status: Strings | None, instances: int
+    ) -> "Timeline":
+        """For simulators. Members get their times from their batch, so only the other rules need checking."""
+        run = object.__new__(cls)
+        # A request that never ran has batch -1, which picks the entry that is appended here.
+        dispatch, completion = (np.append(ms, np.nan)[batch] for ms in (batches.dispatch_ms, batches.completion_ms))
+        run._set_requests(work.arrival_ms, dispatch, completion, work.samples, status)
+        run._set_batches(batch, np.append(batches.instance, -1)[batch], batches, instances)
+        return run
+
+    def _set_requests(
+        self, arrival: Floats, dispatch: Floats, completion: Floats, samples: Ints, status: Strings | None
+    ) -> None:
+        served = repeated(True, len(arrival)) if status is None else status == "ok"
+        check_requests(arrival, dispatch, completion, served)
         vars(self).update(
             arrival_ms=arrival,
-            dispatch_ms=dispatch,
-            completion_ms=completion,
-            batch=numbers,
-            instance=where,
-            samples=sizes,
-            status=statuses,
-            served=served,
+            dispatch_ms=frozen(dispatch),
+            completion_ms=frozen(completion),
+            samples=samples,
+            status=repeated("ok", len(arrival)) if status is None else frozen(status),
+            served=frozen(served),
+        )
+
+    def _set_batches(self, batch: Ints, instance: Ints, batches: Batches, instances: int | None) -> None:
+        check_overlap(batches.dispatch_ms, batches.completion_ms, batches.instance, batch)
+        used = int(batches.instance.max(initial=0)) + 1
+        vars(self).update(
+            batch=frozen(batch),
+            instance=frozen(instance),
             instances=used if instances is None else count("instances", instances, least=used),
-            batches=Batches(
-                *map(frozen, (dispatch[leaders], completion[leaders], totals, where[leaders], reasons))
-            ),
+            batches=Batches(*map(frozen, vars(batches).values())),
         )
 
     def __len__(self) -> int:

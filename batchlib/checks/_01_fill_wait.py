@@ -103,21 +103,23 @@ def keeps_the_first(single_ms: float, batch_size: int, batch_ms: float) -> float
 
 
 def two_timings(rng: Random) -> Case:
-    single_ms = quarters(rng, 0.5, 60)
-    return single_ms, rng.randint(2, 32), single_ms + quarters(rng, 0, 200)
+    single_ms, size = quarters(rng, 0.5, 60), rng.randint(2, 32)
+    return single_ms, size, quarters(rng, single_ms, single_ms * size)
 
 
 K_FROM_TIMINGS = Exercise(
     k_from_timings,
     float,
-    [Part("k", [(10, 3, 16), (40, 8, 124), (12, 4, 12), (5, 2, 10), (5, 2, 12)], two_timings)],
+    [Part("k", [(10, 3, 16), (40, 8, 124), (12, 4, 12), (5, 2, 10)], two_timings)],
     [spread_over_all, k_in_ms, average_as_extra, keeps_the_first],
     (
         "How much longer did the batch take than a single request, and how many requests caused that?",
         "Find the milliseconds that one extra request adds. k is that time as a share of single_ms.",
         "Two divisions.\n    extra_ms = (batch_ms - single_ms) / (batch_size - 1)\n    return ...",
     ),
-    allowed=lambda single_ms, batch_size, batch_ms: 0 < single_ms <= batch_ms and batch_size >= 2,
+    allowed=lambda single_ms, batch_size, batch_ms: (
+        0 < single_ms <= batch_ms <= single_ms * batch_size and batch_size > 1
+    ),
 )
 
 # ---- smallest_stable_batch
@@ -131,7 +133,7 @@ def smallest_stable_batch(single_ms: float, k: float, rate_per_s: float, max_bat
 
 
 def equal_is_stable(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
-    """A utilisation of 1, taken as stable.
+    """A load of 1, taken as stable.
 
     At the size that you return, capacity exactly equals the arrival rate. Such a server never catches up
     after a hiccup, so capacity must be strictly greater.
@@ -213,10 +215,10 @@ SMALLEST_STABLE_BATCH = Exercise(
     smallest_stable_batch,
     Maybe(int),
     [
-        Part("keeps up", [(40, 0.3, 50, 32), (40, 0.3, 10, 32), (40, 0.3, 100, 32)], clear_of_edges),
         Part(
-            "edges", [(250, 0, 8, 4), (250, 0, 8, 2), (40, 0.3, 50, 4), (10, 0.5, 5, 1)], server_on_the_edge
+            "keeps up", [(40, 0.3, 50, 32), (40, 0.3, 10, 32), (40, 0.3, 100, 32), (10, 0.5, 0.05, 4)], clear_of_edges
         ),
+        Part("edges", [(250, 0, 8, 4), (250, 0, 8, 2), (40, 0.3, 50, 4), (10, 0.5, 5, 1)], server_on_the_edge),
     ],
     [equal_is_stable, capacity_per_ms, charges_first_twice, skips_the_cap, cap_for_none],
     (
@@ -385,9 +387,7 @@ DISPATCH_TIME = Exercise(
         "Mind that lists count from 0.\n    deadline_ms = arrivals_ms[0] + max_wait_ms\n"
         "    if len(arrivals_ms) < max_batch:\n        return ...\n    return min(..., deadline_ms)",
     ),
-    allowed=lambda times, cap, wait: (
-        bool(times) and times == sorted(times) and min(times[0], cap - 1, wait) >= 0
-    ),
+    allowed=lambda times, cap, wait: bool(times) and times == sorted(times) and min(times[0], cap - 1, wait) >= 0,
 )
 
 EXERCISES = [MEAN_FILL_WAIT, K_FROM_TIMINGS, SMALLEST_STABLE_BATCH, WRONG_CLAIMS, DISPATCH_TIME]

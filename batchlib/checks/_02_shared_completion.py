@@ -131,8 +131,7 @@ COMPLETION_RATE = Exercise(
     [rate_per_ms, counts_everything, counts_both_ends, counts_wrong_end, window_from_zero, counts_batches],
     (
         "A rate is a count divided by a length of time. Find each on its own line.",
-        "Count the times that are greater than start_ms and at most end_ms. Divide by the window's length in "
-        "seconds.",
+        "Count the times that are greater than start_ms and at most end_ms. Divide by the window's length in seconds.",
         "True counts as 1 in a sum.\n    done = sum(start_ms < time <= end_ms for time in completions_ms)\n"
         "    return done / ...",
     ),
@@ -204,9 +203,7 @@ SHARE_ON_TIME = Exercise(
     [
         Part("all served", [([9, 20], ["ok", "ok"], 15), ([15], ["ok"], 15)], all_served),
         Part("failures", [([9, 1], ["ok", "failed"], 15), ([9, 4], ["ok", "cancelled"], 15)], some_lost),
-        Part(
-            "none served", [([1], ["rejected"], 15), ([2, 30], ["failed", "cancelled"], 9), ([3], ["ok"], 9)]
-        ),
+        Part("none served", [([1], ["rejected"], 15), ([2, 30], ["failed", "cancelled"], 9), ([3], ["ok"], 9)]),
     ],
     [survivors_only, fast_failures_count, only_failed_miss, strictly_under, as_percent],
     (
@@ -293,7 +290,15 @@ IMPOSSIBLE_ROWS = Exercise(
     [int],
     [
         Part(
-            "order", [([(0, 6, 14), (7, 6, 14)],), ([(0, 6, 5)],), ([(6, 6, 14), (1, 2, 2)],), ([],)], a_log
+            "order",
+            [
+                ([(0, 6, 14), (7, 6, 14)],),
+                ([(0, 6, 5)],),
+                ([(7, 6, 14), (7, 6, 14)],),
+                ([(6, 6, 14), (1, 2, 2)],),
+                ([],),
+            ],
+            a_log,
         ),
         Part(
             "not finite",
@@ -413,6 +418,18 @@ def checks_earliest_only(arrivals_ms: list[float], dispatch_ms: float, execution
     return accepts_any_dispatch(arrivals_ms, dispatch_ms, execution_ms)
 
 
+def checks_the_latency(arrivals_ms: list[float], dispatch_ms: float, execution_ms: float) -> list[float]:
+    """Only a negative latency is refused.
+
+    A dispatch before arrival can leave a positive latency that looks harmless. It is the wait that goes
+    negative, so compare the arrivals with the dispatch.
+    """
+    result = accepts_any_dispatch(arrivals_ms, dispatch_ms, execution_ms)
+    if min(result) < 0:
+        raise ValueError("negative latency")
+    return result
+
+
 def refuses_tie(arrivals_ms: list[float], dispatch_ms: float, execution_ms: float) -> list[float]:
     """A dispatch at the moment of an arrival is refused.
 
@@ -477,6 +494,7 @@ LATENCIES = Exercise(
                 ([0, 6], 6, 8),
                 ([0, 7, 1], 6, 8),
                 ([7], 6, 8),
+                ([0, 20], 6, 8),
                 ([0, 6.001], 6, 8),
             ],
             near_an_arrival,
@@ -507,6 +525,7 @@ LATENCIES = Exercise(
             refuses_tie,
             refuses_instant,
         ],
+        checks_the_latency,
         accepts_nan,
     ],
     (

@@ -32,9 +32,7 @@ def schedule(arrivals_ms: list[float], max_batch: int, max_wait_ms: float, batch
     return times
 
 
-def serve(
-    arrivals_ms: list[float], cost: Cost, rule: Callable[[list[float], float], tuple[float, int]]
-) -> Times:
+def serve(arrivals_ms: list[float], cost: Cost, rule: Callable[[list[float], float], tuple[float, int]]) -> Times:
     """The loop that the mistakes share. `rule(queue, free_ms)` gives the next batch's dispatch and size."""
     times: Times = []
     while len(times) < len(arrivals_ms):
@@ -117,6 +115,20 @@ def misses_tie(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
         if free < dispatch < queue[0] + wait:  # The arrival that fills the batch is on board.
             return dispatch, cap
         return dispatch, 1 + sum(arrival < dispatch for arrival in queue[1:cap])
+
+    return serve(times, cost, rule)
+
+
+def leaves_filler(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
+    """Only those who arrived strictly before the dispatch are on board.
+
+    That leaves behind even the request that has just filled the batch. At an equal time the arrival comes
+    first, so look for a < that should be <=.
+    """
+
+    def rule(queue: list[float], free: float) -> tuple[float, int]:
+        dispatch = max(free, ready(queue, cap, queue[0] + wait))
+        return dispatch, max(1, sum(arrival < dispatch for arrival in queue[:cap]))
 
     return serve(times, cost, rule)
 
@@ -248,7 +260,7 @@ SCHEDULE = Exercise(
     ],
     [
         *[ignores_busy, timer_restarts, timer_when_free, seals_early, misses_tie, always_waits, exceeds_cap],
-        *[boards_the_future, leaves_at_the_end, drops_last_batch, charges_full_batch],
+        *[leaves_filler, boards_the_future, leaves_at_the_end, drops_last_batch, charges_full_batch],
     ],
     (
         "Don't step through time. Go from batch to batch, keeping track of two things: the first request not "
@@ -296,12 +308,20 @@ def gives_latencies() -> list[float]:
     return [done - arrival for done, arrival in zip(traced_by_hand(), BY_HAND[0], strict=True)]
 
 
+def gives_dispatches() -> list[float]:
+    """Dispatch times in place of completion times.
+
+    Your trace is right. Give the time at which each request's batch ends.
+    """
+    return [dispatch for dispatch, _ in schedule(*BY_HAND)]
+
+
 def first_slip(completions: list[float]) -> str | None:
     if len(completions) != len(BY_HAND[0]):
         return f"Give one completion time for each of the {len(BY_HAND[0])} requests."
     for letter, given, right in zip("ABCDE", completions, traced_by_hand(), strict=True):
         if given != right:
-            return f"Request {letter} is the first that is off. When does its batch leave, and who is in it?"
+            return f"Request {letter} is the first that is off."
     return None
 
 
@@ -312,6 +332,7 @@ TRACED_BY_HAND = Exercise(
     [
         *map(by_hand, [ignores_busy, timer_restarts, timer_when_free, seals_early, misses_tie]),
         gives_latencies,
+        gives_dispatches,
     ],
     (
         "Take one batch at a time. Write down its oldest request's deadline, and when the server is free.",
@@ -327,9 +348,9 @@ TRACED_BY_HAND = Exercise(
 # ---- latency_parts
 
 
-def latency_parts(arrival_ms: float, free_ms: float, dispatch_ms: float, completion_ms: float) -> list[float]:
+def latency_parts(arrival_ms: float, free_ms: float, dispatch_ms: float, completion_ms: float) -> tuple[float, ...]:
     could_leave_ms = max(arrival_ms, free_ms)
-    return [could_leave_ms - arrival_ms, dispatch_ms - could_leave_ms, completion_ms - dispatch_ms]
+    return could_leave_ms - arrival_ms, dispatch_ms - could_leave_ms, completion_ms - dispatch_ms
 
 
 def all_fill_wait(arrival_ms: float, free_ms: float, dispatch_ms: float, completion_ms: float) -> list[float]:
@@ -340,9 +361,7 @@ def all_fill_wait(arrival_ms: float, free_ms: float, dispatch_ms: float, complet
     return [0, dispatch_ms - arrival_ms, completion_ms - dispatch_ms]
 
 
-def waits_before_arriving(
-    arrival_ms: float, free_ms: float, dispatch_ms: float, done_ms: float
-) -> list[float]:
+def waits_before_arriving(arrival_ms: float, free_ms: float, dispatch_ms: float, done_ms: float) -> list[float]:
     """The capacity wait goes negative.
 
     This server was free before the request arrived. The request has no capacity wait, and its fill wait
@@ -386,9 +405,7 @@ LATENCY_PARTS = Exercise(
         "Each part is a difference of two times.\n    could_leave_ms = max(arrival_ms, free_ms)\n"
         "    return could_leave_ms - arrival_ms, ..., ...",
     ),
-    allowed=lambda arrival, free, dispatch, done: (
-        0 <= min(arrival, free) <= max(arrival, free) <= dispatch <= done
-    ),
+    allowed=lambda arrival, free, dispatch, done: 0 <= min(arrival, free) <= max(arrival, free) <= dispatch <= done,
 )
 
 # ---- waiting_wins
@@ -418,8 +435,8 @@ def never_fills() -> list[float]:
 def too_few() -> list[float]:
     """The saving has nobody to benefit.
 
-    A full batch costs its first member something and frees the server sooner. That pays off for the
-    requests that come behind it, and you have none.
+    With arrivals 1 ms apart, the members of one full batch gain no more than its first member loses. But
+    the server is free sooner, which would help any requests that came behind them.
     """
     return [0, 1, 2, 3]
 
@@ -462,8 +479,8 @@ WAITING_WINS = Exercise(
         "When is leaving at once a bad idea? Think about who arrives just after the first request has left.",
         "Without the wait, the first request takes the server alone and everyone else queues behind it. Make "
         "that cost a whole extra batch, and give it many victims.",
-        "Keep the arrivals as close together as the rules allow, and make their number a multiple of 4. Four "
-        "only ties.",
+        "Keep the arrivals as close together as the rules allow. With four requests the two means are equal, "
+        "so add more.",
     ),
     objection=waiting_loses,
     judged=True,

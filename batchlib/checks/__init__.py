@@ -59,9 +59,7 @@ def hint(name: str) -> None:
     _hints_given[name] += 1
     for level, text in enumerate(hints[: _hints_given[name]], start=1):
         prose, _, code = text.partition("\n")
-        print(
-            _feedback.wrap(f"Hint {level} of {len(hints)}. {prose}") + (f"\n\n{code}" if code else "") + "\n"
-        )
+        print(_feedback.wrap(f"Hint {level} of {len(hints)}. {prose}") + (f"\n\n{code}" if code else "") + "\n")
     if _hints_given[name] < len(hints):
         print("Run this again for a stronger hint.")
 

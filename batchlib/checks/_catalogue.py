@@ -15,9 +15,7 @@ def chapters() -> dict[str, list[Exercise]]:
     """Exercises by chapter. The file `_01_fill_wait.py` holds the chapter `01_fill_wait`."""
     names = sorted(module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
     return {
-        name[1:]: importlib.import_module(f"batchlib.checks.{name}").EXERCISES
-        for name in names
-        if name[1:3].isdigit()
+        name[1:]: importlib.import_module(f"batchlib.checks.{name}").EXERCISES for name in names if name[1:3].isdigit()
     }
 
 
@@ -27,7 +25,5 @@ def find(name: str) -> Exercise:
         raise InputError('give the exercise\'s name first, in quotes, as in check("latencies", latencies)')
     if name not in known:
         close = difflib.get_close_matches(name, known, n=1)
-        raise InputError(
-            f"there is no exercise {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
-        )
+        raise InputError(f"there is no exercise {name!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
     return known[name]

@@ -81,7 +81,10 @@ def explain(exercise: Exercise, failure: Failure, mistake: Function | None) -> s
         paragraphs.append(f"Likely mistake: {title(mistake)}.\n{wrap(explanation)}")
     else:
         start = "Work through this input by hand. " if failure.case else ""
-        paragraphs.append(f'{start}For a nudge, run hint("{exercise.name}").')
+        lists = [value for value in failure.case if isinstance(value, list)]
+        if any(isinstance(item, float) and item % 1 > 0 for value in lists for item in value):
+            start += "Rounding its fractions hides the fault: do you assume whole numbers? "
+        paragraphs.append(wrap(f'{start}For a nudge, run hint("{exercise.name}").'))
     return "\n\n".join(paragraphs)
 
 
@@ -106,6 +109,10 @@ def cause_of(exercise: Exercise, failure: Failure) -> str:
         return "Look for a loop whose condition never changes. On this input, does every pass make progress?"
     if failure.kind == "shape":
         return f"The answer has the wrong type or shape: it should be {describe(exercise.shape)}."
+    if isinstance(got, Exception):
+        return "You return the error. Use `raise` in place of `return`."
+    if failure.kind == "crashed" and failure.expected.kind == "refused":
+        return "This input should be refused, and with a ValueError: callers catch that type."
     if failure.kind == "crashed":
         return "" if failure.got.kind == "refused" else "Your code crashed before it could answer."
     if failure.kind == "wrong" and isinstance(expected, list) and isinstance(got, list | tuple):

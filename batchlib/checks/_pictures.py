@@ -10,9 +10,7 @@ def _side_by_side(arrivals_ms: list[float], given: Any, right: Any) -> Any:
 
     try:
         runs = {
-            label: Timeline(
-                arrivals_ms, [pair[0] for pair in times], [pair[1] for pair in times], instance=where
-            )
+            label: Timeline(arrivals_ms, [pair[0] for pair in times], [pair[1] for pair in times], instance=where)
             for label, times in (("Your answer", given), ("Expected", right))
             for where in [_lanes(times)]
         }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from batchlib.checks._exercise import Case
@@ -16,10 +17,10 @@ def items(value: Any) -> int:
     return sum(1 + items(item) for item in value) if isinstance(value, list | tuple) else 0
 
 
-def shrink(case: Case, fails: Callable[[Case], bool], paired: Sequence[int], tries: int) -> Case:
+def shrink(case: Case, fails: Callable[[Case], bool], paired: Sequence[int], numbers: bool, tries: int = 600) -> Case:
     """Takes any smaller input that still `fails`, until there is none or `tries` are used up."""
     while True:
-        for candidate in neighbours(case, paired):
+        for candidate in chain(shorter(case, paired), simpler(case) if numbers else ()):
             if size(candidate) < size(case):
                 if (tries := tries - 1) < 0:
                     return case
@@ -30,21 +31,19 @@ def shrink(case: Case, fails: Callable[[Case], bool], paired: Sequence[int], tri
             return case
 
 
-def neighbours(case: Case, paired: Sequence[int]) -> Iterator[Case]:
+def shorter(case: Case, paired: Sequence[int]) -> Iterator[Case]:
     lists = [[at] for at, value in enumerate(case) if isinstance(value, list) and at not in paired]
     for group in [list(paired), *lists] if paired else lists:
         length = len(case[group[0]])
         for span in sorted({length // 2, 2, 1} - {0}, reverse=True):
             for start in range(length):
                 yield tuple(
-                    value[:start] + value[start + span :] if at in group else value
-                    for at, value in enumerate(case)
+                    value[:start] + value[start + span :] if at in group else value for at, value in enumerate(case)
                 )
-    yield from simpler(case)
 
 
 def simpler(value: Any) -> Iterator[Any]:
-    """Rounder numbers. None becomes 0 by this, since a cost or a wait of 0 hides what went wrong."""
+    """Rounder numbers, but never 0, since a cost or a wait of 0 hides what went wrong."""
     if isinstance(value, list | tuple):
         if isinstance(value, list) and value and all(type(item) in (int, float) for item in value):
             yield [tidy(item - min(value)) for item in value]

@@ -64,13 +64,14 @@ class Trial:
 
         if failure.kind in STOPPERS:  # Each further call of an endless answer would cost seconds.
             return failure
-        return self.failure(shrink(failure.case, fails_alike, self.exercise.paired, tries=600)) or failure
+        picked = any(failure.case is case for part in self.exercise.parts for case in part.picked)
+        # The numbers of a hand-picked case are round already, and mean more than smaller ones would.
+        return self.failure(shrink(failure.case, fails_alike, self.exercise.paired, not picked)) or failure
 
     def returns_nothing(self) -> bool:
         cases = [case for part in self.exercise.parts for case in part.picked]
         return all(
-            (got := self.outcome(case)).kind == "returned" and (got.value is None or got.value is ...)
-            for case in cases
+            (got := self.outcome(case)).kind == "returned" and (got.value is None or got.value is ...) for case in cases
         )
 
     def mistake(self, part: Part, failure: Failure) -> Function | None:

@@ -48,13 +48,9 @@ def with_checks(cells: list[NotebookNode], chapter: str) -> list[NotebookNode]:
     for cell in cells:
         result.append(cell)
         if cell.cell_type == "code" and "### BEGIN SOLUTION" in cell.source:
-            names = [
-                name for name in re.findall(r"^(?:async )?def (\w+)", cell.source, re.M) if name in waiting
-            ]
+            names = [name for name in re.findall(r"^(?:async )?def (\w+)", cell.source, re.M) if name in waiting]
             if not names:
-                raise InputError(
-                    f"an answer cell of {chapter} defines no exercise of batchlib/checks/_{chapter}.py"
-                )
+                raise InputError(f"an answer cell of {chapter} defines no exercise of batchlib/checks/_{chapter}.py")
             exercise = waiting.pop(names[0])
             mark(cell, exercise.name, solution=True)
             result += [check_cell(exercise, part) for part in exercise.parts]

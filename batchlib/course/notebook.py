@@ -26,17 +26,13 @@ def read_work(path: Path) -> Work:
     if path.stat().st_size > MAX_MB * 1e6:
         raise InputError(f"{path} is larger than {MAX_MB} MB; clear its outputs and save it again")
     try:
-        cells = json.loads(path.read_bytes())[
-            "cells"
-        ]  # From bytes, json allows a byte-order mark and UTF-16.
+        cells = json.loads(path.read_bytes())["cells"]  # From bytes, json allows a byte-order mark and UTF-16.
         code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path} is not a Jupyter notebook, or is damaged") from None
     defined = set(re.findall(r"^(?:async )?def (\w+)|^(\w+) *= *lambda", "\n".join(code), re.M))
     names = {name for pair in defined for name in pair} | set(re.findall(r'check\("(\w+)"', "\n".join(code)))
-    found = {
-        chapter: sum(each.name in names for each in exercises) for chapter, exercises in chapters().items()
-    }
+    found = {chapter: sum(each.name in names for each in exercises) for chapter, exercises in chapters().items()}
     chapter = max(found, key=found.__getitem__)
     if not found[chapter]:
         raise InputError(f"{path} holds no exercise of this course; those are in the exercises folder")

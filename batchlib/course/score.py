@@ -61,9 +61,7 @@ def score(path: Path) -> list[Score]:
 
 def is_check(source: str) -> bool:
     lines = [line.strip() for line in source.splitlines()]
-    return all(
-        not line or line.startswith(("from batchlib.checks ", "check(", "hint(", "#")) for line in lines
-    )
+    return all(not line or line.startswith(("from batchlib.checks ", "check(", "hint(", "#")) for line in lines)
 
 
 def note_on(exercise: Exercise, reply: dict[str, Any]) -> str:

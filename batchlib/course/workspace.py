@@ -18,9 +18,7 @@ def lay_out(folder: Path) -> tuple[int, int]:
     """Copies the course into `folder`. Returns how many files were added, and how many were already there."""
     source = material.root()
     if folder.resolve() == source.resolve():
-        raise InputError(
-            f"{folder} holds the course's own files, which a build replaces; choose another folder"
-        )
+        raise InputError(f"{folder} holds the course's own files, which a build replaces; choose another folder")
     files = [path for name in material.FOLDERS for path in sorted((source / name).rglob("*.ipynb"))]
     files = [path for path in files if ".ipynb_checkpoints" not in path.parts]
     added = 0
@@ -69,15 +67,11 @@ def _write_settings(folder: Path) -> None:
         "validate-assignment",
     )
     servers = ("formgrader", "assignment_list", "course_list", "validate_assignment")
-    disabled = [f"@jupyter/nbgrader:{page}" for page in pages] + [
-        "@jupyterlab/apputils-extension:announcements"
-    ]
+    disabled = [f"@jupyter/nbgrader:{page}" for page in pages] + ["@jupyterlab/apputils-extension:announcements"]
     files = {
         "labconfig/page_config.json": {"disabledExtensions": dict.fromkeys(disabled, True)},
         "jupyter_server_config.json": {
-            "ServerApp": {
-                "jpserver_extensions": {f"nbgrader.server_extensions.{name}": False for name in servers}
-            }
+            "ServerApp": {"jpserver_extensions": {f"nbgrader.server_extensions.{name}": False for name in servers}}
         },
         # Comes before any "python3" kernel of the user's, which may not have batchlib installed.
         "kernels/python3/kernel.json": {

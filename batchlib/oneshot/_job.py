@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from batchlib._numbers import Floats, Ints
-from batchlib.timeline import Strings
+from batchlib.timeline import Batches
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,4 @@ class Schedule:
     """Each request's batch number, and then one entry per batch."""
 
     batch: Ints
-    dispatch_ms: Floats
-    completion_ms: Floats
-    instance: Ints
-    reason: Strings
+    batches: Batches

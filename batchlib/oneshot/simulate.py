@@ -1,6 +1,7 @@
 """One simulator for every batching policy."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -44,16 +45,10 @@ def simulate(work: Workload, policy: SizeOrTimeout, cost: Cost, instances: int =
         )
     )
 
-    batch = np.full(len(work), -1)  # Index -1 picks the entry that is appended below.
+    batch = np.full(len(work), -1)
     batch[order] = plan.batch
-    return Timeline(
-        work.arrival_ms,
-        np.append(plan.dispatch_ms + zero_ms, np.nan)[batch],
-        np.append(plan.completion_ms + zero_ms, np.nan)[batch],
-        batch=batch,
-        instance=np.append(plan.instance, -1)[batch],
-        samples=work.samples,
-        status=None if fits.all() else np.where(fits, "ok", "rejected"),
-        reason=plan.reason,
-        instances=instances,
+    ran = plan.batches
+    batches = replace(ran, dispatch_ms=ran.dispatch_ms + zero_ms, completion_ms=ran.completion_ms + zero_ms)
+    return Timeline._of_batches(
+        work, batch, batches, None if fits.all() else np.where(fits, "ok", "rejected"), instances
     )

@@ -6,8 +6,9 @@ from heapq import heapreplace
 
 import numpy as np
 
-from batchlib._numbers import count, number, tie_ms
+from batchlib._numbers import Ints, count, number, tie_ms
 from batchlib.oneshot._job import Job, Schedule
+from batchlib.timeline import Batches
 
 
 @dataclass(frozen=True)
@@ -28,40 +29,52 @@ class SizeOrTimeout:
 
     def _schedule(self, job: Job) -> Schedule:
         """Jumps from batch to batch, so the time taken grows with the number of batches."""
-        # For each request, suppose that it heads a batch: where does that batch end, and when is it full?
-        samples_before = np.concatenate(([0], job.samples.cumsum()))
+        requests, samples_before = len(job.arrival_ms), np.concatenate(([0], job.samples.cumsum()))
+        # For each request, suppose that it heads a batch: where does that batch end, and which arrival fills it?
         limit = samples_before[:-1] + self.max_batch
-        fits_until = samples_before.searchsorted(limit, side="right") - 1
-        fills_it = fits_until - (samples_before[fits_until] == limit)
-        full_ms = np.append(job.arrival_ms, np.inf)[fills_it]
-        ready_ms = np.minimum(full_ms, job.arrival_ms + self.max_wait_ms)
+        if samples_before[-1] == requests:  # One sample each, so there is nothing to search for.
+            fits_until, fills_it = np.minimum(limit, requests), np.minimum(limit - 1, requests)
+        else:
+            fits_until = samples_before.searchsorted(limit, side="right") - 1
+            fills_it = fits_until - (samples_before[fits_until] == limit)
+        ready_ms = np.minimum(np.append(job.arrival_ms, np.inf)[fills_it], job.arrival_ms + self.max_wait_ms)
         earliest_ms = job.arrival_ms - job.slack_ms - tie_ms(job.arrival_ms)
 
         # A memoryview hands out plain Python numbers, which are much faster here than NumPy's.
-        arrival, earliest, ready = job.arrival_ms.data, earliest_ms.data, ready_ms.data
-        until, before = fits_until.data, samples_before.data
-        free = [(0.0, instance) for instance in range(job.instances)]
-        ends, dispatches, completions, instances = [], [], [], []
-        head, requests, batch_ms = 0, len(arrival), job.batch_ms
+        earliest, ready, until, before = earliest_ms.data, ready_ms.data, fits_until.data, samples_before.data
+        free_ms, ends, dispatches, completions = [0.0] * job.instances, [], [], []
+        head, batch_ms = 0, job.batch_ms
         while head < requests:
-            free_ms, instance = free[0]
-            now = max(free_ms, ready[head])
-            end = bisect_right(earliest, now, head, until[head])
-            now = max(now, arrival[end - 1])  # A tied arrival can be later by a rounding error.
+            now, end = ready[head], until[head]
+            if now < free_ms[0]:
+                now = free_ms[0]
+            if earliest[end - 1] > now:
+                end = bisect_right(earliest, now, head, end)
             done = now + batch_ms(before[end] - before[head])
-            heapreplace(free, (done, instance))
+            heapreplace(free_ms, done)
             ends.append(end)
             dispatches.append(now)
             completions.append(done)
-            instances.append(instance)
             head = end
 
-        bounds, dispatch_ms = np.array([0, *ends]), np.array(dispatches)
+        bounds = np.fromiter([0, *ends], np.int64)
+        # A tied arrival can be later than the dispatch by a rounding error.
+        dispatch_ms = np.maximum(np.fromiter(dispatches, float), job.arrival_ms[bounds[1:] - 1])
         was_full = np.append(earliest_ms, np.inf)[fills_it[bounds[:-1]]] <= dispatch_ms
-        return Schedule(
-            batch=np.repeat(np.arange(len(ends)), np.diff(bounds)),
+        batches = Batches(
             dispatch_ms=dispatch_ms,
-            completion_ms=np.array(completions),
-            instance=np.array(instances, dtype=np.int64),
+            completion_ms=np.maximum(np.fromiter(completions, float), dispatch_ms),
+            samples=np.diff(samples_before[bounds]),
+            instance=_longest_free(completions, job.instances),
             reason=np.where(was_full, "full", "timeout"),
         )
+        return Schedule(np.repeat(np.arange(len(ends)), np.diff(bounds)), batches)
+
+
+def _longest_free(completions_ms: list[float], instances: int) -> Ints:
+    """Where each batch runs, when it goes to the instance that has been free the longest."""
+    where = np.zeros(len(completions_ms), dtype=np.int64)
+    free = [(0.0, instance) for instance in range(instances)]
+    for batch, done in enumerate(completions_ms if instances > 1 else ()):
+        where[batch] = heapreplace(free, (done, free[0][1]))[1]
+    return where

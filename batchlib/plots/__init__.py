@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from batchlib._table import cell
 from batchlib.errors import InputError
 from batchlib.plots import _timeline
-from batchlib.plots._style import GREY, SERIES, Picture, dress, headline, new_figure
+from batchlib.plots._style import GREY, SERIES, Picture, dress, headline, literal, new_figure
 from batchlib.timeline import Timeline
 
 __all__ = ["compare", "curves", "draw"]
@@ -30,14 +30,10 @@ def compare(runs: Mapping[str, Timeline], title: str = "", target_ms: float | No
         raise InputError('give timelines with their labels, as in compare({"eager": a, "patient": b})')
     for run in runs.values():
         if not 1 <= len(run) <= MAX_REQUESTS:
-            raise InputError(
-                f"a drawing holds 1 to {MAX_REQUESTS} requests, not {len(run):,}: simulate a slice"
-            )
+            raise InputError(f"a drawing holds 1 to {MAX_REQUESTS} requests, not {len(run):,}: simulate a slice")
     times = np.concatenate([[run.arrival_ms, run.completion_ms] for run in runs.values()], axis=1)
     start, length = np.nanmin(times), max(np.nanmax(times) - np.nanmin(times), 1e-3)
-    heights = [
-        0.21 * (min(len(run), _timeline.LABELLED_ROWS) + run.instances) + 0.15 for run in runs.values()
-    ]
+    heights = [0.21 * (min(len(run), _timeline.LABELLED_ROWS) + run.instances) + 0.15 for run in runs.values()]
 
     figure = new_figure(sum(heights) + 0.33 * len(runs) + 0.75 + 0.2 * bool(title))
     panels = figure.subplots(len(runs), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
@@ -45,7 +41,8 @@ def compare(runs: Mapping[str, Timeline], title: str = "", target_ms: float | No
         _timeline.frame(axes, len(run), run.instances, (start - 0.02 * length, start + 1.16 * length), label)
         _timeline.paint(axes, run, target_ms)
     panels[-1].set_xlabel("time (ms)")
-    _timeline.legend(figure, any((run.capacity_wait_ms > 0).any() for run in runs.values()))
+    waits = [[(run.capacity_wait_ms > 0).any(), (run.fill_wait_ms > 0).any()] for run in runs.values()]
+    _timeline.legend(figure, *np.any(waits, axis=0).tolist())
     headline(figure, title)
     described = (f"{label or 'Timeline'}: {_timeline.describe(run)}." for label, run in runs.items())
     return Picture(figure, " ".join([*[title.rstrip(".") + "."] * bool(title), *described]))
@@ -74,13 +71,13 @@ def curves(
             raise InputError(f"the line {label!r} has {ys.size} values, but x has {xs.size}")
         colour, dashes, marker = SERIES[at % len(SERIES)]
         axes.plot(
-            xs, ys, color=colour, linestyle=dashes, marker=marker * (len(xs) <= 20), markersize=4, label=label
+            xs, ys, color=colour, linestyle=dashes, marker=marker * (len(xs) <= 20), markersize=4, label=literal(label)
         )
         if len(known := ys[np.isfinite(ys)]):
             alt.append(f"{label} goes from {cell(float(known[0]))} to {cell(float(known[-1]))}.")
     for label, level in (levels or {}).items():
         axes.axhline(level, color=GREY, linewidth=1, linestyle=(0, (2, 2)))
-        axes.text(0.01, level, label, color=GREY, va="bottom", transform=axes.get_yaxis_transform())
+        axes.text(0.01, level, literal(label), color=GREY, va="bottom", transform=axes.get_yaxis_transform())
     if log_x:
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:,g}")

@@ -27,22 +27,25 @@ DPI = 144  # Half as many pixels again as the page shows, to stay sharp on dense
 
 
 def new_figure(height_in: float, *, automatic: bool = True) -> Figure:
-    figure = Figure(
-        (WIDTH_IN, height_in), DPI, facecolor="white", layout="constrained" if automatic else None
-    )
+    figure = Figure((WIDTH_IN, height_in), DPI, facecolor="white", layout="constrained" if automatic else None)
     FigureCanvasAgg(figure)
     return figure
 
 
+def literal(text: str) -> str:
+    """Keeps Matplotlib from reading dollar signs as mathematics."""
+    return text.replace("$", r"\$")
+
+
 def dress(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel(x, parse_math=False)
-    axes.set_ylabel(y, parse_math=False)
-    axes.set_title(title, loc="left", fontsize=11, parse_math=False)
+    axes.set_xlabel(literal(x))
+    axes.set_ylabel(literal(y))
+    axes.set_title(literal(title), loc="left", fontsize=11)
 
 
 def headline(figure: Figure, title: str) -> None:
-    figure.suptitle(title, x=0.01, ha="left", fontsize=12, fontweight="bold", wrap=True, parse_math=False)
+    figure.suptitle(literal(title), x=0.01, ha="left", fontsize=12, fontweight="bold", wrap=True)
 
 
 def key(figure: Figure, meanings: Sequence[str], extra: Sequence[Any] = ()) -> None:

@@ -15,9 +15,7 @@ from batchlib.timeline import Timeline
 LABELLED_ROWS = 16  # With more requests than this, the text of each row would collide.
 
 
-def boxes(
-    axes: Axes, left: ArrayLike, width: ArrayLike, row: ArrayLike, height: float = 0.68, **look: object
-) -> None:
+def boxes(axes: Axes, left: ArrayLike, width: ArrayLike, row: ArrayLike, height: float = 0.68, **look: object) -> None:
     """Horizontal bars as one collection, which draws far faster than a patch each."""
     x, w, y = np.broadcast_arrays(*map(np.atleast_1d, (left, width, row)))
     x, w, y = x[w > 0], w[w > 0], y[w > 0]
@@ -62,23 +60,21 @@ def paint(axes: Axes, run: Timeline, target_ms: float | None = None) -> None:
     left, right = axes.get_xlim()
     if few:
         for at, number in enumerate(np.unique(run.batch[run.batch >= 0])):
-            members = "".join(name(i, len(run)) for i in np.flatnonzero(run.batch == number))
+            members = "".join(name(i, len(run)) for i in np.flatnonzero(run.batch == number).tolist())
             if length_ms[at] > 0.016 * len(members) * (right - left):
                 x, y = batches.dispatch_ms[at] + length_ms[at] / 2, lanes[batches.instance[at]]
                 axes.text(x, y, members, color="white", ha="center", va="center_baseline", fontsize=9)
-    for i in rows if few else ():
+    for i in range(len(run) if few else 0):
         late = target_ms is not None and run.latency_ms[i] > target_ms + tie_ms(target_ms)
         words = f"{cell(round(float(run.latency_ms[i]), 1))} ms" + ", late" * bool(late)
         words = words if run.served[i] else run.status[i].replace("_", " ")
         x = np.fmax(run.arrival_ms[i], run.completion_ms[i]) + 0.01 * (right - left)
-        axes.text(
-            x, i, words, color=ALARM if late or not run.served[i] else INK, va="center_baseline", fontsize=9
-        )
+        axes.text(x, i, words, color=ALARM if late or not run.served[i] else INK, va="center_baseline", fontsize=9)
 
 
-def legend(figure: Figure, capacity: bool = True) -> None:
+def legend(figure: Figure, capacity: bool = True, fill: bool = True) -> None:
     arrival = Line2D([], [], marker="o", color=INK, markersize=5, linestyle="", label="arrival")
-    key(figure, ["capacity wait"] * capacity + ["fill wait", "service"], [arrival])
+    key(figure, ["capacity wait"] * capacity + ["fill wait"] * fill + ["service"], [arrival])
 
 
 def describe(run: Timeline) -> str:

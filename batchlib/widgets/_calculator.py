@@ -77,13 +77,9 @@ class Calculator(Scene):
                 f"Overloaded: batches of {size} serve at most {result.capacity_per_s:.1f} req/s and {rate} "
                 f"arrive, so the queue keeps growing. {advice}"
             )
-        real = (
-            f"Batches leave with {result.batch_size:.3g} of {size}"
-            if result.batch_size < size
-            else "Batches fill"
-        )
+        real = f"Batches leave with {result.batch_size:.3g} of {size}" if result.batch_size < size else "Batches fill"
         return (
             f"{real} and take {result.batch_ms:.0f} ms. The first request's latency is "
-            f"{result.first_latency_ms:.0f} ms, against {SINGLE_MS} ms alone. Capacity is "
+            f"{result.first_latency_ms:.0f} ms. Capacity is "
             f"{result.capacity_per_s:.1f} req/s. {advice}"
         )

@@ -18,26 +18,26 @@ class Panel(ui.VBox):  # type: ignore[misc]
         self.image = ui.Image(format="png", layout=ui.Layout(width=width, max_width="100%", flex="none"))
         self.sentence = ui.HTML(layout=ui.Layout(max_width=width))
         self._holding = False
-        buttons = [self._button(label, values) for label, values in {**scene.presets, "Reset": {}}.items()]
+        self.buttons = [self._button(label, values) for label, values in {**scene.presets, "Reset": {}}.items()]
         rows = [
             ui.Box(row, layout=ui.Layout(flex_flow="row wrap", max_width=width))
-            for row in (list(self.sliders.values()), buttons)
+            for row in (list(self.sliders.values()), self.buttons)
         ]
         super().__init__([*rows, self.image, self.sentence])
         for control in self.sliders.values():
-            control.observe(self._redraw, "value")
+            control.observe(self._redraw, "index")
         self._redraw()
 
     @property
     def values(self) -> Values:
-        return {name: control.value for name, control in self.sliders.items()}
+        return {name: self.scene.sliders[name].options[control.index] for name, control in self.sliders.items()}
 
     def move(self, **values: Any) -> None:
         """Moves several sliders, and redraws once."""
         self._holding = True
         try:
             for name, value in values.items():
-                self.sliders[name].value = value
+                self.sliders[name].index = list(self.scene.sliders[name].options).index(value)
         finally:
             self._holding = False
         self._redraw()
@@ -63,13 +63,11 @@ _SENTENCE = "font-size:1.1em; line-height:1.4; min-height:4.2em; margin:0"
 
 def _control(slider: Slider) -> Any:
     def label(option: Any) -> str:
-        return (
-            "none" if option is None else option if isinstance(option, str) else f"{option:,g} {slider.unit}"
-        )
+        return "none" if option is None else option if isinstance(option, str) else f"{option:,g} {slider.unit}"
 
     return ui.SelectionSlider(
         description=slider.label,
-        options=[(label(option).strip(), option) for option in slider.options],
+        options=[label(option).strip() for option in slider.options],
         index=list(slider.options).index(slider.value),
         style={"description_width": "110px"},
         layout=ui.Layout(width="375px"),

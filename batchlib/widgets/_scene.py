@@ -5,7 +5,7 @@ import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
@@ -36,7 +36,7 @@ class Scene(ABC):
     def __init__(self) -> None:
         self.figure = new_figure(self.height_in, automatic=False)
         self.frame(self.figure)
-        self._canvas: Any = self.figure.canvas
+        self._canvas = cast(Any, self.figure.canvas)
         self._canvas.draw()
         self._background = self._canvas.copy_from_bbox(self.figure.bbox)
         self._fixed = set(self._artists())

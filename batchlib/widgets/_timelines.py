@@ -51,9 +51,7 @@ class OneBatch(Scene):
 
     def paint_impossible(self, arrivals: np.ndarray, dispatch: int) -> str:
         rows = np.arange(3)
-        _timeline.boxes(
-            self.axes, dispatch, arrivals - dispatch, rows, facecolor="white", edgecolor=ALARM, hatch="||"
-        )
+        _timeline.boxes(self.axes, dispatch, arrivals - dispatch, rows, facecolor="white", edgecolor=ALARM, hatch="||")
         self.axes.plot(arrivals, rows, "o", color="black", markersize=5)
         for row in rows[arrivals > dispatch]:
             words = f"impossible: a wait of −{arrivals[row] - dispatch} ms"
@@ -80,9 +78,7 @@ class TwoPolicies(Scene):
     def frame(self, figure: Figure) -> None:
         figure.subplots_adjust(0.08, 0.17, 0.98, 0.94, hspace=0.24)
         self.panels = figure.subplots(2, sharex=True)
-        for axes, title in zip(
-            self.panels, ("Never waits, at most 4 in a batch", "Your settings"), strict=True
-        ):
+        for axes, title in zip(self.panels, ("Never waits, at most 4 in a batch", "Your settings"), strict=True):
             _timeline.frame(axes, 6, 1, (-1, 57), title)
         self.panels[1].set_xlabel("time (ms)")
         _timeline.legend(figure)

@@ -1,0 +1,29 @@
+"""A widget's redraw against what `interact` does: make the same figure anew, and print it as a PNG."""
+
+import itertools
+
+from _measure import medians
+from IPython.core.pylabtools import print_figure
+
+from batchlib import widgets
+from batchlib.plots._style import DPI, new_figure
+
+
+def ratio(panel):
+    scene = panel.scene
+    name, slider = next(iter(scene.sliders.items()))
+    positions = itertools.cycle([slider.options[1], slider.options[-2]])
+
+    def anew():
+        fresh = object.__new__(type(scene))  # Skips the background that a scene draws and keeps.
+        fresh.figure = new_figure(scene.height_in, automatic=False)
+        fresh.frame(fresh.figure)
+        fresh.paint(**panel.values)
+        print_figure(fresh.figure, "png", dpi=DPI)
+
+    return medians(lambda: panel.move(**{name: next(positions)}), anew, repeats=21)
+
+
+for name in widgets.__all__:
+    ours, peer = ratio(getattr(widgets, name)())
+    print(f"{name}: {1000 * ours:.0f} ms against {1000 * peer:.0f} ms: {ours / peer:.2f} (target at most 0.33)")

@@ -1,0 +1,37 @@
+from tests.support.browser import Notebook, serving
+
+WRONG = "def mean_fill_wait(batch_size, rate_per_s): return (batch_size - 1) * 1000 / rate_per_s"
+
+
+def test_a_learners_first_minutes(page, tmp_path):
+    problems = []
+    page.on("response", lambda reply: reply.status >= 400 and "grader" in reply.url and problems.append(reply.url))
+    with serving(tmp_path, "batchlib", "start") as address:
+        page.goto(address)
+        lesson = Notebook(page, "1. Waiting for company")
+        assert lesson.panel.locator(".jp-OutputArea img").first.is_visible()
+        assert page.locator(".jp-Dialog").count() == 0
+        assert "Nbgrader" not in page.locator("#jp-MainMenu").inner_text()
+        page.screenshot(path=tmp_path / "lesson.png")
+
+        lesson.run("import batchlib")
+        widget = lesson.run("widgets.calculator()")
+        picture = widget.locator("img.widget-image")
+        before = picture.screenshot()
+        widget.locator(".noUi-handle").first.press("ArrowLeft")
+        widget.get_by_text("Batches fill and take 112 ms").wait_for()
+        assert picture.screenshot() != before
+        page.screenshot(path=tmp_path / "widget.png")
+
+        lesson.cell("theory.best_batch")
+        lesson.panel.get_by_role("link", name="exercises").last.click()
+        exercises = Notebook(page, "Exercises 1")
+        exercises.run("def mean_fill_wait", WRONG)
+        output = exercises.run('check("mean_fill_wait"').locator(".jp-OutputArea")
+        output.get_by_text("Likely mistake: The first request's wait, taken as the mean").wait_for()
+        assert "Traceback" not in output.inner_text()
+        page.screenshot(path=tmp_path / "wrong.png")
+
+        exercises.run("def mean_fill_wait", WRONG + " / 2")
+        exercises.run('check("mean_fill_wait"').get_by_text("mean_fill_wait: right on all").wait_for()
+    assert problems == []

@@ -1,0 +1,88 @@
+import re
+
+import nbformat
+import pytest
+
+from batchlib.course import build, material, workspace
+from tests.support.course import CHAPTERS, ROOT, read
+
+each_chapter = pytest.mark.parametrize("chapter", CHAPTERS)
+
+
+def sources(notebook):
+    return [(cell.id, cell.cell_type, cell.source, cell.metadata) for cell in notebook.cells]
+
+
+def test_every_chapter_has_all_its_files_and_there_are_no_others():
+    assert sorted(folder.name for folder in (ROOT / "lessons").glob("[0-9]*")) == CHAPTERS
+    built = {path.relative_to(ROOT) for name in material.FOLDERS for path in ROOT.glob(f"{name}/**/[0-9]*.ipynb")}
+    kinds = (material.lesson, material.exercises, material.solutions)
+    assert {path for path in built if ".ipynb_checkpoints" not in path.parts} == {
+        kind(chapter) for chapter in CHAPTERS for kind in kinds
+    }
+
+
+@each_chapter
+def test_built_notebooks_match_their_sources(chapter):
+    folder = ROOT / "lessons" / chapter
+    worked = build.solution(folder)
+    for path, fresh in [
+        (material.lesson(chapter), build.read(folder / "lesson.md")),
+        (material.solutions(chapter), worked),
+        (material.exercises(chapter), build.release(worked, chapter)),
+    ]:
+        assert sources(read(path)) == sources(fresh), f"{path} has drifted: run make build"
+        nbformat.validate(read(path))
+
+
+@each_chapter
+def test_lessons_run_without_a_warning_and_print_what_was_saved(chapter):
+    def printed(notebook):
+        return [out.get("text") or out.data["text/plain"] for cell in notebook.cells for out in cell.get("outputs", [])]
+
+    fresh = build.execute(build.read(ROOT / "lessons" / chapter / "lesson.md"))
+    assert printed(fresh) == printed(read(material.lesson(chapter)))
+
+
+def test_a_warning_fails_the_build():
+    noisy = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("import warnings; warnings.warn('hm')")])
+    with pytest.raises(RuntimeError, match="without warnings"):
+        build.execute(noisy)
+
+
+@each_chapter
+def test_lessons_read_well_without_a_kernel(chapter):
+    notebook = read(material.lesson(chapter))
+    assert "widgets" not in notebook.metadata
+    assert "image/png" in notebook.cells[1].outputs[-1].data
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        pictures = [out for out in cell.outputs if "image/png" in out.get("data", {})]
+        assert pictures or not cell.source.startswith("widgets.")
+        for picture in pictures:
+            assert set(picture.data) == {"image/png", "text/plain"}
+            assert len(picture.metadata["image/png"]["alt"]) > 30
+    assert 1000 <= sum(len(cell.source.split()) for cell in notebook.cells if cell.cell_type == "markdown") <= 1900
+
+
+@each_chapter
+def test_the_release_holds_no_answer_or_hidden_test(chapter):
+    released = "\n".join(cell.source for cell in read(material.exercises(chapter)).cells)
+    worked = "\n".join(cell.source for cell in read(material.solutions(chapter)).cells)
+    secrets = re.findall(r"### BEGIN [A-Z ]+\n(.*?)\n *### END", worked, re.S)
+    assert len(secrets) >= 4
+    assert worked.count("**Why.**") == worked.count("BEGIN SOLUTION")
+    for secret in [*secrets, "### BEGIN", "seed=", "**Why.**"]:
+        assert secret.strip() not in released
+
+
+def test_links_work_in_a_work_folder(tmp_path):
+    workspace.lay_out(tmp_path)
+    links = [
+        path.parent / link
+        for path in tmp_path.rglob("*.ipynb")
+        for cell in read(path).cells
+        if cell.cell_type == "markdown"
+        for link in re.findall(r"\]\((?!http)([^)#]+)", cell.source)
+    ]
+    assert len(links) > 3 * len(CHAPTERS)
+    assert [link for link in links if not link.is_file()] == []

@@ -1,0 +1,96 @@
+"""The numbers that the lessons and solutions state."""
+
+import pytest
+
+import batchlib as bl
+from batchlib.theory import estimate
+
+TOY = bl.LinearCost(6, 2)
+SIX = [0, 2, 4, 6, 25, 27]
+
+
+def toy(arrivals, wait):
+    return bl.simulate(bl.Workload(arrivals), bl.SizeOrTimeout(4, wait), TOY)
+
+
+def test_chapter_1():
+    for size, batch_ms, capacity in [(1, 40, 25), (8, 124, 64.5), (32, 412, 77.7), (10**6, 12_000_028, 83.3)]:
+        result = estimate(40, 0.3, size, 100)
+        assert (round(result.batch_ms), round(result.capacity_per_s, 1)) == (batch_ms, capacity)
+        assert result.overloaded
+    assert estimate(40, 0.3, 8, 20).first_latency_ms == 474
+    timed_out = estimate(40, 0.3, 8, 20, 60)
+    assert (timed_out.batch_size, timed_out.batch_ms, timed_out.first_latency_ms) == (2, 52, 112)
+
+    trap = estimate(40, 0.1, 16, 200)
+    assert (trap.batch_ms, trap.capacity_per_s, trap.overloaded, trap.first_latency_ms) == (
+        100,
+        160,
+        True,
+        None,
+    )
+    assert "overloaded" in repr(trap)
+    run = bl.simulate(bl.Workload(range(0, 5000, 5)), bl.SizeOrTimeout(16, 250), bl.LinearCost(36, 4))
+    assert (run.latency_ms[0], run.latency_ms[:16].mean(), run.latency_ms[15]) == (175, 137.5, 100)
+    assert run.latency_ms[-1] > 1000
+    assert next(size for size in range(1, 99) if not estimate(40, 0.1, size, 200).overloaded) == 37
+
+
+def test_chapter_2():
+    run = bl.Timeline([0, 4, 6], [6] * 3, [14] * 3)
+    assert (run.wait_ms.tolist(), run.latency_ms.tolist()) == ([6, 2, 0], [14, 10, 8])
+    summary = run.summary(target_ms=10)
+    assert (summary.served_per_busy_s, round(summary.served_per_window_s, 1), summary.on_time) == (
+        375,
+        214.3,
+        2,
+    )
+    assert TOY(4) / 4 == 3.5
+
+
+@pytest.mark.parametrize(
+    ("wait", "batches", "latencies", "totals"),
+    [
+        (0, [(0, 8), (8, 20), (25, 33), (33, 41)], [8, 18, 16, 14, 8, 14], (13, 36, 41, 4, 146.3)),
+        (6, [(6, 20), (31, 41)], [20, 18, 16, 14, 16, 14], (16.33, 24, 41, 2, 146.3)),
+        (2, [(2, 12), (12, 22), (27, 37)], [12, 10, 18, 16, 12, 10], (13, 30, 37, 4, 162.2)),
+    ],
+)
+def test_the_six_requests(wait, batches, latencies, totals):
+    run = toy(SIX, wait)
+    s = run.summary(target_ms=15)
+    assert list(zip(run.batches.dispatch_ms, run.batches.completion_ms, strict=True)) == batches
+    assert run.latency_ms.tolist() == latencies
+    assert (
+        round(s.mean_latency_ms, 2),
+        s.busy_ms,
+        s.window_ms,
+        s.on_time,
+        round(s.served_per_window_s, 1),
+    ) == totals
+
+
+def test_chapter_3():
+    for arrivals, wait, mean in [
+        *[([0, 1, 1, 1], 0, 16.25), ([0, 1, 1, 1], 1, 14.25), ([0], 0, 8), ([0], 6, 14)],
+        *[([0, 3], 6, 14.5), ([0, 3], 0, 10.5), (range(8), 0, 21.25), (range(8), 6, 20.5)],
+    ]:
+        assert toy(arrivals, wait).latency_ms.mean() == mean
+    assert toy([0, 7], 6).latency_ms.tolist() == [14, 15]
+    assert (toy(SIX, 0).capacity_wait_ms[1], toy(SIX, 0).fill_wait_ms[1]) == (6, 0)
+    behind = bl.simulate(bl.Workload([0, 1], samples=[12, 1]), bl.SizeOrTimeout(12, 6), TOY)
+    assert (behind.wait_ms[1], behind.latency_ms[1]) == (29, 37)
+
+
+@pytest.mark.parametrize("server", ["triton-2.51", "ray-2.61"])
+@pytest.mark.parametrize(("name", "wait"), [("six_requests_wait", 6), ("six_requests_no_wait", 0)])
+def test_real_servers_agree_on_the_six_requests(server, name, wait):
+    real = bl.recording(server, name)
+    simulated = toy(real.arrival_ms, wait)
+    assert real.batch.tolist() == simulated.batch.tolist()
+    assert real.latency_ms == pytest.approx(simulated.latency_ms, abs=0.5)
+
+
+def test_real_servers_differ_once_they_are_busy():
+    batches = {"ray-2.61": [1, 1, 2], "ray-2.60": [1, 2, 3], "ray-2.46": [1, 1, 1], "triton-2.51": [1, 2, 3]}
+    assert {server: bl.recording(server, "busy_expired").batch[4:].tolist() for server in batches} == batches

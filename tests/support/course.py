@@ -1,0 +1,52 @@
+"""Paths and notebook edits that many tests share."""
+
+import subprocess
+from pathlib import Path
+
+import nbformat
+
+from batchlib.checks._catalogue import chapters
+from batchlib.course import material
+
+ROOT = Path(__file__).parents[2]
+CHAPTERS = list(chapters())
+EXERCISES = [exercise for exercises in chapters().values() for exercise in exercises]
+
+
+def read(path):
+    return nbformat.read(ROOT / path, 4)
+
+
+def cell(notebook, name):
+    return next(each for each in notebook.cells if each.id == name)
+
+
+def answered(chapter, **answers):
+    """The released notebook with the worked solutions typed in, except where `answers` says otherwise."""
+    notebook, worked = read(material.exercises(chapter)), read(material.solutions(chapter))
+    for exercise in chapters()[chapter]:
+        cell(notebook, exercise.name).source = answers.get(exercise.name, cell(worked, exercise.name).source)
+    return notebook
+
+
+def save(notebook, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(notebook, path)
+    return path
+
+
+def run(*command, code=0, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", **options)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+ACCEPTS_IMPOSSIBLE = """
+import math
+
+def latencies(arrivals_ms, dispatch_ms, execution_ms):
+    times = [*arrivals_ms, dispatch_ms, execution_ms]
+    if not arrivals_ms or execution_ms < 0 or not all(map(math.isfinite, times)):
+        raise ValueError("bad input")
+    return [dispatch_ms + execution_ms - arrival for arrival in arrivals_ms]
+"""

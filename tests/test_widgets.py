@@ -1,0 +1,51 @@
+import pytest
+
+import batchlib as bl
+from batchlib import plots, widgets
+
+
+@pytest.mark.parametrize("name", widgets.__all__)
+def test_every_control_changes_the_picture_and_reset_restores_it(name):
+    panel = getattr(widgets, name)()
+    start = bytes(panel.image.value)
+    limits = [axes.axis() for axes in panel.scene.figure.axes]
+    *presets, reset = panel.buttons
+    for key, slider in panel.scene.sliders.items():
+        pictures = {start}
+        for end in (slider.options[0], slider.options[-1]):
+            panel.move(**{key: end})
+            pictures.add(bytes(panel.image.value))
+        assert len(pictures) > 1, key
+        reset.click()
+    for label, values in panel.scene.presets.items():
+        panel.move(**panel.scene.defaults() | values)
+        assert panel.image.value != start, label
+    assert len(presets) >= 2
+    panel._repr_mimebundle_()
+    reset.click()
+    assert panel.image.value == start
+    assert [axes.axis() for axes in panel.scene.figure.axes] == limits
+
+
+def test_sentences_read_out_the_result():
+    calculator, one_batch = widgets.calculator(), widgets.one_batch()
+    calculator.move(k=0.1, rate=200, size=16)
+    assert "Overloaded: batches of 16 serve at most 160.0 req/s" in calculator.sentence.value
+    assert "14, 10 and 8 ms" in one_batch.sentence.value
+    one_batch.move(C=7)
+    assert "Impossible: the batch is dispatched at 6 ms, before C arrives at 7 ms" in one_batch.sentence.value
+    assert "busy for 24 ms, mean latency 16.3 ms, 2 of 6" in widgets.two_policies().sentence.value
+
+
+@pytest.mark.parametrize(("requests", "instances"), [(1, 1), (7, 3), (120, 2)])
+def test_drawing_takes_any_timeline_and_any_title(requests, instances):
+    work = bl.Workload(range(requests), samples=[9] + [1] * (requests - 1))
+    run = bl.simulate(work, bl.SizeOrTimeout(4, 2), bl.LinearCost(6, 2), instances)
+    data, metadata = plots.draw(run, title=r"$\oops$ costs $5")._repr_mimebundle_()
+    assert f"{requests - 1} of {requests} requests served" in metadata["image/png"]["alt"]
+    assert data["image/png"].startswith("iVBOR")
+
+
+def test_a_drawing_that_could_not_be_read_is_refused():
+    with pytest.raises(bl.InputError, match="1 to 400 requests"):
+        plots.draw(bl.Timeline([0] * 401, [0] * 401, [1] * 401))
