@@ -1,14 +1,21 @@
-"""How long a batch takes. A cost is any function from a number of samples to milliseconds."""
+"""How long a batch takes.
 
+A cost is a function from a number of samples to milliseconds.
+
+One that requires a second argument is also given the batch's padded length: its longest input, in tokens.
+"""
+
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from batchlib._numbers import count, number
 from batchlib.errors import InputError
 
-Cost = Callable[[int], float]
+Cost = Callable[..., float]
 
 
 @dataclass(frozen=True)
@@ -27,25 +34,90 @@ class LinearCost:
 
 
 @dataclass(frozen=True)
-class TableCost:
-    """Measured times by batch size, joined by straight lines. It refuses a size outside the table."""
+class PaddedCost:
+    """A batch takes `fixed_ms`, plus `per_position_ms` for each sample times the longest input."""
 
-    time_ms: Mapping[int, float]
+    fixed_ms: float
+    per_position_ms: float
 
     def __post_init__(self) -> None:
-        if not isinstance(self.time_ms, Mapping) or not self.time_ms:
-            raise InputError("a cost table maps batch sizes to milliseconds, such as {1: 10.9, 2: 13.7}")
-        rows = {
-            count("a batch size", size): number(f"the time for a batch of {size}", time_ms)
-            for size, time_ms in self.time_ms.items()
-        }
+        number("fixed_ms", self.fixed_ms)
+        number("per_position_ms", self.per_position_ms)
+
+    def __call__(self, samples: int, tokens: int) -> float:
+        positions = count("the batch size", samples) * count("the padded length", tokens, least=0)
+        return self.fixed_ms + self.per_position_ms * positions
+
+
+@dataclass(frozen=True)
+class TableCost:
+    """Measured times by batch size, or by (batch size, tokens), joined by straight lines.
+
+    It refuses a size outside the table, and a length above it. A shorter input is charged as the shortest
+    in the table, as if padded to it.
+    """
+
+    time_ms: Mapping[Any, float]
+
+    def __post_init__(self) -> None:
+        shapes = (
+            {len(key) if isinstance(key, tuple) else 0 for key in self.time_ms or ()}
+            if isinstance(self.time_ms, Mapping)
+            else set()
+        )
+        if shapes not in ({0}, {2}):
+            raise InputError(
+                "a cost table maps batch sizes to milliseconds, as in {1: 10.9, 2: 13.7}, "
+                "or (batch size, tokens) pairs, as in {(1, 128): 10.9}"
+            )
+        rows: dict[Any, float] = {}
+        for key, time_ms in self.time_ms.items():
+            shape = (
+                (count("a batch size", key[0]), count("a length", key[1]))
+                if 2 in shapes
+                else count("a batch size", key)
+            )
+            rows[shape] = number(f"the time for a batch of {key}", time_ms)
         object.__setattr__(self, "time_ms", dict(sorted(rows.items())))
 
-    def __call__(self, samples: int) -> float:
-        sizes = list(self.time_ms)
-        if not sizes[0] <= count("the batch size", samples) <= sizes[-1]:
+    def __call__(self, samples: int, tokens: int | None = None) -> float:
+        lengths = self._lengths
+        if tokens is None and len(lengths) > 1:
+            raise InputError(f"this cost table has times for {lengths} tokens, so the requests need input_tokens")
+        if tokens is None or not lengths:
+            return self._at_length(samples, lengths[0] if lengths else None)
+        if count("the padded length", tokens, least=0) > lengths[-1]:
             raise InputError(
-                f"the cost table covers batches of {sizes[0]} to {sizes[-1]}, and a batch of {samples} is "
-                "outside it: measure that size, or change max_batch"
+                f"the cost table covers up to {lengths[-1]} tokens, and an input of {tokens} is outside it"
             )
-        return float(np.interp(samples, sizes, list(self.time_ms.values())))
+        above = next(length for length in lengths if length >= tokens)
+        below = max((length for length in lengths if length <= tokens), default=above)
+        return float(np.interp(tokens, [below, above], [self._at_length(samples, each) for each in (below, above)]))
+
+    @property
+    def _lengths(self) -> list[int]:
+        return sorted({key[1] for key in self.time_ms if isinstance(key, tuple)})
+
+    def _at_length(self, samples: int, tokens: int | None) -> float:
+        row = self.time_ms if tokens is None else {key[0]: ms for key, ms in self.time_ms.items() if key[1] == tokens}
+        if not min(row) <= count("the batch size", samples) <= max(row):
+            raise InputError(
+                f"the cost table covers batches of {min(row)} to {max(row)}{f' at {tokens} tokens' * bool(tokens)}, "
+                f"and a batch of {samples} is outside it: measure that size, or change max_batch"
+            )
+        return float(np.interp(samples, list(row), list(row.values())))
+
+
+def takes_length(cost: Cost, lengths_known: bool) -> bool:
+    """Internal: whether to give `cost` the padded length as well as the size."""
+    if isinstance(cost, TableCost):
+        return lengths_known and bool(cost._lengths)
+    try:
+        inspect.signature(cost).bind(1)
+    except TypeError:
+        if not lengths_known:
+            raise InputError("this cost depends on the padded length, so the workload needs input_tokens") from None
+        return True
+    except ValueError:
+        pass  # A built-in function with no signature to read.
+    return False

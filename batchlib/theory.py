@@ -7,7 +7,7 @@ from batchlib._numbers import count, number, text, tie_ms
 from batchlib._table import Table, Tabular
 from batchlib.errors import InputError
 
-__all__ = ["Estimate", "best_batch", "estimate", "k_from_timings"]
+__all__ = ["Estimate", "best_batch", "estimate", "in_system", "inoue_bound_ms", "k_from_timings", "md1_latency_ms"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,3 +93,28 @@ def k_from_timings(single_ms: float, batch_size: int, batch_ms: float) -> float:
             "time both again, after a warm-up"
         )
     return (batch_ms / single_ms - 1) / (count("batch_size", batch_size, least=2) - 1)
+
+
+def in_system(rate_per_s: float, mean_latency_ms: float) -> float:
+    """Little's law: the mean number of requests inside a stable server, waiting or running."""
+    return number("rate_per_s", rate_per_s) * number("mean_latency_ms", mean_latency_ms) / 1000
+
+
+def md1_latency_ms(rate_per_s: float, service_ms: float) -> float:
+    """The mean latency of Poisson arrivals served one at a time in a fixed time; infinite if overloaded."""
+    load = number("rate_per_s", rate_per_s) * number("service_ms", service_ms) / 1000
+    return service_ms + load * service_ms / (2 * (1 - load)) if load < 1 else math.inf
+
+
+def inoue_bound_ms(rate_per_s: float, fixed_ms: float, per_sample_ms: float) -> float:
+    """Inoue's (2021) upper bound on the mean latency of Poisson arrivals under a linear cost.
+
+    It holds for one instance that never waits and has no cap, and is infinite if that is overloaded.
+    """
+    rate, tau = number("rate_per_s", rate_per_s) / 1000, number("fixed_ms", fixed_ms)
+    alpha = number("per_sample_ms", per_sample_ms)
+    if (load := rate * alpha) >= 1:
+        return math.inf
+    light = (alpha + tau) / (2 * (1 - load)) * (1 + 2 * rate * tau + (1 - rate * tau) / (1 + load))
+    heavy = 1.5 * tau / (1 - load) + alpha / 2 * (load + 2) / (1 - load**2)
+    return min(light, heavy)

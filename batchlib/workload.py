@@ -1,6 +1,7 @@
 """What a server is asked to do."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -39,6 +40,11 @@ class Workload(Tabular):
 
     def __len__(self) -> int:
         return len(self.arrival_ms)
+
+    def _select(self, rows: Any, arrival_ms: ArrayLike) -> "Workload":
+        """Some of the requests, with new arrival times."""
+        sizes = (self.samples, self.input_tokens, self.output_tokens)
+        return Workload(arrival_ms, *(None if values is None else values[rows] for values in sizes))
 
     def _table(self) -> Table:
         given = {key: vars(self)[key] for key in self.__dataclass_fields__ if vars(self)[key] is not None}

@@ -3,52 +3,104 @@
 import math
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from batchlib._numbers import count, number
-from batchlib.cost import Cost
+from batchlib._numbers import Floats, column, count, first, number
+from batchlib.cost import Cost, takes_length
 from batchlib.errors import InputError
-from batchlib.oneshot._job import Job
-from batchlib.oneshot.size_or_timeout import SizeOrTimeout
+from batchlib.oneshot._events import run_events
+from batchlib.oneshot._job import Job, Policy
+from batchlib.summary import STATUSES
 from batchlib.timeline import Timeline
 from batchlib.workload import Workload
 
 
-def simulate(work: Workload, policy: SizeOrTimeout, cost: Cost, instances: int = 1) -> Timeline:
+def simulate(
+    work: Workload,
+    policy: Policy,
+    cost: Cost,
+    instances: int = 1,
+    *,
+    queue_limit: int | None = None,
+    queue_timeout_ms: float | None = None,
+    cancel_after_ms: ArrayLike | None = None,
+    cold_start_ms: float = 0,
+    clients: int | None = None,
+) -> Timeline:
     """Serves `work` on identical instances that share one queue, and returns what happened.
 
-    `cost` gives a batch's milliseconds from its number of samples, and is asked once for each size.
-    The instance that has been free the longest takes the next batch.
+    `cost` is asked once for each shape of batch. The instance that has been free the longest takes the next.
+
+    - `queue_limit`: a request that finds this many waiting is "rejected".
+    - `queue_timeout_ms`: one that has waited this long without a dispatch is "timed_out".
+    - `cancel_after_ms`: callers give up after this long, and are "cancelled"; a running batch runs on.
+      Give one time, or one for each request with infinity for never.
+    - `cold_start_ms`: each instance's first batch takes this much longer.
+    - `clients`: a closed loop. The workload's times are only a plan: at most this many requests are outstanding,
+      and the timeline's arrivals are when they were really sent.
     """
+    return serve(
+        work,
+        policy,
+        cost,
+        instances,
+        queue_limit=math.inf if queue_limit is None else count("queue_limit", queue_limit),
+        queue_timeout_ms=math.inf if queue_timeout_ms is None else number("queue_timeout_ms", queue_timeout_ms),
+        cancel_after_ms=cancel_after_ms,
+        cold_start_ms=number("cold_start_ms", cold_start_ms),
+        clients=None if clients is None else count("clients", clients),
+    )
+
+
+def serve(
+    work: Workload, policy: Policy, cost: Cost, instances: int, *, backlog: bool = False, **limits: Any
+) -> Timeline:
+    """Internal. With `backlog`, no instance starts until every request has arrived."""
     if not isinstance(work, Workload):
         raise InputError(f"work must be a Workload(arrival_ms=[...]), not a {type(work).__name__}")
-    if not isinstance(policy, SizeOrTimeout):
+    if not isinstance(policy, Policy):
         raise InputError(f"policy must be a batching policy such as SizeOrTimeout(4, 6), not {policy!r}")
     if not callable(cost):
         raise InputError(f"cost must be a LinearCost, a TableCost or a function of the size, not {cost!r}")
     instances = count("instances", instances)
 
-    fits = work.samples <= policy.max_batch
     order = np.argsort(work.arrival_ms, kind="stable")
-    order = order[fits[order]]
     arrival_ms = work.arrival_ms[order]
     # Sums of Unix timestamps round coarsely. Moving such a clock's zero is exact, and stops errors piling up.
-    zero_ms = float(arrival_ms[0]) if len(order) and arrival_ms[-1] <= 2 * arrival_ms[0] else 0.0
-    plan = policy._schedule(
-        Job(
-            arrival_ms=arrival_ms - zero_ms,
-            samples=work.samples[order],
-            batch_ms=cache(lambda samples: number(f"the cost of a batch of {samples}", cost(samples))),
-            instances=min(instances, len(order)),
-            slack_ms=2 * math.ulp(zero_ms),
-        )
+    zero_ms = float(arrival_ms[0]) if len(work) and arrival_ms[-1] <= 2 * arrival_ms[0] else 0.0
+    arrival_ms -= zero_ms
+    if limits.get("cancel_after_ms") is not None:
+        limits["cancel_after_ms"] = _patience(limits["cancel_after_ms"], len(work))[order]
+    job = Job(
+        arrival_ms=arrival_ms,
+        samples=work.samples[order],
+        tokens=None if work.input_tokens is None else work.input_tokens[order],
+        batch_ms=cache(lambda *shape: number(f"the cost of a batch of {shape[0]}", cost(*shape))),
+        padded=takes_length(cost, work.input_tokens is not None),
+        instances=min(instances, len(work)),
+        slack_ms=2 * math.ulp(zero_ms),
+        opens_ms=arrival_ms.max(initial=0) if backlog else 0,
+        **limits,
     )
+    plan = policy._shortcut(job) or run_events(job, policy)
 
-    batch = np.full(len(work), -1)
-    batch[order] = plan.batch
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    if plan.sent_ms is not None:
+        work = Workload(plan.sent_ms[place] + zero_ms, work.samples)
+    status = np.array(STATUSES)[plan.status[place]] if plan.status is not None and plan.status.any() else None
     ran = plan.batches
     batches = replace(ran, dispatch_ms=ran.dispatch_ms + zero_ms, completion_ms=ran.completion_ms + zero_ms)
-    return Timeline._of_batches(
-        work, batch, batches, None if fits.all() else np.where(fits, "ok", "rejected"), instances
-    )
+    return Timeline._of_batches(work, plan.batch[place], batches, status, instances)
+
+
+def _patience(cancel_after_ms: Any, requests: int) -> Floats:
+    if not np.iterable(cancel_after_ms):
+        return np.full(requests, number("cancel_after_ms", cancel_after_ms))
+    patience = column("cancel_after_ms", cancel_after_ms, requests)
+    if (i := first(~(patience >= 0))) is not None:
+        raise InputError(f"request {i}: cancel_after_ms must be at least 0, or infinity for never, not {patience[i]}")
+    return patience

@@ -1,34 +1,52 @@
 """The basic batching rule: leave when full, or when the oldest request has waited long enough."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import heapreplace
 
 import numpy as np
 
 from batchlib._numbers import Ints, count, number, tie_ms
-from batchlib.oneshot._job import Job, Schedule
+from batchlib.oneshot._job import Batcher, Job, Policy, Schedule, check_unit
+from batchlib.oneshot._queues import Queues
+from batchlib.summary import STATUSES
 from batchlib.timeline import Batches
 
 
 @dataclass(frozen=True)
-class SizeOrTimeout:
+class SizeOrTimeout(Policy):
     """First in, first out. A free instance takes a batch once the waiting samples fill `max_batch`, the next
     request would not fit, or the oldest has waited `max_wait_ms`.
 
     At an equal time, arrivals come before that decision. A request is never split, so one larger than
-    `max_batch` is rejected.
+    `max_batch` is rejected. `unit` is what `max_batch` counts: "samples", "requests", real "tokens", or padded
+    "positions", which are the samples times the longest input.
     """
 
     max_batch: int
     max_wait_ms: float
+    unit: str = "samples"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "max_batch", count("max_batch", self.max_batch))
         number("max_wait_ms", self.max_wait_ms)
+        check_unit(self.unit)
 
-    def _schedule(self, job: Job) -> Schedule:
+    def _batcher(self, job: Job) -> Batcher:
+        return Queues(job, self.unit, self.max_batch, [self.max_wait_ms])
+
+    def _shortcut(self, job: Job) -> Schedule | None:
         """Jumps from batch to batch, so the time taken grows with the number of batches."""
+        if not job.plain or self.unit != "samples":
+            return None
+        if not (fits := self._accepts(job)).all():
+            rest = self._jump(replace(job, arrival_ms=job.arrival_ms[fits], samples=job.samples[fits]))
+            batch = np.full(len(fits), -1)
+            batch[fits] = rest.batch
+            return Schedule(batch, rest.batches, (~fits * STATUSES.index("rejected")).astype(np.int8))
+        return self._jump(job)
+
+    def _jump(self, job: Job) -> Schedule:
         requests, samples_before = len(job.arrival_ms), np.concatenate(([0], job.samples.cumsum()))
         # For each request, suppose that it heads a batch: where does that batch end, and which arrival fills it?
         limit = samples_before[:-1] + self.max_batch

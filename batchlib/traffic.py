@@ -1,0 +1,68 @@
+"""Workloads to experiment with. The same seed always gives the same traffic."""
+
+from typing import Any
+
+import numpy as np
+
+from batchlib._numbers import Floats, Ints, count, number
+from batchlib.errors import InputError
+from batchlib.workload import Workload
+
+__all__ = ["bursty", "even", "lengths", "poisson", "rescale", "window"]
+
+MAX_REQUESTS = 50_000_000
+
+
+def even(rate_per_s: float, requests: int, **sizes: Any) -> Workload:
+    """Equal gaps. `sizes` are the other columns of a `Workload`, here and below."""
+    return Workload(np.arange(_requests(requests)) * 1000 / number("rate_per_s", rate_per_s, positive=True), **sizes)
+
+
+def poisson(rate_per_s: float, requests: int, seed: int = 0, **sizes: Any) -> Workload:
+    """Callers who act independently: the gaps are exponential."""
+    return _from_gaps(_generator(seed).exponential(1, _requests(requests)), rate_per_s, sizes)
+
+
+def bursty(rate_per_s: float, requests: int, burstiness: float = 3, seed: int = 0, **sizes: Any) -> Workload:
+    """Gamma-distributed gaps, whose standard deviation is `burstiness` times their mean. Poisson has 1."""
+    shape = number("burstiness", burstiness, positive=True) ** -2
+    return _from_gaps(_generator(seed).gamma(shape, 1 / shape, _requests(requests)), rate_per_s, sizes)
+
+
+def lengths(requests: int, median: float, spread: float = 0.8, longest: int | None = None, seed: int = 0) -> Ints:
+    """Log-normal token counts, from 1 up to `longest`. `spread` is the standard deviation of their logarithm."""
+    # A stream of its own, so that lengths and gaps drawn with one seed are unrelated.
+    noise = _generator(seed).spawn(1)[0].standard_normal(_requests(requests))
+    drawn = number("median", median, positive=True) * np.exp(number("spread", spread) * noise)
+    return np.asarray(np.clip(drawn.round(), 1, 1e9 if longest is None else count("longest", longest)), np.int64)
+
+
+def rescale(work: Workload, rate_per_s: float) -> Workload:
+    """The same requests and pattern, starting at 0, and sped up or slowed down to this mean rate."""
+    if len(work) < 2 or not (span_ms := np.ptp(work.arrival_ms)):
+        raise InputError("an arrival rate needs at least two requests, at different times")
+    wanted_ms = 1000 * (len(work) - 1) / number("rate_per_s", rate_per_s, positive=True)
+    return work._select(slice(None), (work.arrival_ms - work.arrival_ms.min()) * (wanted_ms / span_ms))
+
+
+def window(work: Workload, start_ms: float, end_ms: float) -> Workload:
+    """The requests that arrive from `start_ms` until just before `end_ms`, on a clock that starts at `start_ms`."""
+    if number("end_ms", end_ms) <= number("start_ms", start_ms):
+        raise InputError(f"end_ms ({end_ms}) must be after start_ms ({start_ms})")
+    inside = (start_ms <= work.arrival_ms) & (work.arrival_ms < end_ms)
+    return work._select(inside, work.arrival_ms[inside] - start_ms)
+
+
+def _requests(requests: int) -> int:
+    if count("requests", requests, least=0) > MAX_REQUESTS:
+        raise InputError(f"requests must be at most {MAX_REQUESTS:,}, not {requests:,}")
+    return int(requests)
+
+
+def _generator(seed: int) -> np.random.Generator:
+    return np.random.default_rng(count("seed", seed, least=0))
+
+
+def _from_gaps(gaps: Floats, rate_per_s: float, sizes: dict[str, Any]) -> Workload:
+    gaps[:1] = 0
+    return Workload(gaps.cumsum() * 1000 / number("rate_per_s", rate_per_s, positive=True), **sizes)
