@@ -1,0 +1,133 @@
+"""One log, saved in many ways, is one workload."""
+
+import gzip
+
+import pytest
+
+from batchlib import InputError
+from batchlib.files import _text
+from batchlib.files.logs import read_workload
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CLEAN = "arrival_ms,input_tokens,who\n0,12,Zoë\n2.5,1500,b\n1234.125,7,c\n"
+JSON = '{"arrival_ms": 0, "input_tokens": 12}\n{"arrival_ms": 2.5, "input_tokens": 1500}\n'
+JSON += '{"arrival_ms": 1234.125, "input_tokens": 7}\n'
+
+
+def assert_same(path):
+    work = read_workload(path)
+    assert (work.arrival_ms.tolist(), work.input_tokens.tolist()) == ([0, 2.5, 1234.125], [12, 1500, 7])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("text", [CLEAN, JSON], ids=["csv", "json"])
+def test_encodings_and_line_ends(saved, text, encoding, end):
+    assert_same(saved(text.replace("\n", end), encoding))
+
+
+SAME = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "German": "arrival_ms;input_tokens\n0;12\n2,5;1.500\n1.234,125;7",
+    "French": "arrival_ms;input_tokens\n0;12\n2,5;1\u202f500\n1\xa0234,125;7",
+    "Swiss": "arrival_ms;input_tokens\n0;12\n2.5;1'500\n1’234.125;7",
+    "English": 'arrival_ms,input_tokens\n0,12\n2.5,"1,500"\n"1,234.125",7',
+    "quoted decimal commas": 'arrival_ms,input_tokens\n0,12\n"2,5",1500\n"1234,125",7',
+    "names": CLEAN.replace("arrival_ms,input_tokens", ' "Arrival (ms)" , INPUT TOKENS '),
+    "header as a comment": "# " + CLEAN,
+    "empty rows": "\n,,\n" + CLEAN.replace("\n", ",\n  \n,,\n"),
+    "index column": ",input_tokens,arrival_ms\n#1,12.0,0\n#2,1.5e3,+2.5\n#3,７,1234.125",
+    "units in cells": "arrival_ms,input_tokens\n0 ms,12\n2.5ms,1500\n1234.125 ms,7",
+    "long cell": CLEAN.replace("Zoë", "x" * 200_000),
+    "JSON strings and keys": JSON.replace("2.5", '"2.5"').replace('"input_tokens": 7', '"x": [], "InputTokens": 7'),
+}
+
+
+@pytest.mark.parametrize("way", SAME)
+def test_harmless_differences_are_silent(saved, way):
+    assert_same(saved(SAME[way]))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (CLEAN.encode("cp1252"), "Windows-1252"),
+        ("Requests, by time\nDate,2024-03-09\n\n" + CLEAN, "skipped lines 1, 2, above the header"),
+        ("sep=;\n" + CLEAN.replace(",", ";"), "skipped line 1, above"),
+        (CLEAN + "Total,1519,\n", "skipped a total on line 5"),
+        (CLEAN.replace("2.5", "# restart\n2.5"), "skipped a comment on line 3"),
+        (CLEAN.replace("2.5", "arrival_ms,input_tokens,who\n2.5"), "repeat of the header on line 3"),
+        (CLEAN.replace(",b", ""), "short row .* on line 3"),
+        (CLEAN.replace("Zoë", '"two\nlines"'), "several lines.* at line 2"),
+        (f"```csv\n{CLEAN}```", "skipped"),
+        (f"```\n// note\n{JSON}```", "skipped a comment on lines 1, 2, 6"),
+    ],
+)
+def test_what_is_skipped_or_assumed_is_announced(saved, text, words):
+    with pytest.warns(UserWarning, match=words):
+        assert_same(saved(text))
+
+
+@pytest.mark.parametrize(("delimiter", "cell", "ms"), [(";", "1,500", 1.5), (",", "1,500", 1500), ("\t", "1.500", 1.5)])
+def test_the_delimiters_custom_settles_a_mark_with_a_warning(saved, delimiter, cell, ms):
+    with pytest.warns(UserWarning, match="line 3.*pass decimal="):
+        work = read_workload(saved(f'arrival_ms{delimiter}x\n0{delimiter}a\n"{cell}"{delimiter}b'))
+    assert work.arrival_ms[1] == ms
+
+
+def test_a_single_column_keeps_its_decimal_commas(saved):
+    assert read_workload(saved("arrival_ms\n0\n2,5\n")).arrival_ms.tolist() == [0, 2.5]
+
+
+@pytest.mark.parametrize("cell", ["", "n/a", "NaN", "inf", "about 3", "1_500", "15 00", "1.5", "-1", "#DIV/0!"])
+def test_a_bad_cell_is_named_by_its_line_in_the_file(saved, cell):
+    text = "Title\n\n" + CLEAN.replace("Zoë", '"two\nlines"').replace("1500", cell)
+    with pytest.raises(InputError, match=r"line 6, column 'input_tokens': .*; correct it"):
+        read_workload(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (" \n", "is empty"),
+        ("arrival_ms\n", "no rows below the header"),
+        ("0,12\n2,15\n", "no header"),
+        ("arrival_ms,arrival_ms\n0,1\n", "rename one"),
+        (CLEAN.replace("2.5", "#N/A"), "line 3, column 'arrival_ms'"),
+        (CLEAN.replace("2.5", "2,5"), "line 3 has 4 cells"),
+        (CLEAN.replace("Zoë", '"Zoë'), "line 2: a quote"),
+        (CLEAN.replace("1234.125", '"1234,125"'), "line 4.*with '.' as the decimal mark"),
+        (CLEAN.replace("1500", "1.000"), "line 3.*pass decimal="),
+        (CLEAN + "1300", "line 5, column 'input_tokens': the cell is empty"),
+        (JSON[:-9], "line 3, character"),
+        ("Title\n" + JSON, "line 1, character 1"),
+        (JSON + "[1]", "line 4"),
+        (JSON.replace("1500", "null"), "line 2, column 'input_tokens': 'null'"),
+        (JSON.replace("1500", "true"), "line 2, column 'input_tokens'"),
+        (JSON.replace(', "input_tokens": 1500', ""), "line 2: the key 'input_tokens' is missing"),
+        (JSON.replace(', "input_tokens": 12', ""), "line 2: the key 'input_tokens' is not on line 1"),
+        ('[{"arrival_ms": 0}]', "one object on each line"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "unpack it"),
+        (b"PK\x03\x04", "save it as CSV"),
+    ],
+)
+def test_a_bad_file_gets_one_line(saved, text, words):
+    with pytest.raises(InputError, match=f"my fïle.txt: .*{words}") as caught:
+        read_workload(saved(text))
+    assert len(str(caught.value).splitlines()) == 1
+
+
+def test_a_bad_path(tmp_path):
+    for path, words in ((tmp_path / "none.csv", "no such file"), (tmp_path, "a folder"), (None, "name of a file")):
+        with pytest.raises(InputError, match=words):
+            read_workload(path)
+
+
+def test_the_limits_are_checked_before_any_row(saved, monkeypatch):
+    with pytest.raises(InputError, match="limit of 5,000,000 lines"):
+        read_workload(saved("arrival_ms\nbad\n" + "0\n" * 5_000_000))
+    monkeypatch.setattr(_text, "MOST_BYTES", 1_000_000)
+    with pytest.raises(InputError, match="has 2 MB, and the limit is 1 MB"):
+        read_workload(saved("x" * 2_000_000))
