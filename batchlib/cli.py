@@ -40,6 +40,13 @@ def _check(args: argparse.Namespace) -> int:
     return 1 if missing else 0
 
 
+def _fetch(args: argparse.Namespace) -> int:
+    from batchlib.files.public import fetch
+
+    print(f"The public data is in {fetch()}")
+    return 0
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="batchlib", description="A workbook on request batching in model serving.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -52,6 +59,9 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="score exercise notebooks; exits 0 only at full marks")
     check.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
     check.set_defaults(run=_check)
+
+    fetch = commands.add_parser("fetch", help="download the public data sets (1.3 MB) that the lessons use")
+    fetch.set_defaults(run=_fetch)
     return parser
 
 
