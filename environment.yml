@@ -11,6 +11,9 @@ dependencies:
   - matplotlib-base>=3.9
   - nbgrader>=0.9.5
   - numpy>=2.0
+  - platformdirs>=4
+  - prometheus_client>=0.20
+  - tqdm>=4.66
   - hatchling>=1.27
   - pytest
   - pip

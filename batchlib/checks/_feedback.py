@@ -121,6 +121,9 @@ def cause_of(exercise: Exercise, failure: Failure) -> str:
         if len(got) > 3:
             at = [same(*pair) for pair in zip(got, expected, strict=True)].index(False)
             return f"They first differ at index {at}: {show(got[at])} should be {show(expected[at])}."
+    if failure.kind == "wrong" and isinstance(expected, dict) and isinstance(got, dict):
+        differ = [key for key in {**expected, **got} if not same(got.get(key), expected.get(key))]
+        return f"Look at {', '.join(map(show, differ))}."
     if fits_roughly(got, expected):
         return "That is close. If you round the result, don't."
     return failure.objection

@@ -37,3 +37,13 @@ def arrivals(rng: Random, requests: int, longest_gap_ms: float) -> list[float]:
 
 def shuffled(rng: Random, values: list[float]) -> list[float]:
     return rng.sample(values, len(values))
+
+
+class Shout:
+    """A stand-in for a model. Its answers show how far each text was padded, and so which batch it was in."""
+
+    def __call__(self, batch: list[str]) -> list[str]:
+        return [text.upper().ljust(max(map(len, batch)), ".") for text in batch]
+
+    def __repr__(self) -> str:
+        return "shout"

@@ -84,7 +84,10 @@ def build(checkout: Path, only: list[str]) -> None:
             worked = solution(folder)
             write(worked, checkout / material.solutions(folder.name))
             write(release(worked, folder.name), checkout / material.exercises(folder.name))
-            write(execute(read(folder / "lesson.md")), checkout / material.lesson(folder.name))
+            lesson = execute(read(folder / "lesson.md"))
+            if any("batchlib fetch" in out.get("text", "") for cell in lesson.cells for out in cell.get("outputs", [])):
+                sys.exit(f"{folder.name} is saved with outputs from public data: run `batchlib fetch` first")
+            write(lesson, checkout / material.lesson(folder.name))
 
 
 if __name__ == "__main__":

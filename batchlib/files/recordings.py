@@ -62,3 +62,15 @@ def _instances(batch: Floats, dispatch: Floats, completion: Floats, instances: i
             where[batch[i]] = free_ms.index(min(free_ms))
             free_ms[where[batch[i]]] = completion[i]
     return np.array([where.get(number, -1) for number in batch])
+
+
+def recorded_scrapes(name: str) -> tuple[Path, Path]:
+    """The files of two scrapes of a real Triton 2.51, from before and after a recorded run.
+
+    Unlike a `recording`, they are in the server's own time: 25 times the toy cost.
+    """
+    folder = FOLDER / "triton-2.51-metrics"
+    names = sorted(path.name.partition(".")[0] for path in folder.glob("*.after.prom"))
+    if name not in names:
+        raise InputError(f"there are no scrapes named {name!r}; choose from {', '.join(names)}")
+    return folder / f"{name}.before.prom", folder / f"{name}.after.prom"

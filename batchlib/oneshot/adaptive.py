@@ -13,19 +13,19 @@ from batchlib.oneshot._queues import Queues
 class AdaptiveBatcher(Policy):
     """Size or timeout, under a cap that starts at 1 and follows the batches' own times.
 
-    A batch that reached the cap and ran within `batch_target_ms` raises the cap by 1, up to `max_batch`. One
+    A batch that reached the cap and ran within `budget_ms` raises the cap by 1, up to `max_batch`. One
     that ran longer multiplies the cap by `backoff`, rounding down. A request larger than the cap runs alone.
     """
 
     max_batch: int
     max_wait_ms: float
-    batch_target_ms: float
+    budget_ms: float
     backoff: float = 0.9
 
     def __post_init__(self) -> None:
         vars(self).update(max_batch=count("max_batch", self.max_batch))
         number("max_wait_ms", self.max_wait_ms)
-        number("batch_target_ms", self.batch_target_ms)
+        number("budget_ms", self.budget_ms)
         if number("backoff", self.backoff, positive=True) >= 1:
             raise InputError(f"backoff must be below 1, not {self.backoff}")
 
@@ -46,7 +46,7 @@ class _Adapting(Queues):
         return chosen
 
     def finish(self, members: list[int], took_ms: float) -> None:
-        if took_ms > self.policy.batch_target_ms + tie_ms(took_ms):
+        if took_ms > self.policy.budget_ms + tie_ms(took_ms):
             self.cap = max(math.floor(round(self.cap * self.policy.backoff, 9)), 1)
         elif members and members[0] in self.full:
             self.cap = min(self.cap + 1, self.policy.max_batch)

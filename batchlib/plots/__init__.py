@@ -3,18 +3,18 @@
 A picture's `figure` is a Matplotlib figure, and its `alt` is the text that describes it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from batchlib._table import cell
 from batchlib.errors import InputError
-from batchlib.plots import _timeline
+from batchlib.plots import _padding, _timeline
 from batchlib.plots._style import GREY, SERIES, Picture, dress, headline, literal, new_figure
 from batchlib.timeline import Timeline
 
-__all__ = ["compare", "curves", "draw"]
+__all__ = ["compare", "curves", "draw", "padding"]
 
 MAX_REQUESTS = 400
 
@@ -93,3 +93,21 @@ def curves(
         figure.legend(loc="outside lower center", ncols=min(len(lines), 4), frameon=False)
     headline(figure, title)
     return Picture(figure, " ".join(alt))
+
+
+def padding(layouts: Mapping[str, Sequence[Sequence[int]]], title: str = "") -> Picture:
+    """Labelled ways to batch some inputs, side by side. Each is a list of batches, and each batch a list of lengths."""
+    if not layouts or not all(len(batches) and all(map(len, batches)) for batches in layouts.values()):
+        raise InputError('give batches of lengths with their labels, as in padding({"two": [[8, 8], [32]]})')
+    rows = max(sum(map(len, batches)) + (len(batches) - 1) / 2 for batches in layouts.values())
+    longest = max(max(batch) for batches in layouts.values() for batch in batches)
+    figure = new_figure(min(1.5 + 0.22 * rows, 4.5))
+    labels = [f"{label}: {_padding.positions(batches)} positions" for label, batches in layouts.items()]
+    for axes, label, batches in zip(
+        figure.subplots(1, len(layouts), squeeze=False)[0], labels, layouts.values(), strict=True
+    ):
+        _padding.frame(axes, rows, longest, label)
+        _padding.paint(axes, batches)
+    _padding.legend(figure)
+    headline(figure, title)
+    return Picture(figure, f"{title.rstrip('.')}. Rows of real tokens and padding. {'. '.join(labels)}.")

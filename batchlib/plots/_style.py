@@ -19,7 +19,12 @@ LOOKS: dict[str, dict[str, Any]] = {
     "padding": {"facecolor": "#E4E4E4", "hatch": "...", "edgecolor": "#8A8A8A"},
 }
 INK, GREY, ALARM, GOOD = "#222222", "#6B6B6B", "#C24A00", "#007A5A"
-SERIES = [("#222222", "-", "o"), ("#009E73", "--", "s"), ("#D55E00", "-.", "^"), ("#56B4E9", ":", "D")]
+SERIES: list[tuple[str, Any, str]] = [
+    ("#222222", "-", "o"),
+    ("#009E73", "--", "s"),
+    ("#D55E00", "-.", "^"),
+    ("#56B4E9", ":", "D"),
+]
 
 WIDTH_IN = 8.0
 CSS_DPI = 96

@@ -1,9 +1,9 @@
 """The lessons' widgets. Each function returns an ipywidgets box, which static viewers show as a picture."""
 
-from batchlib.widgets import _calculator, _timelines
+from batchlib.widgets import _calculator, _counters, _load, _padding, _timelines
 from batchlib.widgets._panel import Panel
 
-__all__ = ["calculator", "one_batch", "two_policies"]
+__all__ = ["buckets", "calculator", "load_and_latency", "one_batch", "scrape", "two_policies"]
 
 
 def calculator() -> Panel:
@@ -19,3 +19,18 @@ def one_batch() -> Panel:
 def two_policies() -> Panel:
     """The six requests on a server that never waits, above the same requests under your settings."""
     return Panel(_timelines.TwoPolicies())
+
+
+def load_and_latency() -> Panel:
+    """Poisson and bursty arrivals at the same mean rate, on a server with the toy cost."""
+    return Panel(_load.LoadAndLatency())
+
+
+def buckets() -> Panel:
+    """Sixteen inputs as one padded batch, and cut by two boundaries that can be moved."""
+    return Panel(_padding.Rectangles())
+
+
+def scrape() -> Panel:
+    """The six requests beside the counters that Triton would publish for them."""
+    return Panel(_counters.Scrape())

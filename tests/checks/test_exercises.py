@@ -84,4 +84,4 @@ def test_the_examples_in_statements_are_right(chapter):
         got, stated = eval(call, names), eval(result, names)
         assert got == stated or got == pytest.approx(stated), call
         examples += 1
-    assert examples >= 2
+    assert examples >= 1

@@ -3,6 +3,7 @@ import re
 import nbformat
 import pytest
 
+import batchlib as bl
 from batchlib.course import build, material, workspace
 from tests.support.course import CHAPTERS, ROOT, read
 
@@ -35,13 +36,39 @@ def test_built_notebooks_match_their_sources(chapter):
         nbformat.validate(read(path))
 
 
-@each_chapter
-def test_lessons_run_without_a_warning_and_print_what_was_saved(chapter):
-    def printed(notebook):
-        return [out.get("text") or out.data["text/plain"] for cell in notebook.cells for out in cell.get("outputs", [])]
+def tagged(cell, tag):
+    return tag in cell.metadata.get("tags", [])
 
+
+def printed(cell):
+    return [out.get("text") or out.data["text/plain"] for out in cell.get("outputs", [])]
+
+
+def rerun(chapter):
+    """Each cell as it runs now, beside the saved one."""
     fresh = build.execute(build.read(ROOT / "lessons" / chapter / "lesson.md"))
-    assert printed(fresh) == printed(read(material.lesson(chapter)))
+    return zip(fresh.cells, read(material.lesson(chapter)).cells, strict=True)
+
+
+@each_chapter
+def test_lessons_run_offline_without_a_warning_and_print_what_was_saved(chapter, tmp_path, monkeypatch):
+    monkeypatch.setenv("BATCHLIB_DATA", str(tmp_path))
+    for fresh, saved in rerun(chapter):
+        if tagged(fresh, "public"):
+            (line,) = "".join(printed(fresh)).splitlines()
+            assert "batchlib fetch" in line
+        else:
+            assert printed(fresh) == printed(saved)
+
+
+@pytest.mark.parametrize(
+    "chapter", [each for each in CHAPTERS if any(tagged(cell, "public") for cell in read(material.lesson(each)).cells)]
+)
+def test_lessons_run_on_the_public_data(chapter):
+    if not bl.public_file("azure/AzureLLMInferenceTrace_conv.csv"):
+        pytest.skip("the public data is not here: run `batchlib fetch`, or set BATCHLIB_DATA")
+    for fresh, saved in rerun(chapter):
+        assert printed(fresh) == printed(saved)
 
 
 def test_a_warning_fails_the_build():
@@ -57,6 +84,7 @@ def test_lessons_read_well_without_a_kernel(chapter):
     assert "image/png" in notebook.cells[1].outputs[-1].data
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
         pictures = [out for out in cell.outputs if "image/png" in out.get("data", {})]
+        assert max(map(len, cell.source.splitlines())) <= 106, f"too wide for a laptop:\n{cell.source}"
         assert pictures or not cell.source.startswith("widgets.")
         for picture in pictures:
             assert set(picture.data) == {"image/png", "text/plain"}

@@ -1,8 +1,11 @@
 """The numbers that the lessons and solutions state."""
 
+import numpy as np
 import pytest
 
 import batchlib as bl
+from batchlib import published, traffic
+from batchlib.counters import triton_counters
 from batchlib.theory import estimate
 
 TOY = bl.LinearCost(6, 2)
@@ -94,3 +97,35 @@ def test_real_servers_agree_on_the_six_requests(server, name, wait):
 def test_real_servers_differ_once_they_are_busy():
     batches = {"ray-2.61": [1, 1, 2], "ray-2.60": [1, 2, 3], "ray-2.46": [1, 1, 1], "triton-2.51": [1, 2, 3]}
     assert {server: bl.recording(server, "busy_expired").batch[4:].tolist() for server in batches} == batches
+
+
+def test_chapter_4():
+    def p99(work):
+        return bl.simulate(work, bl.SizeOrTimeout(4, 0), TOY).summary().p99_ms
+
+    assert round(p99(traffic.bursty(150, 20_000, 2.3)) / p99(traffic.poisson(150, 20_000)), 1) == pytest.approx(
+        3, abs=0.2
+    )
+    short = np.array([p99(traffic.poisson(200, 100, seed)) for seed in range(200)])
+    assert short.max() > 2 * short.min()
+    assert (short < p99(traffic.poisson(200, 100_000))).mean() > 0.75
+    cold = bl.simulate(traffic.poisson(200, 600), bl.SizeOrTimeout(4, 0), TOY, cold_start_ms=500)
+    assert round(cold.arrival_ms[cold.latency_ms < 40][0] / 500) == 3
+
+
+def test_chapter_5():
+    work = bl.Workload([0] * 4, input_tokens=[8, 8, 32, 32])
+    policies = bl.SizeOrTimeout(4, 0), bl.Buckets([8, 32], 4, 0)
+    for fixed, each, times in [(0, 1, [128, 80]), (6, 1 / 16, [14, 17]), (6, 1 / 4, [38, 32])]:
+        assert [bl.simulate(work, policy, bl.PaddedCost(fixed, each)).busy_ms for policy in policies] == times
+    bert = published.BERT_BASE_T4
+    assert [round(bert(size, 384) / bert(size, 128), 1) for size in (1, 8)] == [1.5, 2.7]
+    assert round((traffic.lengths(4000, 60, longest=384) > 256).mean(), 2) == 0.03
+
+
+def test_chapter_6():
+    assert [triton_counters(toy(SIX, wait))["nv_inference_compute_infer_duration_us"] for wait in (0, 6)] == [
+        60_000,
+        76_000,
+    ]
+    assert bl.read_counters(*bl.recorded_scrapes("samples_1_3_2")).mean_batch_size == 6

@@ -61,7 +61,7 @@ def variations(node):
     if isinstance(node, ast.Attribute) and node.attr in NAMES:
         yield having(attr=NAMES[node.attr])
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("min", "max") and len(node.args) > 1:
-        yield from node.args
+        yield from (each for each in node.args if not isinstance(each, ast.Starred))
     if isinstance(node, ast.AugAssign | ast.Expr | ast.Break | ast.Continue):
         yield ast.Pass()
 

@@ -1,0 +1,34 @@
+"""The command: plan, replay, save, report."""
+
+import sys
+from http.client import HTTPException
+
+from batchlib import InputError
+from batchlib.files import recordings
+from recorder import on_ray, on_triton, options, report, store
+from recorder.experiment import ServerError
+
+
+def main(arguments: list[str] | None = None) -> int:
+    asked = options.parser().parse_args(arguments)
+    try:
+        experiment = options.experiment(asked)
+        work = experiment.work
+        store.check_free(asked.out, asked.overwrite)
+        print(f"Replaying {work.arrival_ms[-1] / 1000:,.1f} s of arrivals.", flush=True)
+        result = (on_triton if asked.server == "triton" else on_ray).record(experiment, asked.venv)
+        store.save(asked.out, work.samples.tolist(), result, scrapes=asked.scrapes, overwrite=asked.overwrite)
+        run = recordings.load(asked.out)
+        print(f"Wrote {asked.out}: {result.server} {result.version} served {run.served.sum():,} of {len(run):,}.")
+        print(report.noise(run, work, result.settings))
+        print(report.agreement(run, result))
+    except (InputError, ServerError, OSError, HTTPException) as error:
+        print(f"recorder: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
