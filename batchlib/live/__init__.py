@@ -1,0 +1,11 @@
+"""Real models on a real clock: timing, a batcher to run, and chapter 9's experiments.
+
+Only `Experiments` and `batchlib measure` use torch and transformers, which they import when they need them.
+"""
+
+from batchlib.live.batcher import Batcher
+from batchlib.live.lab import Experiments
+from batchlib.live.open_loop import replay
+from batchlib.live.timing import Timings, time_calls
+
+__all__ = ["Batcher", "Experiments", "Timings", "replay", "time_calls"]

@@ -1,0 +1,170 @@
+"""Chapter 9's experiments, on models that are already loaded. `Experiments` is the public way to run them."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from batchlib import traffic
+from batchlib.errors import InputError
+from batchlib.live import _generators, _machine
+from batchlib.live._models import forward, grid, inputs, sweep
+from batchlib.live.open_loop import replay
+from batchlib.live.results import CostTable, DeviceReport, Generating, Padding, Prediction
+from batchlib.live.timing import Timings, time_calls
+from batchlib.oneshot.size_or_timeout import SizeOrTimeout
+
+SHORT = (
+    "Is the shop open today?",
+    "Thank you.",
+    "My parcel has not arrived.",
+    "How do I pay?",
+    "The screen is blank.",
+    "Please cancel my order.",
+)
+LONG = (
+    "I ordered a kettle three weeks ago and was told that it would come within five days. Since then I have had two "
+    "messages to say that it is on its way, and one to say that it was left with a neighbour, who knows nothing of it.",
+    "The bus waits at the stop until it is full or until the driver has waited long enough. Those who came first wait "
+    "the longest, and those who came last hardly wait at all, but everyone reaches the station at the same moment.",
+)
+PROMPT_TOKENS = 8
+MOST_REQUESTS = 2000
+
+
+def cost_table(
+    model: Any, batch_sizes: Sequence[int] = (1, 2, 4, 8, 16), tokens: Sequence[int] = (8, 16, 64), repeats: int = 5
+) -> CostTable:
+    timings = _complete(sweep(model, grid(batch_sizes, tokens), repeats))
+    median, spread = (
+        [_rounded([ms[size, length] for size in batch_sizes]) for length in tokens]
+        for ms in (timings.median_ms, timings.spread_ms)
+    )
+    return CostTable(list(batch_sizes), list(tokens), median, spread)
+
+
+def device_report(model: Any, batch_sizes: Sequence[int] = (), tokens: int = 0, repeats: int = 5) -> DeviceReport:
+    """By default a GPU gets larger batches than a CPU, since it finishes a small one as fast as it is launched."""
+    device = model.device
+    sizes = list(batch_sizes or ((1, 2, 4, 8) if device.type == "cpu" else (1, 4, 16, 64)))
+    tokens = tokens or (16 if device.type == "cpu" else 256)
+    shapes = grid(sizes, [tokens])
+
+    def on_idle_device(shape: tuple[int, int]) -> dict[str, Any]:
+        ids = inputs(model, shape)["input_ids"]  # With a mask, transformers would wait for the GPU in order to read it.
+        _machine.synchronise(device)
+        return {"input_ids": ids}
+
+    def medians(**how: Any) -> list[float]:
+        timings = time_calls(partial(forward, model), shapes, prepare=on_idle_device, repeats=repeats, **how)
+        return _rounded(list(_complete(timings).median_ms.values()))
+
+    honest = medians(synchronise=partial(_machine.synchronise, device))
+    hasty = medians() if device.type == "cuda" else None
+    _machine.synchronise(device)
+    return DeviceReport(device.type, _machine.provenance(device)["device_name"], tokens, sorted(sizes), honest, hasty)
+
+
+def prediction(
+    model: Any,
+    load: float,
+    max_batch: int = 8,
+    max_wait_ms: float = 20,
+    tokens: int = 16,
+    seconds: float = 15,
+    repeats: int = 7,
+    seed: int = 0,
+) -> Prediction:
+    """Measures every batch size, then sends Poisson arrivals at `load` times the rate that full batches can serve."""
+    import torch
+
+    def answer(rows: list[Any]) -> Any:
+        return forward(model, {"input_ids": torch.stack(rows).to(model.device)}).last_hidden_state[:, 0].cpu()
+
+    row = inputs(model, (1, tokens))["input_ids"][0].cpu()
+    timings = time_calls(
+        lambda size: answer([row] * size),
+        range(1, max_batch + 1),
+        repeats=repeats,
+        synchronise=partial(_machine.synchronise, model.device),
+    )
+    batch_ms = _rounded(list(_complete(timings).median_ms.values()))
+    rate_per_s = load * 1000 * max_batch / batch_ms[-1]
+    requests = min(max(round(rate_per_s * seconds), 2), MOST_REQUESTS)
+    work = traffic.rescale(traffic.poisson(rate_per_s, requests, seed), rate_per_s)
+    run = replay(work, SizeOrTimeout(max_batch, max_wait_ms), answer, [row] * requests)
+    times_ms = map(_rounded, (run.arrival_ms, run.dispatch_ms, run.completion_ms))
+    return Prediction(load, rate_per_s, max_wait_ms, batch_ms, *times_ms)
+
+
+def padding(model: Any, tokenizer: Any, repeats: int = 5) -> Padding:
+    def encode(texts: Sequence[str]) -> dict[str, Any]:
+        batch = tokenizer(list(texts), padding=True, return_tensors="pt")
+        return {key: batch[key].to(model.device) for key in ("input_ids", "attention_mask")}
+
+    padded = encode(SHORT + LONG)
+    plans = {"padded": [padded], "bucketed": [encode(SHORT), encode(LONG)]}
+    timings = time_calls(
+        lambda plan: [forward(model, batch) for batch in plans[plan]],
+        plans,
+        repeats=repeats,
+        synchronise=partial(_machine.synchronise, model.device),
+    )
+    solo = [forward(model, encode([text])).last_hidden_state[0] for text in SHORT + LONG]
+
+    def difference(batch: dict[str, Any]) -> float:
+        rows = forward(model, batch).last_hidden_state
+        return max(float((row[: len(alone)] - alone).abs().max()) for row, alone in zip(rows, solo, strict=True))
+
+    positions = [sum(batch["input_ids"].numel() for batch in plan) for plan in plans.values()]
+    padded_ms, bucketed_ms = _rounded(list(_complete(timings).median_ms.values()))
+    masked, unmasked = difference(padded), difference({"input_ids": padded["input_ids"]})
+    return Padding(list(map(len, solo)), positions[0], positions[1], padded_ms, bucketed_ms, masked, unmasked)
+
+
+def generation(
+    model: Any, tokenizer: Any, requests: int = 24, slots: int = 8, longest: int = 40, repeats: int = 3
+) -> Generating:
+    """The outputs' lengths are log-normal, around a fifth of `longest`. Starting the engine is not timed."""
+    text = tokenizer(" ".join(LONG))["input_ids"]
+    starts = np.linspace(0, len(text) - PROMPT_TOKENS, requests, dtype=int).tolist()
+    prompts = [text[start : start + PROMPT_TOKENS] for start in starts]
+    outputs = traffic.lengths(requests, longest / 5, spread=1, longest=longest).tolist()
+    step_ms = _step_costs(model, prompts[0], slots, repeats)
+
+    made: dict[str, _generators.Tokens] = {}
+    shared = {id(weights): weights for weights in model.parameters()}  # The copy takes no more memory.
+    with _generators.continuous(copy.deepcopy(model, shared), prompts, outputs, slots) as continuous:
+        ways = {"static": lambda: _generators.static(model, prompts, outputs, slots), "continuous": continuous}
+        # Fitting the costs has warmed the model, and one run takes seconds.
+        timings = time_calls(lambda way: made.update({way: ways[way]()}), ways, repeats=repeats, warmups=0)
+    static_ms, continuous_ms = _rounded(list(_complete(timings).median_ms.values()))
+    same = made["static"] == made["continuous"] and list(map(len, made["static"])) == outputs
+    return Generating(slots, PROMPT_TOKENS, outputs, step_ms, static_ms, continuous_ms, same)
+
+
+def _step_costs(model: Any, prompt: list[int], slots: int, repeats: int) -> list[float]:
+    """Fits a `StepCost` to short static batches of equal outputs. Contexts this short are taken to cost nothing."""
+    from scipy.optimize import nnls
+
+    def run(shape: tuple[int, int]) -> None:
+        size, steps = shape
+        _generators.static(model, [prompt] * size, [steps] * size, size)
+
+    shapes = grid({1, max(slots // 2, 1), slots}, (1, 5))
+    times_ms = _complete(time_calls(run, shapes, repeats=repeats)).median_ms
+    work = [(steps, size * len(prompt), size * (steps - 1)) for size, steps in times_ms]
+    return [*_rounded(nnls(np.array(work, float), np.array(list(times_ms.values())))[0]), 0.0]
+
+
+def _complete(timings: Timings) -> Timings:
+    if timings.out_of_memory is not None:
+        raise InputError(f"memory ran out at {timings.out_of_memory}; for the stored run, use Experiments(live=False)")
+    return timings
+
+
+def _rounded(times_ms: Any) -> list[float]:
+    """To the microsecond."""
+    return [round(float(ms), 3) for ms in times_ms]

@@ -1,0 +1,119 @@
+"""Internal: `batchlib measure`, which times a model and writes its cost table."""
+
+import csv
+import os
+import tempfile
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from batchlib._numbers import count
+from batchlib._table import Table
+from batchlib.errors import InputError
+from batchlib.live import _machine, _models
+from batchlib.live.timing import Timings
+
+TOKENS = 32
+
+
+def measure(
+    name: str,
+    out: Path,
+    *,
+    batch_sizes: Sequence[int],
+    tokens: Sequence[int] | None,
+    device: str,
+    repeats: int,
+    threads: int | None,
+    random_weights: bool,
+    force: bool,
+) -> None:
+    sizes = sorted({count("a batch size", size) for size in batch_sizes})
+    lengths = None if tokens is None else [count("a number of tokens", each) for each in tokens]
+    count("--repeats", repeats)
+    if threads is not None and count("--threads", threads) > (cores := os.cpu_count() or threads):
+        raise InputError(f"--threads is {threads}, but this machine has {cores} processors")
+    _check_target(out, force)
+
+    with _machine.session(threads):
+        model = _models.load(name, _machine.find_device(device), random_weights=random_weights)
+        shapes = _shapes(name, model, sizes, lengths)
+        about = {
+            "model": Path(name).resolve().name if Path(name).is_dir() else name,
+            "architecture": type(model).__name__,
+            "weights": "random" if random_weights else "pretrained",
+            "dtype": str(model.dtype).removeprefix("torch."),
+            **_machine.provenance(model.device),
+        }
+        what = f"{about['model']} ({about['architecture']}, {about['weights']} weights, {about['dtype']})"
+        print(f"Timing {what} on {_machine.describe(about)}.", flush=True)
+        try:
+            timings = _models.sweep(model, shapes, repeats)
+        except Exception as error:  # An architecture may want more than tokens or pixels.
+            raise InputError(f"{name} could not run on a random batch: {_machine.first_line(error)}") from None
+
+    if not (rows := _rows(timings)):
+        raise InputError(f"memory ran out at the smallest batch, {_in_words(timings.out_of_memory)}")
+    print(Table(list(rows[0]), [list(row.values()) for row in rows]))
+    if timings.out_of_memory is not None:
+        print(f"Memory ran out at {_in_words(timings.out_of_memory)}, which ended the sweep.")
+    _check_target(out, force)
+    _write(out, [row | about for row in rows])
+    print(f"The cost table is in {out}")
+
+
+def _shapes(name: str, model: Any, sizes: list[int], lengths: list[int] | None) -> Sequence[_models.Shape]:
+    if model.main_input_name == "pixel_values":
+        if lengths is not None:
+            raise InputError(f"{name} takes images, so leave out --tokens")
+        return sizes
+    if model.main_input_name != "input_ids":
+        raise InputError(f"{name} takes neither text nor images; time it with batchlib.live.time_calls")
+    limit = _models.longest_input(model)
+    lengths = lengths or [min(TOKENS, limit or TOKENS)]
+    if limit is not None and max(lengths) > limit:
+        raise InputError(f"{name} takes at most {limit} tokens, not {max(lengths)}")
+    return _models.grid(sizes, lengths)
+
+
+def _axes(shape: _models.Shape) -> dict[str, int]:
+    return {"batch_size": shape} if isinstance(shape, int) else {"batch_size": shape[0], "tokens": shape[1]}
+
+
+def _in_words(shape: _models.Shape) -> str:
+    return " and ".join(f"{axis} {value}" for axis, value in _axes(shape).items())
+
+
+def _rows(timings: Timings) -> list[dict[str, Any]]:
+    median, spread = timings.median_ms, timings.spread_ms
+    rows = [
+        _axes(shape) | {"time_ms": round(median[shape], 4), "spread_ms": round(spread[shape], 4), "repeats": len(times)}
+        for shape, times in timings.times_ms.items()
+    ]
+    return sorted(rows, key=lambda row: (row.get("tokens", 0), row["batch_size"]))
+
+
+def _check_target(out: Path, force: bool) -> None:
+    """Finds out before the long sweep whether its result could be saved."""
+    if out.exists() and not out.is_file():
+        raise InputError(f"--out must name a file, and {out} is not one")
+    if out.exists() and not force:
+        raise InputError(f"{out} exists; choose another name, or replace it with --force")
+    try:
+        tempfile.TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {out.parent}: {error.strerror}") from None
+
+
+def _write(out: Path, rows: list[dict[str, Any]]) -> None:
+    """The file appears whole or not at all."""
+    partial = out.with_name(f"{uuid.uuid4().hex}.part")
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)
