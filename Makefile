@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: start test lint build bench
+.PHONY: start model test lint build bench
 
 start: .venv/.course
 	$(BIN)/batchlib start
+
+model: .venv/.model
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2
@@ -17,7 +19,7 @@ lint: .venv/.dev
 build: .venv/.course
 	$(BIN)/python -m batchlib.course.build $(CHAPTERS)
 
-bench: .venv/.dev
+bench: .venv/.dev .venv/.model
 	for script in benchmarks/[a-z]*.py; do $(BIN)/python $$script || exit 1; done
 
 $(BIN)/pip:
@@ -30,4 +32,8 @@ $(BIN)/pip:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]'
+	touch $@ .venv/.course
+
+.venv/.model: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/python -m pip install -c constraints.txt -e '.[model]'
 	touch $@ .venv/.course
