@@ -47,6 +47,21 @@ def _fetch(args: argparse.Namespace) -> int:
     return 0
 
 
+def _measure(args: argparse.Namespace) -> int:
+    from batchlib.live.measure import measure
+
+    options = ("batch_sizes", "tokens", "device", "repeats", "threads", "random_weights", "force")
+    measure(args.model, args.out, **{name: getattr(args, name) for name in options})
+    return 0
+
+
+def _whole_numbers(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected whole numbers such as 1,2,4, not {text!r}") from None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="batchlib", description="A workbook on request batching in model serving.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -62,6 +77,24 @@ def _parser() -> argparse.ArgumentParser:
 
     fetch = commands.add_parser("fetch", help="download the public data sets (1.3 MB) that the lessons use")
     fetch.set_defaults(run=_fetch)
+
+    measure = commands.add_parser("measure", help="time a text or image model, and write its cost table")
+    measure.add_argument("model", metavar="MODEL", help="a Hugging Face name or a local folder")
+    measure.add_argument("--out", type=Path, required=True, metavar="COST.csv")
+    measure.add_argument(
+        "--batch-sizes", type=_whole_numbers, default="1,2,4,8,16", metavar="N,N", help="default: %(default)s"
+    )
+    measure.add_argument("--tokens", type=_whole_numbers, metavar="N,N", help="input lengths for text; default: 32")
+    measure.add_argument("--device", default="auto", help="auto (the default), cpu, mps, cuda or cuda:N")
+    measure.add_argument("--repeats", type=int, default=7, metavar="N", help="timed calls per shape; default: 7")
+    measure.add_argument("--threads", type=int, metavar="N", help="CPU threads; default: torch's choice")
+    measure.add_argument(
+        "--random-weights",
+        action="store_true",
+        help="download nothing: MODEL is an architecture, such as bert or resnet, or a folder with a config.json",
+    )
+    measure.add_argument("--force", action="store_true", help="replace COST.csv if it exists")
+    measure.set_defaults(run=_measure)
     return parser
 
 

@@ -1,0 +1,142 @@
+import asyncio
+import threading
+
+import pytest
+
+import batchlib as bl
+from batchlib.live import Batcher
+
+
+@pytest.fixture
+def model(loop):
+    """Doubles its items in 10 ms, raises any that is an exception, and keeps each batch with its start."""
+
+    def double(items):
+        double.batches.append((round(1000 * loop.time(), 6), list(items)))
+        loop.spend(10)
+        for item in items:
+            if isinstance(item, BaseException):
+                raise item
+        return [2 * item for item in items]
+
+    double.batches = []
+    return double
+
+
+def answers(loop, function, items, max_batch=4):
+    async def main():
+        async with Batcher(function, max_batch, 5) as batcher:
+            return await asyncio.gather(*map(batcher.submit, items), return_exceptions=True)
+
+    return loop.run_until_complete(main())
+
+
+def test_each_caller_gets_its_own_result(loop, model):
+    assert answers(loop, model, [3, 1, 3, 2, 5]) == [6, 2, 6, 4, 10]
+    assert model.batches == [(0, [3, 1, 3, 2]), (10, [5])]
+
+
+def test_a_bad_request_fails_alone(loop, model):
+    bad = KeyError("bad")
+    assert answers(loop, model, [1, bad, 3, 4], max_batch=3) == [2, bad, 6, 8]
+    assert [items for _, items in model.batches] == [[1, bad, 3], [1], [bad], [3], [4]]
+
+
+@pytest.mark.parametrize("kind", [StopIteration, asyncio.CancelledError, SystemExit])
+def test_errors_that_a_future_cannot_carry(loop, model, kind):
+    good, bad = answers(loop, model, [1, kind()])
+    assert good == 2
+    assert isinstance(bad, RuntimeError) and kind.__name__ in str(bad)
+
+
+@pytest.mark.parametrize("length", [0, 1, 3])
+def test_a_wrong_length_fails_that_batch_only(loop, length):
+    *failed, later = answers(loop, lambda items: [0] * length if len(items) == 2 else items, "abc", max_batch=2)
+    assert [str(error) for error in failed] == [f"the function returned {length} results for 2 items"] * 2
+    assert later == "c"
+
+
+@pytest.mark.parametrize("result", [None, "ab", {"a": 1, "b": 2}, {1, 2}])
+def test_a_result_that_is_no_list(loop, result):
+    assert [type(error) for error in answers(loop, lambda items: result, [1, 2])] == [TypeError] * 2
+
+
+def test_the_function_may_use_up_its_list(loop):
+    assert answers(loop, lambda items: (items.pop(0) for _ in range(len(items))), [1, 2]) == [1, 2]
+
+
+@pytest.mark.parametrize(("cancel_ms", "batches"), [(3, [(7, [2])]), (8, [(5, [1, 2])])], ids=["waiting", "running"])
+def test_cancelling_one_leaves_the_others(loop, model, cancel_ms, batches):
+    async def main():
+        async with Batcher(model, 4, 5) as batcher:
+            first = asyncio.create_task(batcher.submit(1))
+            loop.call_at(cancel_ms / 1000, first.cancel)
+            await asyncio.sleep(0.002)
+            assert await batcher.submit(2) == 4
+            assert first.cancelled() and model.batches == batches
+            assert await batcher.submit(3) == 6
+
+    loop.run_until_complete(main())
+
+
+def test_a_cancelled_request_does_not_fill_a_batch(loop, model):
+    async def main():
+        async with Batcher(model, 2, 5) as batcher:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(batcher.submit(1), 0.001)
+            await batcher.submit(2)
+
+    loop.run_until_complete(main())
+    assert model.batches == [(6, [2])]
+
+
+@pytest.mark.parametrize("settle_ms", [None, 1, 25], ids=["unstarted", "running", "waiting"])
+def test_closing_answers_everyone_without_waiting_out_the_timer(loop, model, settle_ms):
+    async def main():
+        async with Batcher(model, 2, 60_000) as batcher:
+            callers = [asyncio.create_task(batcher.submit(item)) for item in range(5)]
+            if settle_ms:
+                await asyncio.sleep(settle_ms / 1000)
+        assert [caller.result() for caller in callers] == [0, 2, 4, 6, 8]
+        assert loop.time() < 0.04
+        with pytest.raises(RuntimeError, match="closed"):
+            await batcher.submit(5)
+        await batcher.close()
+
+    loop.run_until_complete(main())
+
+
+def test_an_interrupted_close_loses_nothing(loop, model):
+    async def main():
+        batcher = Batcher(model, 1, 0)
+        callers = asyncio.gather(*map(batcher.submit, range(3)))
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(batcher.close(), 0.001)
+        assert await callers == [0, 2, 4]
+        await batcher.close()
+
+    loop.run_until_complete(main())
+
+
+def test_the_event_loop_runs_while_the_model_does():
+    released = threading.Event()
+
+    async def main():
+        loop = asyncio.get_running_loop()
+
+        def blocked(items):
+            loop.call_soon_threadsafe(released.set)
+            return [released.wait(60)]
+
+        async with Batcher(blocked, 1, 0) as batcher:
+            return await batcher.submit(None)
+
+    assert asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    "arguments", [(list, 0, 1), (list, 1.5, 1), (list, 1, -1), (None, 1, 1), (asyncio.sleep, 1, 1)]
+)
+def test_bad_arguments(arguments):
+    with pytest.raises(bl.InputError):
+        Batcher(*arguments)

@@ -1,0 +1,153 @@
+import json
+import logging
+import subprocess
+import sys
+from dataclasses import asdict
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+
+import batchlib as bl
+from batchlib import live
+from batchlib.live import _machine, _models, experiments
+from batchlib.live.lab import LOADS
+
+SMALL = {
+    "cost_table": {"batch_sizes": (1, 2), "tokens": (4, 8)},
+    "device_report": {"batch_sizes": (1, 2), "tokens": 4},
+    "prediction": {"max_batch": 3, "tokens": 4, "seconds": 1},
+    "padding": {},
+    "generation": {"requests": 6, "slots": 2, "longest": 10},
+}
+
+
+@pytest.fixture(scope="module")
+def real(extra):
+    return live.Experiments(live=True)
+
+
+@pytest.fixture(params=["stored", "real"])
+def lab(request, monkeypatch, capfd):
+    """The lesson's object in both of its states. The real one works at small sizes, and must print nothing."""
+    for name, sizes in SMALL.items():
+        monkeypatch.setattr(experiments, name, partial(getattr(experiments, name), repeats=1, **sizes))
+    yield request.getfixturevalue("real") if request.param == "real" else live.Experiments(live=False)
+    assert capfd.readouterr() == ("", "")
+
+
+def plain(result):
+    assert asdict(type(result)(**json.loads(json.dumps(asdict(result))))) == asdict(result)
+    assert repr(result) and "<table>" in result._repr_html_()
+    return result
+
+
+def test_source(lab):
+    assert ("measured now" if lab.live else "are stored") in lab.source
+    assert lab.provenance.keys() >= {"device_name", "threads", "torch", "transformers", "date"}
+
+
+def test_cost_table(lab):
+    table = plain(lab.cost_table())
+    work = bl.Workload([0, 0], input_tokens=[1, table.tokens[-1]])
+    assert bl.simulate(work, bl.SizeOrTimeout(2, 0), table.cost).busy_ms == table.median_ms[-1][1] > 0
+
+
+def test_device_report(lab):
+    report = plain(lab.device_report())
+    assert (report.unsynchronised_ms is None) == (report.device != "cuda")
+    assert ("no GPU" in report.verdict) == (report.device == "cpu")
+    assert len(report.synchronised_ms) == len(report.batch_sizes)
+
+
+@pytest.mark.parametrize("load", LOADS)
+def test_prediction(lab, load):
+    run = plain(lab.prediction(load))
+    assert run.live.arrival_ms.tolist() == run.simulated.arrival_ms.tolist()
+    assert run.live.served.all() and run.live.batches.samples.max() <= run.policy.max_batch
+    assert run.rate_per_s == pytest.approx(load * 1000 * run.policy.max_batch / run.cost(run.policy.max_batch))
+
+
+def test_padding(lab):
+    result = plain(lab.padding())
+    assert result.padded_positions == 8 * max(result.lengths)
+    assert result.bucketed_positions == 6 * max(result.lengths[:6]) + 2 * max(result.lengths[6:])
+    assert result.masked_difference < 1e-4 and result.unmasked_difference > 0.1
+
+
+def test_generation(lab):
+    result = plain(lab.generation())
+    assert result.same_tokens and len(set(result.output_tokens)) > 2
+    assert result.predicted_gain >= 1
+
+
+def test_the_report_for_cuda_on_a_fake_device(monkeypatch):
+    now_ms, queued_ms = [], []
+
+    def wait(device):
+        now_ms.append(sum(queued_ms))
+        queued_ms.clear()
+
+    def launch(model, batch):
+        now_ms.append(1)
+        queued_ms.append(10 * batch["input_ids"][0])
+
+    monkeypatch.setattr(_machine, "synchronise", wait)
+    monkeypatch.setattr(_machine, "provenance", lambda device: {"device_name": "fake"})
+    monkeypatch.setattr(experiments, "forward", launch)
+    monkeypatch.setattr(experiments, "inputs", lambda model, shape: {"input_ids": shape})
+    monkeypatch.setattr(experiments, "time_calls", partial(live.time_calls, clock=lambda: sum(now_ms) / 1000))
+    report = experiments.device_report(SimpleNamespace(device=SimpleNamespace(type="cuda")), (1, 4))
+    assert (report.synchronised_ms, report.unsynchronised_ms) == ([11, 41], [1, 1])
+    assert "without synchronising" in repr(report)
+
+
+def test_a_session_leaves_the_settings_as_they_were(extra):
+    import torch
+
+    before = torch.get_num_threads(), logging.root.manager.disable
+    with _machine.session(before[0] + 1):
+        assert torch.get_num_threads() == before[0] + 1
+    assert (torch.get_num_threads(), logging.root.manager.disable) == before
+
+
+def test_the_stored_run_needs_no_torch(monkeypatch):
+    monkeypatch.setenv("BATCHLIB_LIVE", "0")
+    script = """
+import sys
+from batchlib import live
+print(live.Experiments().source)
+assert not {"torch", "transformers"} & set(sys.modules)
+"""
+    assert "BATCHLIB_LIVE is 0" in subprocess.check_output([sys.executable, "-c", script], text=True)
+
+
+def test_without_the_extra(monkeypatch):
+    monkeypatch.delenv("BATCHLIB_LIVE", raising=False)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "extra is not installed" in live.Experiments().source
+    monkeypatch.setenv("BATCHLIB_LIVE", "1")
+    with pytest.raises(bl.InputError, match="make model"):
+        live.Experiments()
+
+
+def test_without_the_weights(extra, monkeypatch, tmp_path, capfd):
+    monkeypatch.delenv("BATCHLIB_LIVE", raising=False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("batchlib.live.lab.ENCODER", "nobody/nothing")
+    assert "could not be downloaded" in live.Experiments().source
+    assert capfd.readouterr() == ("", "")
+    with pytest.raises(bl.InputError, match="no device"):
+        live.Experiments(device="tpu")
+    (tmp_path / "config.json").write_text('{"model_type": "distilbert"}')
+    with pytest.raises(bl.InputError, match="tokenizer"):
+        _models.load_tokenizer(str(tmp_path))
+
+
+def test_bad_arguments(monkeypatch):
+    for load in (0.5, 60, "0.3"):
+        with pytest.raises(bl.InputError, match="load"):
+            live.Experiments(live=False).prediction(load)
+    monkeypatch.setenv("BATCHLIB_LIVE", "no")
+    with pytest.raises(bl.InputError, match="0 or 1"):
+        live.Experiments()
