@@ -13,6 +13,7 @@ dependencies:
   - numpy>=2.0
   - platformdirs>=4
   - prometheus_client>=0.20
+  - scipy>=1.13
   - tqdm>=4.66
   - hatchling>=1.27
   - pytest

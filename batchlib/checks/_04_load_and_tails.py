@@ -188,6 +188,15 @@ def rank_rounded_down(minutes: Minutes, percent: int) -> float:
     return ordered[percent * len(ordered) // 100 - 1]
 
 
+def rank_to_nearest(minutes: Minutes, percent: int) -> float:
+    """The rank is rounded to the nearest whole number.
+
+    Whenever that rounds down, fewer than the stated share of the requests are within your answer. Round up.
+    """
+    ordered = pooled(minutes)
+    return ordered[round(percent * len(ordered) / 100) - 1]
+
+
 def truncated_index(minutes: Minutes, percent: int) -> float:
     """The position is truncated and used as an index.
 
@@ -236,6 +245,7 @@ PERCENTILE_WITH_MISSES = Exercise(
         miss_as_zero,
         rank_as_index,
         rank_rounded_down,
+        rank_to_nearest,
         truncated_index,
         interpolates,
     ],
@@ -280,6 +290,14 @@ def forgets_the_first(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budge
     return (0, "traffic") if wait_ms < gap_ms else (size, limit)
 
 
+def deadline_excluded(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> Case:
+    """A request that arrives exactly at the deadline is left out.
+
+    At an equal time, the arrival comes first.
+    """
+    return binding_limit(cap, gap_ms, wait_ms - 0.01, cost, budget_ms)
+
+
 def one_over_budget(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> Case:
     """The batch is one larger than the budget allows.
 
@@ -313,7 +331,7 @@ BINDING_LIMIT = Exercise(
             points=2,
         )
     ],
-    [batch_equals_max, forgets_the_first, one_over_budget, budget_is_strict],
+    [batch_equals_max, forgets_the_first, deadline_excluded, one_over_budget, budget_is_strict],
     (
         "Work out the three limits separately, each as a batch size.",
         "The traffic allows the first request plus max_wait_ms // gap_ms more. For the budget, count up from 1 "
@@ -355,6 +373,14 @@ def backs_off_by_one(slowdowns: list[float], cost: Cost, budget_ms: float, cap: 
     is not.
     """
     return adapt(slowdowns, cost, budget_ms, lambda size: min(size + 1, cap), lambda size: max(size - 1, 1))
+
+
+def backs_off_at_budget(slowdowns: list[float], cost: Cost, budget_ms: float, cap: int) -> list[int]:
+    """A batch that takes exactly the budget counts as too slow.
+
+    It is within the budget.
+    """
+    return adaptive_sizes(slowdowns, cost, budget_ms - 0.01, cap)
 
 
 def falls_to_zero(slowdowns: list[float], cost: Cost, budget_ms: float, cap: int) -> list[float]:
@@ -406,7 +432,7 @@ ADAPTIVE_SIZES = Exercise(
             points=2,
         )
     ],
-    [backs_off_by_one, falls_to_zero, outgrows_cap, records_next_size, ignores_slowdown],
+    [backs_off_by_one, backs_off_at_budget, falls_to_zero, outgrows_cap, records_next_size, ignores_slowdown],
     (
         "Each pass of your loop runs one batch. Record its size first, and then choose the next.",
         "The batch took slowdown * batch_time_ms(size). Use min to stop at max_batch, and max to stop at 1.",

@@ -141,6 +141,16 @@ def drops_too_long(lengths: list[int], boundaries: list[int]) -> int:
     return padded_positions([length for length in lengths if length <= boundaries[-1]], boundaries)
 
 
+def empty_bucket(lengths: list[int], boundaries: list[int]) -> int:
+    """An empty bucket is asked for its longest member.
+
+    max() of nothing raises ValueError. Skip such a bucket, or give max a default of 0.
+    """
+    for below, boundary in itertools.pairwise([0, *boundaries]):
+        max(length for length in lengths if below < length <= boundary)
+    return padded_positions(lengths, boundaries)
+
+
 def counts_only_padding(lengths: list[int], boundaries: list[int]) -> int:
     """Only the padding is counted.
 
@@ -166,7 +176,7 @@ PADDED_POSITIONS = Exercise(
         Part("buckets", [([8, 30, 6], [10, 40]), ([5, 7], [2, 4, 9]), ([], [8])], bucketed([1, 2, 5], [1, 9])),
         Part("edges", [([8, 32], [8, 32]), ([8, 33], [8, 32]), ([1, 2], [1, 3])], bucketed([0, 0, -1], [0, 0, -1])),
     ],
-    [pads_to_global, pads_to_boundary, boundary_excluded, truncates, drops_too_long, counts_only_padding],
+    [pads_to_global, pads_to_boundary, boundary_excluded, truncates, drops_too_long, empty_bucket, counts_only_padding],
     (
         "Sort the lengths into buckets first, and count afterwards.",
         "A bucket's members are the lengths above the previous boundary, up to and including its own. It uses "
@@ -181,10 +191,10 @@ PADDED_POSITIONS = Exercise(
 # ---- pack
 
 
-def pack(lengths: list[int], budget: int) -> list[list[int]]:
+def pack(lengths: list[int], max_positions: int) -> list[list[int]]:
     batches: list[list[int]] = []
     for length in lengths:
-        if batches and (len(batches[-1]) + 1) * max(*batches[-1], length) <= budget:
+        if batches and (len(batches[-1]) + 1) * max(*batches[-1], length) <= max_positions:
             batches[-1].append(length)
         else:
             batches.append([length])
@@ -200,44 +210,44 @@ def pack_while(lengths: list[int], fits: Callable[[list[int]], bool]) -> list[li
     return batches
 
 
-def sums_real_tokens(lengths: list[int], budget: int) -> list[list[int]]:
-    """The budget is compared with the real tokens.
+def sums_real_tokens(lengths: list[int], max_positions: int) -> list[list[int]]:
+    """The limit is compared with the real tokens.
 
     Memory is spent on the whole rectangle. One long input widens every row of its batch.
     """
-    return pack_while(lengths, lambda batch: sum(batch) <= budget)
+    return pack_while(lengths, lambda batch: sum(batch) <= max_positions)
 
 
-def newest_as_longest(lengths: list[int], budget: int) -> list[list[int]]:
+def newest_as_longest(lengths: list[int], max_positions: int) -> list[list[int]]:
     """The newest input is taken as the longest.
 
     A short input that joins a batch is padded to the longest one that is already there.
     """
-    return pack_while(lengths, lambda batch: len(batch) * batch[-1] <= budget)
+    return pack_while(lengths, lambda batch: len(batch) * batch[-1] <= max_positions)
 
 
-def ignores_newcomer(lengths: list[int], budget: int) -> list[list[int]]:
+def ignores_newcomer(lengths: list[int], max_positions: int) -> list[list[int]]:
     """The newcomer's own length is not considered.
 
     If it is the longest so far, it widens all the rows before it.
     """
-    return pack_while(lengths, lambda batch: len(batch) * max(batch[:-1]) <= budget)
+    return pack_while(lengths, lambda batch: len(batch) * max(batch[:-1]) <= max_positions)
 
 
-def strictly_under(lengths: list[int], budget: int) -> list[list[int]]:
-    """A batch that uses exactly the budget is refused.
+def strictly_under(lengths: list[int], max_positions: int) -> list[list[int]]:
+    """A batch that uses exactly the limit is refused.
 
     It fits.
     """
-    return pack(lengths, budget - 1)
+    return pack(lengths, max_positions - 1)
 
 
-def forgets_last(lengths: list[int], budget: int) -> list[list[int]]:
+def forgets_last(lengths: list[int], max_positions: int) -> list[list[int]]:
     """The last batch is lost.
 
     When the loop ends, the batch that you were filling still has to be added.
     """
-    return pack(lengths, budget)[:-1]
+    return pack(lengths, max_positions)[:-1]
 
 
 def to_pack(rng: Random) -> Case:
@@ -252,12 +262,12 @@ PACK = Exercise(
     [sums_real_tokens, newest_as_longest, ignores_newcomer, strictly_under, forgets_last],
     (
         "For each input, ask what the current batch would need if this one joined it.",
-        "It would need (members + 1) × the longest length, counting the newcomer's. If that is over the budget, "
+        "It would need (members + 1) × the longest length, counting the newcomer's. If that is over the limit, "
         "start a new batch.",
         "Fill in the test.\n    batches = []\n    for length in lengths:\n        if batches and ...:\n"
         "            batches[-1].append(length)\n        else:\n            batches.append([length])\n    return batches",
     ),
-    allowed=lambda lengths, budget: all(1 <= length <= budget for length in lengths),
+    allowed=lambda lengths, max_positions: all(1 <= length <= max_positions for length in lengths),
 )
 
 # ---- run_sorted
@@ -280,6 +290,15 @@ def never_sorts(texts: list[str], batch_size: int, model: Model) -> list[str]:
     return [answer for start in range(0, len(texts), batch_size) for answer in model(texts[start : start + batch_size])]
 
 
+def alphabetical(texts: list[str], batch_size: int, model: Model) -> list[str]:
+    """The texts are sorted alphabetically.
+
+    It is their lengths that decide the padding.
+    """
+    order = sorted(range(len(texts)), key=texts.__getitem__)
+    return [answer for _, answer in sorted(zip(order, never_sorts(sorted(texts), batch_size, model), strict=True))]
+
+
 def forgets_to_unsort(texts: list[str], batch_size: int, model: Model) -> list[str]:
     """The answers are left in sorted order.
 
@@ -291,7 +310,7 @@ def forgets_to_unsort(texts: list[str], batch_size: int, model: Model) -> list[s
 def unsorts_twice(texts: list[str], batch_size: int, model: Model) -> list[str]:
     """The sort is applied again in place of being undone.
 
-    order[k] says where the k-th sorted text came from, so answer k goes to position order[k]. You read from
+    order[k] says where the k-th sorted text came from, so answer k goes to index order[k]. You read from
     there instead. The two agree when texts only swap in pairs, which is why this bug survives small tests.
     """
     answers = forgets_to_unsort(texts, batch_size, model)
@@ -301,7 +320,7 @@ def unsorts_twice(texts: list[str], batch_size: int, model: Model) -> list[str]:
 def keyed_by_text(texts: list[str], batch_size: int, model: Model) -> list[str]:
     """Answers are looked up by their text.
 
-    Two callers can send the same text and land in different batches. Remember positions, not texts.
+    Two callers can send the same text and land in different batches. Remember indexes, not texts.
     """
     answers = dict(zip(sorted(texts, key=len), forgets_to_unsort(texts, batch_size, model), strict=True))
     return [answers[text] for text in texts]
@@ -323,11 +342,11 @@ RUN_SORTED = Exercise(
             points=2,
         )
     ],
-    [never_sorts, forgets_to_unsort, unsorts_twice, keyed_by_text],
+    [never_sorts, alphabetical, forgets_to_unsort, unsorts_twice, keyed_by_text],
     (
-        "Don't sort the texts. Sort their positions, so that you always know where each one came from.",
-        "order = sorted(range(len(texts)), key=...) lists the positions from shortest text to longest. Cut that "
-        "list into batches, and write each answer back at its own position.",
+        "Don't sort the texts. Sort their indexes, so that you always know where each one came from.",
+        "order = sorted(range(len(texts)), key=...) lists the indexes from shortest text to longest. Cut that "
+        "list into batches, and write each answer back at its own index.",
         "Fill in the last line.\n    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))\n"
         "    results = [None] * len(texts)\n    for start in range(0, len(texts), batch_size):\n"
         "        members = order[start:start + batch_size]\n"
@@ -339,51 +358,55 @@ RUN_SORTED = Exercise(
 # ---- best_boundaries
 
 
-def best_boundaries(lengths: list[int], k: int) -> list[int]:
+def best_boundaries(lengths: list[int], buckets: int) -> list[int]:
     *shorter, longest = sorted(set(lengths))
-    choices = itertools.combinations(shorter, min(k - 1, len(shorter)))
+    choices = itertools.combinations(shorter, min(buckets - 1, len(shorter)))
     return min(([*inner, longest] for inner in choices), key=lambda edges: padded_positions(lengths, edges))
 
 
-def equal_counts(lengths: list[int], k: int) -> list[int]:
+def equal_counts(lengths: list[int], buckets: int) -> list[int]:
     """The buckets hold equal numbers of inputs.
 
     Padding comes from the gaps between lengths, not from how many there are. One outlier can deserve a bucket to
     itself.
     """
-    return sorted({sorted(lengths)[math.ceil(len(lengths) * step / k) - 1] for step in range(1, k + 1)})
+    return sorted({sorted(lengths)[math.ceil(len(lengths) * step / buckets) - 1] for step in range(1, buckets + 1)})
 
 
-def equal_widths(lengths: list[int], k: int) -> list[int]:
+def equal_widths(lengths: list[int], buckets: int) -> list[int]:
     """The boundaries are evenly spaced.
 
     Good boundaries depend on where the lengths cluster.
     """
-    return sorted({math.ceil(max(lengths) * step / k) for step in range(1, k + 1)})
+    return sorted({math.ceil(max(lengths) * step / buckets) for step in range(1, buckets + 1)})
 
 
-def greedy(lengths: list[int], k: int) -> list[int]:
+def greedy(lengths: list[int], buckets: int) -> list[int]:
     """Boundaries are added one at a time.
 
     The best single cut need not be one of the best two. With so few distinct lengths, you can try every
     combination.
     """
     edges = [max(lengths)]
-    for _ in range(k - 1):
+    for _ in range(buckets - 1):
         options = (sorted({*edges, length}) for length in sorted(lengths))
         edges = min(options, key=lambda option: padded_positions(lengths, option))
     return edges
 
 
-def positions_used(edges: list[int], lengths: list[int], k: int) -> float:
-    sound = 0 < len(edges) <= k and list(edges) == sorted(set(edges)) and edges[-1] >= max(lengths)
+def positions_used(edges: list[int], lengths: list[int], buckets: int) -> float:
+    sound = 0 < len(edges) <= buckets and list(edges) == sorted(edges) and edges[-1] >= max(lengths)
     return padded_positions(lengths, edges) if sound else math.inf
 
 
-def not_the_best(edges: list[int], lengths: list[int], k: int) -> str | None:
-    used, least = (positions_used(each, lengths, k) for each in (edges, best_boundaries(lengths, k)))
+def not_the_best(edges: list[int], lengths: list[int], buckets: int) -> str | None:
+    used, least = (positions_used(each, lengths, buckets) for each in (edges, best_boundaries(lengths, buckets)))
+    if not 0 < len(edges) <= buckets:
+        return f"Give from 1 to {buckets} boundaries."
+    if max(edges) < max(lengths):
+        return f"No bucket takes the input of {max(lengths)} tokens."
     if used == math.inf:
-        return f"Give at most {k} boundaries, in ascending order, with the last at least {max(lengths)}."
+        return "The boundaries must be in ascending order."
     return f"Your boundaries need {used} positions, but {least} are enough." if used > least else None
 
 
@@ -409,11 +432,11 @@ BEST_BOUNDARIES = Exercise(
         "Is there any reason to put a boundary at a length that no input has? And where must the last one be?",
         "The last boundary is the longest length. Choose the others from the remaining distinct lengths with "
         "itertools.combinations, and score each choice with your padded_positions.",
-        "There may be fewer distinct lengths than k.\n    *shorter, longest = sorted(set(lengths))\n"
-        "    choices = itertools.combinations(shorter, min(k - 1, len(shorter)))\n"
+        "There may be fewer distinct lengths than buckets.\n    *shorter, longest = sorted(set(lengths))\n"
+        "    choices = itertools.combinations(shorter, min(buckets - 1, len(shorter)))\n"
         "    candidates = [[*inner, longest] for inner in choices]\n    return min(candidates, key=...)",
     ),
-    allowed=lambda lengths, k: bool(lengths) and min(*lengths, k) >= 1,
+    allowed=lambda lengths, buckets: bool(lengths) and min(*lengths, buckets) >= 1,
     objection=not_the_best,
     judged=True,
     likeness=positions_used,

@@ -90,7 +90,11 @@ MEAN_LATENCY = Exercise(
     [
         Part(
             "latency",
-            [(timed(1, 1, 8000, 0), timed(3, 5, 48_000, 10_000)), (timed(0, 0, 0, 0), timed(3, 3, 25_000, 0)), (timed(1, 1, 8000, 0), timed(1, 1, 8000, 0))],
+            [
+                (timed(1, 1, 8000, 0), timed(3, 5, 48_000, 10_000)),
+                (timed(0, 0, 0, 0), timed(3, 3, 25_000, 0)),
+                (timed(1, 1, 8000, 0), timed(1, 1, 8000, 0)),
+            ],
             two_timed_scrapes,
         )
     ],
@@ -157,6 +161,23 @@ def watches_one_counter(before: Scrape, after: Scrape) -> float | None:
     return ignores_restart(minus(before, before) if after[EXECUTIONS] < before[EXECUTIONS] else before, after)
 
 
+def watches_the_other(before: Scrape, after: Scrape) -> float | None:
+    """Only the inference count is watched for a restart.
+
+    After a restart, either counter can pass its old value while the other is still below it.
+    """
+    return ignores_restart(minus(before, before) if after[INFERENCES] < before[INFERENCES] else before, after)
+
+
+def needs_both_to_fall(before: Scrape, after: Scrape) -> float | None:
+    """A restart is noticed only if both counters fell.
+
+    One is enough. The other may have climbed past its old value since.
+    """
+    fell = all(after[name] < before[name] for name in (INFERENCES, EXECUTIONS))
+    return ignores_restart(minus(before, before) if fell else before, after)
+
+
 def counts_cache_hits(before: Scrape, after: Scrape) -> float | None:
     """Cache hits are counted.
 
@@ -183,6 +204,13 @@ def some_work(rng: Random) -> Scrape:
     return counted(requests + hits, rng.randint(requests, 3 * requests), executions, hits)
 
 
+def restart_is_plain(before: Scrape, after: Scrape) -> bool:
+    """Leaves out restarts that show only in the other counters, on which sound answers could differ."""
+    rise = minus(after, before)
+    in_step = min(rise.values()) >= 0 and (rise[EXECUTIONS] > 0 or rise[INFERENCES] == 0)
+    return min(*before.values(), *after.values()) >= 0 and (in_step or min(rise[INFERENCES], rise[EXECUTIONS]) < 0)
+
+
 MEAN_BATCH_SIZE = Exercise(
     mean_batch_size,
     Maybe(float),
@@ -201,14 +229,13 @@ MEAN_BATCH_SIZE = Exercise(
             [
                 *[(counted(90, 90, 30), counted(8, 8, 2)), (counted(5, 5, 5), counted(8, 8, 4))],
                 *[(counted(8, 8, 2), counted(7, 7, 3)), (counted(8, 8, 2), counted(0, 0, 0))],
-                (counted(9, 9, 2), counted(4, 12, 3)),
             ],
             lambda rng: (some_work(rng), some_work(rng)),
         ),
     ],
     [
         *[requests_per_execution, lifetime_size, ignores_restart, restarts_one_counter, watches_one_counter],
-        *[counts_cache_hits, subtracts_cache_hits],
+        *[watches_the_other, needs_both_to_fall, counts_cache_hits, subtracts_cache_hits],
     ],
     (
         "Which two counters make a batch size? Find how much each rose, and look at the signs.",
@@ -218,7 +245,7 @@ MEAN_BATCH_SIZE = Exercise(
         '    executions = after["nv_inference_exec_count"] - before["nv_inference_exec_count"]\n'
         "    if inferences < 0 or executions < 0:\n        ...\n    return inferences / executions if executions else None",
     ),
-    allowed=lambda before, after: min(*before.values(), *after.values()) >= 0,
+    allowed=restart_is_plain,
 )
 
 # ---- counters_for
@@ -241,6 +268,14 @@ def compute_as_busy(rows: list[Row]) -> Scrape:
     request in it.
     """
     return counters_for(rows) | {"compute_us": 1000 * sum(end - start for start, end in {row[1:3] for row in rows})}
+
+
+def compute_per_sample(rows: list[Row]) -> Scrape:
+    """The compute time is added once for each sample.
+
+    Durations are added once for each request, however many samples it carries.
+    """
+    return counters_for(rows) | {"compute_us": 1000 * sum((end - start) * samples for _, start, end, samples in rows)}
 
 
 def execution_per_request(rows: list[Row]) -> Scrape:
@@ -294,7 +329,7 @@ COUNTERS_FOR = Exercise(
             points=2,
         )
     ],
-    [compute_as_busy, execution_per_request, inference_per_request, in_milliseconds],
+    [compute_as_busy, compute_per_sample, execution_per_request, inference_per_request, in_milliseconds],
     (
         "Four of the five counters get something added for every row. Which one does not?",
         "Executions is the number of different dispatch times: a set will count them. Both durations are summed "
@@ -314,7 +349,7 @@ def diagnose(window: Scrape, max_batch: int) -> str:
     if window["requests"] - window["cache_hits"] == window["executions"]:
         return "not batching"
     nearly_full = 4 * window["inferences"] >= 3 * max_batch * window["executions"]
-    return "short of capacity" if nearly_full and window["queue_us"] > window["compute_us"] else "healthy"
+    return "short of capacity" if nearly_full and window["queue_us"] > window["compute_us"] else "batching"
 
 
 def trusts_batch_size(window: Scrape, max_batch: int) -> str:
@@ -351,6 +386,14 @@ def fullness_in_requests(window: Scrape, max_batch: int) -> str:
     return diagnose(window | {"inferences": window["requests"] - window["cache_hits"]}, max_batch)
 
 
+def idle_by_requests(window: Scrape, max_batch: int) -> str:
+    """The model is taken to have run because requests succeeded.
+
+    They may all have been cache hits. Look at the executions.
+    """
+    return "not batching" if window["requests"] and not window["executions"] else diagnose(window, max_batch)
+
+
 def dashboard(*values: int) -> Scrape:
     return dict(
         zip(("requests", "cache_hits", "inferences", "executions", "queue_us", "compute_us"), values, strict=True)
@@ -385,7 +428,7 @@ DIAGNOSE = Exercise(
             points=2,
         )
     ],
-    [trusts_batch_size, hits_look_like_batching, any_queue_is_capacity, fullness_in_requests],
+    [trusts_batch_size, hits_look_like_batching, any_queue_is_capacity, fullness_in_requests, idle_by_requests],
     (
         "Turn each verdict into a comparison of counters, and test them in the order given.",
         "The requests that reached the model are requests minus cache hits. If that equals the executions, no two "

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from batchlib._table import cell
 from batchlib.errors import InputError
-from batchlib.plots import _padding, _timeline
+from batchlib.plots import _padding, _slots, _timeline
 from batchlib.plots._style import GREY, SERIES, Picture, dress, headline, literal, new_figure
 from batchlib.timeline import Timeline
+from batchlib.tokens import Generation
 
-__all__ = ["compare", "curves", "draw", "padding"]
+__all__ = ["compare", "curves", "draw", "padding", "slots"]
 
 MAX_REQUESTS = 400
 
@@ -111,3 +112,26 @@ def padding(layouts: Mapping[str, Sequence[Sequence[int]]], title: str = "") -> 
     _padding.legend(figure)
     headline(figure, title)
     return Picture(figure, f"{title.rstrip('.')}. Rows of real tokens and padding. {'. '.join(labels)}.")
+
+
+def slots(runs: Mapping[str, Generation], title: str = "") -> Picture:
+    """Labelled generation runs, one above another: a row for each slot, and a box for each step."""
+    if not runs or not all(isinstance(run, Generation) and run.served.any() for run in runs.values()):
+        raise InputError('give runs of generate with their labels, as in slots({"static": a, "continuous": b})')
+    if max(run.output_tokens.sum() for run in runs.values()) > 5 * MAX_REQUESTS:
+        raise InputError(f"a drawing holds up to {5 * MAX_REQUESTS:,} output tokens: simulate a slice")
+    rows = [run.steps.slots.shape[1] for run in runs.values()]
+    start, end = min(r.steps.start_ms[0] for r in runs.values()), max(r.steps.end_ms[-1] for r in runs.values())
+    figure = new_figure(0.27 * min(sum(rows), 30) + 0.4 * len(runs) + 1)
+    panels = figure.subplots(len(runs), squeeze=False, sharex=True, height_ratios=rows)[:, 0]
+    for axes, count, (label, run) in zip(panels, rows, runs.items(), strict=True):
+        _slots.frame(axes, count, (start, end + 0.01 * (end - start) + 1e-6), label)
+        _slots.paint(axes, run)
+    panels[-1].set_xlabel("time (ms)")
+    _slots.legend(figure, [kind for run in runs.values() for kind in np.unique(run.steps.kind)])
+    headline(figure, title)
+    ends = (
+        f"{label or 'It'} takes {len(run.steps)} steps, to {run.steps.end_ms[-1]:.0f} ms."
+        for label, run in runs.items()
+    )
+    return Picture(figure, f"{title.rstrip('.')}. Who holds each slot at each step. {' '.join(ends)}")

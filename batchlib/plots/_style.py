@@ -16,6 +16,8 @@ LOOKS: dict[str, dict[str, Any]] = {
     "capacity wait": {"facecolor": "#E3A9C9", "hatch": "xxx", "edgecolor": "#8C3A67"},
     "fill wait": {"facecolor": "#F5C35B", "hatch": "///", "edgecolor": "#9A6A00"},
     "service": {"facecolor": "#0072B2", "edgecolor": "#0072B2"},
+    "prefill": {"facecolor": "#009E73", "hatch": "\\\\\\", "edgecolor": "#00543D"},
+    "recompute": {"facecolor": "#F0A070", "hatch": "++", "edgecolor": "#9C3C00"},
     "padding": {"facecolor": "#E4E4E4", "hatch": "...", "edgecolor": "#8A8A8A"},
 }
 INK, GREY, ALARM, GOOD = "#222222", "#6B6B6B", "#C24A00", "#007A5A"

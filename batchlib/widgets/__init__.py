@@ -1,9 +1,19 @@
 """The lessons' widgets. Each function returns an ipywidgets box, which static viewers show as a picture."""
 
-from batchlib.widgets import _calculator, _counters, _load, _padding, _timelines
+from batchlib.widgets import _calculator, _counters, _load, _padding, _timelines, _tokens
 from batchlib.widgets._panel import Panel
 
-__all__ = ["buckets", "calculator", "load_and_latency", "one_batch", "scrape", "two_policies"]
+__all__ = [
+    "buckets",
+    "calculator",
+    "kv_blocks",
+    "load_and_latency",
+    "one_batch",
+    "scrape",
+    "slots",
+    "token_budget",
+    "two_policies",
+]
 
 
 def calculator() -> Panel:
@@ -34,3 +44,18 @@ def buckets() -> Panel:
 def scrape() -> Panel:
     """The six requests beside the counters that Triton would publish for them."""
     return Panel(_counters.Scrape())
+
+
+def slots() -> Panel:
+    """Static and continuous batching on the same requests, step by step, with a play button."""
+    return Panel(_tokens.Slots())
+
+
+def kv_blocks() -> Panel:
+    """A small KV cache filling up until a request is preempted, with a play button."""
+    return Panel(_tokens.Blocks())
+
+
+def token_budget() -> Panel:
+    """What the token budget does to a running stream's stalls, and to a newcomer's first token."""
+    return Panel(_tokens.Budget())

@@ -11,7 +11,7 @@ from batchlib.plots._style import ALARM, LOOKS, dress
 from batchlib.widgets._scene import Scene, Slider, Values
 from batchlib.widgets._timelines import SIX_REQUESTS, TOY_COST
 
-LABELS = ("requests", "inferences", "executions", "pending", "queue (ms)", "compute (ms)", "really busy (ms)")
+LABELS = ("requests", "inferences", "executions", "pending", "queue (ms)", "compute (ms)", "(busy, not scraped)")
 
 
 class Scrape(Scene):
@@ -28,11 +28,11 @@ class Scrape(Scene):
     }
 
     def frame(self, figure: Figure) -> None:
-        self.left = figure.add_axes((0.08, 0.24, 0.5, 0.66))
+        self.left = figure.add_axes((0.08, 0.24, 0.48, 0.66))
         self.right = figure.add_axes((0.77, 0.24, 0.22, 0.66))
         _timeline.frame(self.left, 6, 1, (-1, 66), "What happened")
         self.left.set_xlabel("time (ms)")
-        dress(self.right, title="What the scrape says")
+        dress(self.right, title="The counters")
         self.right.set(xlim=(0, 125), ylim=(6.6, -0.6), xticks=[])
         self.right.set_yticks(range(len(LABELS)), LABELS)
         self.right.spines["bottom"].set_visible(False)

@@ -13,13 +13,13 @@ from batchlib.widgets._scene import Scene, Slider, Values
 from batchlib.widgets._timelines import TOY_COST
 
 RATES = range(25, 326, 25)
-REQUESTS, SHOWN = 4000, 400
+REQUESTS, SHOWN = 20_000, 400
 TOP_MS = 300
 
 
 def serve(rate: int, burstiness: float, instances: int) -> Timeline:
     work = traffic.poisson(rate, REQUESTS) if burstiness == 1 else traffic.bursty(rate, REQUESTS, burstiness)
-    return simulate(traffic.rescale(work, rate), SizeOrTimeout(4, 0), TOY_COST, instances)
+    return simulate(work, SizeOrTimeout(4, 0), TOY_COST, instances)
 
 
 @cache
@@ -33,7 +33,7 @@ class LoadAndLatency(Scene):
     height_in = 3.3
     sliders: ClassVar[dict[str, Slider]] = {
         "rate": Slider("arrival rate", RATES, 150, "req/s"),
-        "burstiness": Slider("burstiness", [1.5, 2, 2.5, 3, 3.5, 4], 2),
+        "burstiness": Slider("burstiness", [1.5, 2, 2.3, 2.5, 3, 3.5, 4], 2.3),
         "instances": Slider("instances", [1, 2, 3], 1),
     }
     presets: ClassVar[dict[str, Values]] = {
@@ -47,7 +47,7 @@ class LoadAndLatency(Scene):
         figure.subplots_adjust(0.09, 0.23, 0.98, 0.9, wspace=0.25)
         self.left, self.right = figure.subplots(1, 2)
         dress(self.left, "request number", "latency (ms)", f"The first {SHOWN} requests")
-        dress(self.right, "arrival rate (req/s)", "p99 latency (ms)", f"The tail of {REQUESTS:,}, at every rate")
+        dress(self.right, "arrival rate (req/s)", "p99 latency (ms)", "The tail, at every rate")
         self.left.set(xlim=(0, SHOWN), ylim=(0, TOP_MS))
         self.right.set(xlim=(0, 335), ylim=(0, TOP_MS))
         looks = zip(("Poisson", "bursty"), SERIES, strict=False)

@@ -19,9 +19,14 @@ class Panel(ui.VBox):  # type: ignore[misc]
         self.sentence = ui.HTML(layout=ui.Layout(max_width=width))
         self._holding = False
         self.buttons = [self._button(label, values) for label, values in {**scene.presets, "Reset": {}}.items()]
+        player = []
+        if scene.plays:
+            played = self.sliders[scene.plays]
+            player = [ui.Play(value=played.index, max=len(played.options) - 1, interval=450, show_repeat=False)]
+            ui.jslink((player[0], "value"), (played, "index"))
         rows = [
             ui.Box(row, layout=ui.Layout(flex_flow="row wrap", max_width=width))
-            for row in (list(self.sliders.values()), self.buttons)
+            for row in (list(self.sliders.values()), player + self.buttons)
         ]
         super().__init__([*rows, self.image, self.sentence])
         for control in self.sliders.values():

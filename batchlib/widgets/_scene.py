@@ -32,6 +32,7 @@ class Scene(ABC):
     height_in: ClassVar[float]
     sliders: ClassVar[dict[str, Slider]]
     presets: ClassVar[dict[str, Values]]
+    plays: ClassVar[str] = ""  # The slider that a play button moves.
 
     def __init__(self) -> None:
         self.figure = new_figure(self.height_in, automatic=False)

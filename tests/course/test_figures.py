@@ -7,6 +7,7 @@ import batchlib as bl
 from batchlib import published, traffic
 from batchlib.counters import triton_counters
 from batchlib.theory import estimate
+from batchlib.tokens import Static
 
 TOY = bl.LinearCost(6, 2)
 SIX = [0, 2, 4, 6, 25, 27]
@@ -129,3 +130,19 @@ def test_chapter_6():
         76_000,
     ]
     assert bl.read_counters(*bl.recorded_scrapes("samples_1_3_2")).mean_batch_size == 6
+
+
+def test_chapter_7():
+    prefill, decode = published.LLAMA_70B_PREFILL_H100, published.LLAMA_70B_DECODE_H100
+    assert (round(prefill(64) / prefill(1)), round(decode(64) / decode(1), 1)) == (55, 1.7)
+    eight = bl.Workload([0] * 8, input_tokens=[20] * 8, output_tokens=[3, 13, 4, 2, 9, 3, 11, 3])
+    assert [len(bl.generate(eight, kind(4), bl.StepCost(10, 0, 0, 0)).steps) for kind in (Static, bl.Continuous)] == [
+        24,
+        15,
+    ]
+    assert np.percentile(traffic.lengths(100_000, 1000, spread=1), 90) == pytest.approx(3600, rel=0.02)
+
+
+def test_chapter_8():
+    three = bl.Workload([0] * 3, input_tokens=[6] * 3, output_tokens=[12] * 3)
+    assert bl.generate(three, bl.Continuous(3, 2048, 10, 4), bl.StepCost(10, 0, 0, 0)).preemptions.tolist() == [0, 0, 1]

@@ -1,0 +1,192 @@
+"""The timeline of requests that are answered a token at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from batchlib._numbers import Floats, Ints, column, counts, first, frozen, number, repeated, text, tie_ms
+from batchlib._possible import check_requests, first_before
+from batchlib._table import SHOWN, Table, Tabular, per_request
+from batchlib.errors import ImpossibleTimeline, InputError
+from batchlib.summary import percentile, ratio
+from batchlib.timeline import Strings
+from batchlib.tokens._steps import Steps
+from batchlib.workload import Workload
+
+
+@dataclass(frozen=True, repr=False)
+class TokenSummary(Tabular):
+    """Means and percentiles describe the served requests, and rates are per second of the window.
+
+    `on_time` counts those that were served and met every target. A one-token output has no TPOT to miss.
+    """
+
+    requests: int
+    served: int
+    mean_ttft_ms: float
+    p99_ttft_ms: float
+    mean_tpot_ms: float
+    p99_tpot_ms: float
+    mean_latency_ms: float
+    p99_latency_ms: float
+    window_ms: float
+    tokens_per_s: float
+    on_time: int
+    goodput_per_s: float
+    preemptions: int
+    recomputed_tokens: int
+
+    def _table(self) -> Table:
+        return Table((), list(vars(self).items()), "Rates are per second of the window; tokens are output tokens.")
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Generation(Tabular):
+    """When each request of `work` got its first token and its last. One with NaN for both was rejected.
+
+    Building one that no server could produce raises `ImpossibleTimeline`. `dispatch_ms` is when a request's first
+    step began. `preemptions` and `recomputed_tokens` have one entry per request, like the rest.
+    """
+
+    work: Workload
+    arrival_ms: Floats
+    dispatch_ms: Floats
+    first_token_ms: Floats
+    completion_ms: Floats
+    output_tokens: Ints
+    preemptions: Ints
+    recomputed_tokens: Ints
+    served: NDArray[np.bool_]
+    status: Strings
+    _record: Callable[[], Steps] | None
+
+    def __init__(
+        self,
+        work: Workload,
+        first_token_ms: ArrayLike,
+        completion_ms: ArrayLike,
+        *,
+        dispatch_ms: ArrayLike | None = None,
+        preemptions: ArrayLike | None = None,
+        recomputed_tokens: ArrayLike | None = None,
+    ) -> None:
+        n, outputs = len(check_workload(work)), work.output_tokens
+        token, done = column("first_token_ms", first_token_ms, n), column("completion_ms", completion_ms, n)
+        served = ~(np.isnan(token) & np.isnan(done))
+        check_order(work.arrival_ms, token, done)
+        dispatch = (
+            np.where(served, work.arrival_ms, np.nan) if dispatch_ms is None else column("dispatch_ms", dispatch_ms, n)
+        )
+        if (i := first(served & ~(np.isfinite(token) & np.isfinite(done)))) is not None:
+            raise ImpossibleTimeline(
+                f"request {i} has a time that is not finite: first token {token[i]}, last {done[i]}"
+            )
+        check_requests(work.arrival_ms, dispatch, token, served)
+        tallies = {"preemptions": preemptions, "recomputed_tokens": recomputed_tokens}
+        vars(self).update(
+            {
+                key: repeated(0, n) if given is None else counts(key, given, n, least=0)
+                for key, given in tallies.items()
+            },
+            work=work,
+            arrival_ms=work.arrival_ms,
+            dispatch_ms=repeated(np.nan, n) if dispatch_ms is None else dispatch,
+            first_token_ms=token,
+            completion_ms=done,
+            output_tokens=outputs,
+            served=frozen(served),
+            status=frozen(np.where(served, "ok", "rejected")),
+            _record=None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.arrival_ms)
+
+    @property
+    def ttft_ms(self) -> Floats:
+        """Time to first token, from the arrival."""
+        return self.first_token_ms - self.arrival_ms
+
+    @property
+    def latency_ms(self) -> Floats:
+        return self.completion_ms - self.arrival_ms
+
+    @property
+    def tpot_ms(self) -> Floats:
+        """Time per output token after the first; NaN for a one-token output."""
+        return (self.completion_ms - self.first_token_ms) / np.where(
+            self.output_tokens > 1, self.output_tokens - 1, np.nan
+        )
+
+    @cached_property
+    def steps(self) -> Steps:
+        """Every step, with its KV use and who held each slot. The first use runs the simulation again, slowly."""
+        if self._record is None:
+            raise InputError("only a simulated run knows its steps")
+        return self._record()
+
+    @cached_property
+    def gaps_ms(self) -> Floats:
+        """The gaps between each request's successive tokens, pooled over the requests."""
+        owner, step = self.steps.request[self.steps.emits], self.steps.step[self.steps.emits]
+        order = np.argsort(owner, kind="stable")
+        return frozen(np.diff(self.steps.end_ms[step[order]])[np.diff(owner[order]) == 0])
+
+    def summary(
+        self, target_ms: float | None = None, *, ttft_ms: float | None = None, tpot_ms: float | None = None
+    ) -> TokenSummary:
+        """Totals and percentiles, and the goodput under these targets for latency, TTFT and TPOT."""
+        good, statistics = self.served.copy(), []
+        for name, values, limit in (
+            ("ttft_ms", self.ttft_ms, ttft_ms),
+            ("tpot_ms", self.tpot_ms, tpot_ms),
+            ("target_ms", self.latency_ms, target_ms),
+        ):
+            known = values[np.isfinite(values)]
+            statistics += [ratio(float(known.sum()), len(known)), percentile(known, 99)]
+            if limit is not None:
+                good &= ~(values > number(name, limit) + tie_ms(self.completion_ms))
+        last_ms = np.fmax(self.completion_ms, self.arrival_ms).max(initial=0)
+        window_ms = float(last_ms - self.arrival_ms.min(initial=last_ms))
+        names = [f"{kind}_{of}_ms" for of in ("ttft", "tpot", "latency") for kind in ("mean", "p99")]
+        return TokenSummary(
+            requests=len(self),
+            served=int(self.served.sum()),
+            **dict(zip(names, statistics, strict=True)),
+            window_ms=window_ms,
+            tokens_per_s=ratio(1000 * int(self.output_tokens[self.served].sum()), window_ms),
+            on_time=int(good.sum()),
+            goodput_per_s=ratio(1000 * int(good.sum()), window_ms),
+            preemptions=int(self.preemptions.sum()),
+            recomputed_tokens=int(self.recomputed_tokens.sum()),
+        )
+
+    def _table(self) -> Table:
+        keys = ["arrival_ms", "output_tokens", "ttft_ms", "tpot_ms", "latency_ms"]
+        keys += ["preemptions"] * bool(self.preemptions.any()) + ["status"] * (not self.served.all())
+        return per_request({key: getattr(self, key)[:SHOWN].tolist() for key in keys}, len(self))
+
+
+def check_workload(work: Workload) -> Workload:
+    if not isinstance(work, Workload) or work.input_tokens is None or work.output_tokens is None:
+        raise InputError("generation needs a Workload with input_tokens and output_tokens")
+    for name, tokens in (("input_tokens", work.input_tokens), ("output_tokens", work.output_tokens)):
+        if (i := first(tokens < 1)) is not None:
+            raise InputError(f"request {i}: {name} is 0, but generation needs at least 1; leave such requests out")
+    if (i := first(work.samples != 1)) is not None:
+        raise InputError(f"request {i} has {work.samples[i]} samples; give each sequence a request of its own")
+    return work
+
+
+def check_order(arrival: Floats, token: Floats, done: Floats) -> None:
+    """Times that are NaN pass."""
+    for later, earlier, words in (
+        (token, arrival, "has its first token before it arrives"),
+        (done, token, "completes before its first token"),
+        (done, arrival, "completes before it arrives"),
+    ):
+        if (i := first_before(later, earlier)) is not None:
+            raise ImpossibleTimeline(f"request {i} {words}: {text(later[i])} ms against {text(earlier[i])} ms")

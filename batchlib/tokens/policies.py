@@ -1,0 +1,99 @@
+"""How a server that generates text shares its steps, and what a step costs."""
+
+from dataclasses import dataclass, field, fields
+from typing import ClassVar
+
+from batchlib._numbers import count, number
+from batchlib.tokens import _variants
+from batchlib.tokens.scheduler import Scheduler
+
+
+@dataclass(frozen=True)
+class StepCost:
+    """A step takes `fixed_ms`, plus `prefill_token_ms` for each prefill token, plus for each decode `decode_ms` and
+    `context_token_ms` for each token that it already has in the cache."""
+
+    fixed_ms: float
+    prefill_token_ms: float
+    decode_ms: float
+    context_token_ms: float
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            object.__setattr__(self, each.name, number(each.name, getattr(self, each.name)))
+
+    def _total_ms(self, steps: int, prefill_tokens: int, decodes: int, context_tokens: int) -> float:
+        return (
+            self.fixed_ms * steps
+            + self.prefill_token_ms * prefill_tokens
+            + self.decode_ms * decodes
+            + self.context_token_ms * context_tokens
+        )
+
+
+@dataclass(frozen=True)
+class Continuous:
+    """vLLM's V1 scheduler: chunked prefill, paged KV blocks, and preemption by recomputation.
+
+    `max_seqs` is vLLM's `max_num_seqs`, and `token_budget` its `max_num_batched_tokens`. With `kv_blocks=None` the
+    cache has no limit. `batchlib/tokens/scheduler.py` has the rules.
+    """
+
+    max_seqs: int = 256
+    token_budget: int = 2048
+    kv_blocks: int | None = None
+    block_size: int = 16
+    _scheduler: ClassVar[type[Scheduler]] = Scheduler
+
+    def __post_init__(self) -> None:
+        for name in ("max_seqs", "token_budget", "block_size", "kv_blocks", "max_output"):
+            if name in ("max_seqs", "token_budget", "block_size") or getattr(self, name, None) is not None:
+                object.__setattr__(self, name, count(name, getattr(self, name)))
+
+
+@dataclass(frozen=True)
+class Unchunked(Continuous):
+    """Each prompt is computed in one step, beside the decodes. A step's first prompt may exceed the budget."""
+
+    _scheduler = _variants.WholePrompts
+
+
+@dataclass(frozen=True)
+class Reserving(Continuous):
+    """On admission a request takes blocks for its input plus `max_output` tokens, so nobody is ever preempted.
+
+    A longer output is rejected. With None, each request reserves for exactly its own output.
+    """
+
+    max_output: int | None = None
+    _scheduler = _variants.Reservations
+
+
+@dataclass(frozen=True)
+class TGI(Reserving):
+    """Text Generation Inference without chunked prefill: a prefill is a step of its own, which pauses every decode.
+
+    It pauses once it can admit `waiting_served_ratio` times as many requests as are running, rounded down, or once
+    `max_waiting_tokens` decode steps have passed since the last admission.
+    """
+
+    waiting_served_ratio: float = 0.3
+    max_waiting_tokens: int = 20
+    _scheduler = _variants.PausingForPrefill
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        number("waiting_served_ratio", self.waiting_served_ratio)
+        count("max_waiting_tokens", self.max_waiting_tokens, least=0)
+
+
+@dataclass(frozen=True)
+class Static(Continuous):
+    """A free server takes up to `max_seqs` waiting requests, and returns them all when the longest has finished.
+
+    Finished rows go on costing a decode at every step. The padding of prompts is not charged.
+    """
+
+    token_budget: int = field(default=10**15, init=False, repr=False)
+    kv_blocks: int | None = field(default=None, init=False, repr=False)
+    _scheduler = _variants.WholeBatches
