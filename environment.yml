@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - ipywidgets>=8.1
+  - jinja2>=3.1
   - jupyterlab>=4.4
   - jupytext>=1.17
   - matplotlib-base>=3.9
@@ -13,6 +14,7 @@ dependencies:
   - numpy>=2.0
   - platformdirs>=4
   - prometheus_client>=0.20
+  - psutil>=5.9
   - scipy>=1.13
   - tqdm>=4.66
   - hatchling>=1.27

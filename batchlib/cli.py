@@ -40,6 +40,19 @@ def _check(args: argparse.Namespace) -> int:
     return 1 if missing else 0
 
 
+def _teach(args: argparse.Namespace) -> int:
+    from batchlib.course.grading.command import teach
+
+    teach(args.dir)
+    return 0
+
+
+def _grade(args: argparse.Namespace) -> int:
+    from batchlib.course.grading.command import grade
+
+    return 0 if grade(args.chapter, args.submissions, args.out, args.jobs, args.seed) else 1
+
+
 def _fetch(args: argparse.Namespace) -> int:
     from batchlib.files.public import fetch
 
@@ -74,6 +87,23 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="score exercise notebooks; exits 0 only at full marks")
     check.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
     check.set_defaults(run=_check)
+
+    teach = commands.add_parser("teach", help="lay out an nbgrader course folder, never overwriting")
+    teach.add_argument("dir", type=Path, metavar="DIR")
+    teach.set_defaults(run=_teach)
+
+    grade = commands.add_parser("grade", help="grade a class: grades.csv, feedback pages and a report")
+    grade.add_argument("chapter", metavar="CHAPTER", help="such as 2 or 02_shared_completion")
+    grade.add_argument(
+        "submissions",
+        type=Path,
+        metavar="SUBMISSIONS",
+        help="a folder of students' folders, a folder of notebooks, or a Canvas or Moodle zip",
+    )
+    grade.add_argument("--out", type=Path, required=True, metavar="DIR", help="run again with the same DIR to resume")
+    grade.add_argument("--jobs", type=int, metavar="N", help="hand-ins at once; default: one per core, up to 8")
+    grade.add_argument("--seed", metavar="S", help="your own word or number for the hidden cases; DIR remembers it")
+    grade.set_defaults(run=_grade)
 
     fetch = commands.add_parser("fetch", help="download the public data sets (1.3 MB) that the lessons use")
     fetch.set_defaults(run=_fetch)

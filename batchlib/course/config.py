@@ -4,8 +4,13 @@ import os
 import sysconfig
 from typing import Any
 
+from nbgrader.apps import api, autogradeapp
 from nbgrader.converters import GenerateAssignment
+from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import NbGraderPreprocessor
+
+from batchlib.course.grading import result
+from batchlib.course.grading.autograde import CourseAutograde
 
 
 class RemoveExplanations(NbGraderPreprocessor):  # type: ignore[misc]
@@ -26,3 +31,9 @@ def configure(c: Any) -> None:
         RemoveExplanations,
         *GenerateAssignment.preprocessors.default_args[0],
     ]
+    c.CourseDirectory.ignore = [*CourseDirectory.ignore.default(), result.FILE]
+    c.GenerateFeedback.exporter_class = "batchlib.course.grading.pages.FeedbackExporter"
+    c.ExportApp.plugin_class = "batchlib.course.grading.table.Export"
+    # nbgrader has no setting for this class. Its preprocessors can be set, but never see a renamed, damaged or
+    # resubmitted notebook.
+    autogradeapp.Autograde = api.Autograde = CourseAutograde

@@ -2,38 +2,88 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from batchlib.checks._catalogue import chapters
 from batchlib.errors import InputError
 
 MAX_MB = 100
+MAX_SOURCE_MB = 2
+MAX_CELLS = 5000
+
+
+class NoExercises(InputError):
+    """The file is a notebook, but not one to score."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`name` is the cell's grade id, or else its id, or else empty."""
+
+    kind: str
+    source: str
+    name: str = ""
 
 
 @dataclass(frozen=True)
 class Work:
-    """The chapter that a notebook answers, and the source of its code cells."""
+    """A notebook's cells, and the chapters that it answers, the likeliest first."""
 
-    chapter: str
-    cells: list[str]
+    chapters: list[str]
+    cells: list[Cell]
+
+    @property
+    def chapter(self) -> str:
+        return self.chapters[0]
 
 
 def read_work(path: Path) -> Work:
     """Needs no metadata, since some editors strip it."""
+    cells = read_cells(path)
+    code = "\n".join(cell.source for cell in cells if cell.kind == "code")
+    defined = {name for pair in re.findall(r"^ *(?:async )?def (\w+)|^(\w+) *= *lambda", code, re.M) for name in pair}
+    labelled = set(re.findall(r'check\("(\w+)"', code)) | {cell.name for cell in cells}
+    home = {exercise.name: chapter for chapter, exercises in chapters().items() for exercise in exercises}
+    found = Counter(chapter for name, chapter in home.items() if name in defined | labelled)
+    if not found:
+        raise NoExercises(f"{path} holds no exercise of this course; those are in the exercises folder")
+    # A function that only shares its name with another chapter's exercise does not make this that chapter.
+    certain = {home[name] for name in labelled if name in home}
+    ranked = [chapter for chapter, _ in found.most_common()]
+    return Work([ranked[0], *(chapter for chapter in ranked[1:] if chapter in certain)], cells)
+
+
+def read_cells(path: Path) -> list[Cell]:
     if not path.is_file():
         raise InputError(f"{path}: there is no such notebook")
     if path.stat().st_size > MAX_MB * 1e6:
         raise InputError(f"{path} is larger than {MAX_MB} MB; clear its outputs and save it again")
+    if not (content := path.read_bytes()).strip():
+        raise InputError(f"{path} is an empty file")
     try:
-        cells = json.loads(path.read_bytes())["cells"]  # From bytes, json allows a byte-order mark and UTF-16.
-        code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-    except (ValueError, KeyError, TypeError, RecursionError):
+        cells = [_cell(each) for each in _parsed(content)["cells"]]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path} is not a Jupyter notebook, or is damaged") from None
-    defined = set(re.findall(r"^(?:async )?def (\w+)|^(\w+) *= *lambda", "\n".join(code), re.M))
-    names = {name for pair in defined for name in pair} | set(re.findall(r'check\("(\w+)"', "\n".join(code)))
-    found = {chapter: sum(each.name in names for each in exercises) for chapter, exercises in chapters().items()}
-    chapter = max(found, key=found.__getitem__)
-    if not found[chapter]:
-        raise InputError(f"{path} holds no exercise of this course; those are in the exercises folder")
-    return Work(chapter, code)
+    if len(cells) > MAX_CELLS or sum(len(cell.source) for cell in cells) > MAX_SOURCE_MB * 1e6:
+        raise InputError(f"{path} has more than {MAX_CELLS} cells or {MAX_SOURCE_MB} MB of text in them")
+    return cells
+
+
+def _parsed(content: bytes) -> Any:
+    try:
+        return json.loads(content)  # From bytes, json allows a byte-order mark and UTF-16.
+    except UnicodeDecodeError:
+        return json.loads(content.decode("cp1252"))  # Saved again by a Windows editor.
+
+
+def _cell(cell: Any) -> Cell:
+    source = "".join(cell.get("source") or "").replace("\r\n", "\n").encode(errors="replace").decode()
+    source = re.sub(r"(data:image/\w+;base64,)[\w+/=]{1000,}", r"\1", source)  # Colab pastes pictures inline.
+    try:
+        name = cell["metadata"]["nbgrader"]["grade_id"]
+    except (KeyError, TypeError):
+        name = cell.get("id", "")
+    return Cell(str(cell["cell_type"]), source, str(name))

@@ -1,22 +1,17 @@
-"""`batchlib check`: running a learner's notebook, and scoring each exercise in it."""
+"""`batchlib check`: scoring each exercise in a learner's notebook, by the same rules as a hand-in."""
 
-import queue
-import re
-import subprocess
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from batchlib.checks._catalogue import chapters
-from batchlib.checks._exercise import Exercise
-from batchlib.course import kernel
-from batchlib.course.assignment import check_cell
+from batchlib.course import material
+from batchlib.course.grading.marking import mark
+from batchlib.course.grading.paper import Paper
+from batchlib.course.grading.process import Conditions, Limits
+from batchlib.course.grading.program import Program
+from batchlib.course.grading.session import helper_files
 from batchlib.course.notebook import read_work
 
-CELL_SECONDS = 20
+CELL_SECONDS = Limits.statement_seconds
 
 
 @dataclass(frozen=True)
@@ -27,78 +22,17 @@ class Score:
     note: str
 
 
-class Lost(Exception):
-    """The kernel died, or a cell did not finish."""
-
-
 def score(path: Path) -> list[Score]:
-    """Runs the learner's cells in order and then the course's own checks. The notebook is not changed."""
+    """Runs the learner's code and then the course's own checks. The notebook is not changed."""
     work = read_work(path)
-    cells = [source for source in work.cells if not is_check(source)]
-    steps = [(exercise, part) for exercise in chapters()[work.chapter] for part in exercise.parts]
-    notes: list[str] = []
-    while len(notes) < len(steps):
-        with running(path.parent) as run:
-            try:
-                for source in cells:
-                    run(source)
-            except Lost:
-                cells.remove(source)  # Start again without it: a scratch cell must not cost the others.
-                continue
-            try:
-                for exercise, part in steps[len(notes) :]:
-                    notes.append(note_on(exercise, run(check_cell(exercise, part).source)))
-            except Lost:
-                notes.append("hangs or ends the kernel")
+    root, chapter = material.root(), work.chapter
+    paper = Paper(chapter, root / material.solutions(chapter), root / material.exercises(chapter))
+    conditions = Conditions(Limits(statement_seconds=CELL_SECONDS))
+    marks = mark(Program(work.cells, paper), conditions, helper_files(path.parent))
     scores = []
-    for exercise in chapters()[work.chapter]:
-        own = [(part, note) for (each, part), note in zip(steps, notes, strict=True) if each is exercise]
-        earned = sum(part.points for part, note in own if not note)
-        remarks = "; ".join(dict.fromkeys(note for _, note in own if note))
-        scores.append(Score(exercise.name, earned, sum(part.points for part, _ in own), remarks))
+    for name, checks in paper.checks.items():
+        answer = marks.answers.get(name)
+        remarks = [each.remark for each in answer.verdicts if each.remark] if answer else ["ran out of time"]
+        earned, possible = answer.points if answer else 0, sum(check.points for check in checks)
+        scores.append(Score(name, int(earned), int(possible), "; ".join(dict.fromkeys(remarks))))
     return scores
-
-
-def is_check(source: str) -> bool:
-    lines = [line.strip() for line in source.splitlines()]
-    return all(not line or line.startswith(("from batchlib.checks ", "check(", "hint(", "#")) for line in lines)
-
-
-def note_on(exercise: Exercise, reply: dict[str, Any]) -> str:
-    if reply["status"] == "ok":
-        return ""
-    if reply["ename"] == "NameError":
-        return f"{exercise.name} is not defined: does its cell run?"
-    if named := re.search(r"^Likely mistake: (.*)\.$", reply["evalue"], re.M):
-        return named[1]
-    return "not attempted" if "not attempted" in reply["evalue"].partition("\n")[0] else "not right yet"
-
-
-@contextmanager
-def running(folder: Path) -> Iterator[Any]:
-    """A kernel, as a function that runs a cell and returns the kernel's reply."""
-    manager = kernel.manager()
-    manager.start_kernel(cwd=str(folder), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    client = manager.client()
-
-    def run(source: str) -> dict[str, Any]:
-        client.execute(source, store_history=False, allow_stdin=False, stop_on_error=False)
-        deadline = time.monotonic() + CELL_SECONDS
-        while time.monotonic() < deadline and manager.is_alive():
-            try:
-                reply = client.get_shell_msg(timeout=0.2)
-            except queue.Empty:
-                continue
-            if any(payload["source"] == "ask_exit" for payload in reply["content"].get("payload", [])):
-                break
-            if reply["msg_type"] == "execute_reply":
-                return dict(reply["content"])
-        raise Lost
-
-    try:
-        client.start_channels()
-        client.wait_for_ready(timeout=120)
-        yield run
-    finally:
-        client.stop_channels()
-        manager.shutdown_kernel(now=True)

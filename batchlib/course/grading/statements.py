@@ -1,0 +1,87 @@
+"""Splitting a cell into top-level statements, without running it."""
+
+import ast
+import re
+import threading
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from IPython.core.inputtransformer2 import TransformerManager
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_parsing = threading.RLock()  # Neither `ast` nor the warning filters are safe in threads.
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`source` keeps its line numbers in the cell. `code` has no comments or layout, and so can be compared."""
+
+    cell: int
+    source: str
+    code: str
+    node: ast.stmt
+    binds: frozenset[str]
+    reads: frozenset[str]
+
+    @property
+    def is_function(self) -> bool:
+        return isinstance(self.node, FUNCTIONS)
+
+    @property
+    def is_import(self) -> bool:
+        return isinstance(self.node, ast.Import | ast.ImportFrom)
+
+    @property
+    def is_stub(self) -> bool:
+        if not isinstance(self.node, FUNCTIONS):
+            return False
+        lines = [line for line in self.node.body if not (isinstance(line, ast.Pass) or is_constant(line))]
+        return all(ast.unparse(line).startswith("raise NotImplementedError") for line in lines)
+
+    @property
+    def calls(self) -> str:
+        """The function's name, if the statement is nothing but a call."""
+        value = self.node.value if isinstance(self.node, ast.Expr) else None
+        return value.func.id if isinstance(value, ast.Call) and isinstance(value.func, ast.Name) else ""
+
+
+def is_constant(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def split(source: str, cell: int = 0) -> list[Statement]:
+    """Raises SyntaxError if Jupyter could not run the cell."""
+    source = re.sub(r"\A(\s*)%%(time|capture)\b.*", r"\1", source)
+    with _parsing, warnings.catch_warnings(action="ignore"):
+        try:
+            try:
+                tree = ast.parse(source)
+            except SyntaxError:
+                tree = ast.parse(source := TransformerManager().transform_cell(source))
+            return [_statement(node, source.split("\n"), cell) for node in tree.body]
+        except SyntaxError:
+            raise
+        except Exception as error:  # Such as a null byte, or nesting too deep to parse.
+            raise SyntaxError(type(error).__name__) from None
+
+
+def _statement(node: ast.stmt, lines: list[str], cell: int) -> Statement:
+    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+    own, code = lines[first - 1 : node.end_lineno], ast.unparse(node)
+    shares_a_line = node.col_offset or not own or own[-1].encode()[node.end_col_offset :].lstrip().startswith(b";")
+    reads = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
+    source = "\n" * (first - 1) + (code if shares_a_line else "\n".join(own))
+    return Statement(cell, source, code, node, frozenset(_bound(node)), frozenset(reads))
+
+
+def _bound(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+        yield node.name
+    elif isinstance(node, ast.alias):
+        yield node.asname or node.name.partition(".")[0]
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        yield node.id
+    elif not isinstance(node, ast.comprehension | ast.Lambda):
+        for child in ast.iter_child_nodes(node):
+            yield from _bound(child)
