@@ -25,7 +25,8 @@ def predict(lab):
         print(
             f"load {load:.0%}: {len(run.live):4} requests, simulated {run.simulated.latency_ms.mean():6.1f} ms, "
             f"live {run.live.latency_ms.mean():6.1f} ms, error {run.error:+6.1%} ({verdict}); "
-            f"batches took {run.slowdown:.2f} times the table",
+            f"batches took {run.slowdown:.2f} times the table, and allowing for that the error is "
+            f"{run.hindsight.latency_ms.mean() / run.live.latency_ms.mean() - 1:+.1%}",
             flush=True,
         )
     return runs

@@ -110,6 +110,12 @@ class Prediction(Tabular):
         """How long the live batches took, over what the cost table gives for those same batches."""
         return self.live.busy_ms / sum(map(self.cost, self.live.batches.samples.tolist()))
 
+    @cached_property
+    def hindsight(self) -> Timeline:
+        """Simulated again with the table times `slowdown`. No prediction: it shows how much of the gap that explains."""
+        cost = TableCost({size: ms * self.slowdown for size, ms in self.cost.time_ms.items()})
+        return simulate(self.work, self.policy, cost)
+
     def _table(self) -> Table:
         runs = (self.simulated, self.live)
         rows = [

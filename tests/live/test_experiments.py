@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 import subprocess
 import sys
 from dataclasses import asdict
@@ -12,6 +13,8 @@ import batchlib as bl
 from batchlib import live
 from batchlib.live import _machine, _models, experiments
 from batchlib.live.lab import LOADS
+from batchlib.live.results import Prediction
+from tests.support.course import ROOT
 
 SMALL = {
     "cost_table": {"batch_sizes": (1, 2), "tokens": (4, 8)},
@@ -66,6 +69,13 @@ def test_prediction(lab, load):
     assert run.live.arrival_ms.tolist() == run.simulated.arrival_ms.tolist()
     assert run.live.served.all() and run.live.batches.samples.max() <= run.policy.max_batch
     assert run.rate_per_s == pytest.approx(load * 1000 * run.policy.max_batch / run.cost(run.policy.max_batch))
+
+
+def test_a_gap_that_is_all_slowdown():
+    run = Prediction(0.3, 1, 0, [10, 12], arrival_ms=[0, 1, 2], dispatch_ms=[0, 20, 20], completion_ms=[20, 44, 44])
+    assert run.simulated.completion_ms.tolist() == [10, 22, 22]
+    assert (run.slowdown, run.error) == pytest.approx((2, 51 / 105 - 1))
+    assert run.hindsight.completion_ms.tolist() == run.completion_ms
 
 
 def test_padding(lab):
@@ -151,3 +161,9 @@ def test_bad_arguments(monkeypatch):
     monkeypatch.setenv("BATCHLIB_LIVE", "no")
     with pytest.raises(bl.InputError, match="0 or 1"):
         live.Experiments()
+
+
+def test_the_manuals_examples_run():
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/measuring.md").read_text(encoding="utf-8"), re.S)
+    assert examples
+    exec("\n".join(examples), {})
