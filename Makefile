@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: start model test lint build bench
+.PHONY: demo start model test lint build bench
 
 start: .venv/.course
 	$(BIN)/batchlib start
 
 model: .venv/.model
+
+demo: .venv/.course
+	$(BIN)/batchlib demo
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2

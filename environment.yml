@@ -17,6 +17,7 @@ dependencies:
   - psutil>=5.9
   - scipy>=1.13
   - tqdm>=4.66
+  - voila>=0.5.8
   - hatchling>=1.27
   - pytest
   - pip

@@ -1,6 +1,6 @@
 """Request batching in model serving: workloads, costs, policies, and the timelines that they produce.
 
-The public interface is what `__all__` lists here and in `checks`, `counters`, `plots`, `published`, `theory`,
+The public interface is what `__all__` lists here and in `checks`, `counters`, `live`, `plots`, `published`, `theory`,
 `tokens`, `traffic` and `widgets`.
 Every other module and name is internal.
 """
@@ -20,6 +20,7 @@ from batchlib.oneshot.ray import RayBatcher
 from batchlib.oneshot.simulate import simulate
 from batchlib.oneshot.size_or_timeout import SizeOrTimeout
 from batchlib.oneshot.triton import TritonBatcher
+from batchlib.planning import plan, plan_vllm
 from batchlib.timeline import Timeline
 from batchlib.tokens import Continuous, StepCost, fit_step_cost, generate
 from batchlib.workload import Workload
@@ -42,6 +43,8 @@ __all__ = [
     "capacity",
     "fit_step_cost",
     "generate",
+    "plan",
+    "plan_vllm",
     "public_file",
     "read_cost",
     "read_counters",

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from batchlib import _plan_command
 from batchlib.errors import InputError
 
 
@@ -53,6 +54,12 @@ def _grade(args: argparse.Namespace) -> int:
     return 0 if grade(args.chapter, args.submissions, args.out, args.jobs, args.seed) else 1
 
 
+def _demo(args: argparse.Namespace) -> int:
+    from batchlib.course import workspace
+
+    return workspace.present(open_browser=not args.no_browser)
+
+
 def _fetch(args: argparse.Namespace) -> int:
     from batchlib.files.public import fetch
 
@@ -65,6 +72,18 @@ def _measure(args: argparse.Namespace) -> int:
 
     options = ("batch_sizes", "tokens", "device", "repeats", "threads", "random_weights", "force")
     measure(args.model, args.out, **{name: getattr(args, name) for name in options})
+    return 0
+
+
+def _plan(args: argparse.Namespace) -> int:
+    if args.picture and (args.picture.exists() or not args.picture.parent.is_dir() or args.picture.suffix != ".png"):
+        raise InputError(f"--picture needs the name of a new .png file in a folder that exists, not {args.picture}")
+    plan = _plan_command.make_plan(args)
+    if args.picture:
+        from batchlib.plots import frontier
+
+        frontier(plan).figure.savefig(args.picture)
+    print(plan.to_json() if args.json else plan)
     return 0
 
 
@@ -105,8 +124,16 @@ def _parser() -> argparse.ArgumentParser:
     grade.add_argument("--seed", metavar="S", help="your own word or number for the hidden cases; DIR remembers it")
     grade.set_defaults(run=_grade)
 
+    demo = commands.add_parser("demo", help="show six scenes for a projector, in the browser")
+    demo.add_argument("--no-browser", action="store_true", help="only print the address")
+    demo.set_defaults(run=_demo)
+
     fetch = commands.add_parser("fetch", help="download the public data sets (1.3 MB) that the lessons use")
     fetch.set_defaults(run=_fetch)
+
+    plan = commands.add_parser("plan", help="recommend a server's settings from a request log and a cost table")
+    _plan_command.add_arguments(plan)
+    plan.set_defaults(run=_plan)
 
     measure = commands.add_parser("measure", help="time a text or image model, and write its cost table")
     measure.add_argument("model", metavar="MODEL", help="a Hugging Face name or a local folder")

@@ -24,6 +24,6 @@ def ratio(panel):
     return medians(lambda: panel.move(**{name: next(positions)}), anew, repeats=21)
 
 
-for name in widgets.__all__:
+for name in sorted(set(widgets.__all__) - {"demo"}):
     ours, peer = ratio(getattr(widgets, name)())
     print(f"{name}: {1000 * ours:.0f} ms against {1000 * peer:.0f} ms: {ours / peer:.2f} (target at most 0.33)")

@@ -4,7 +4,7 @@ import batchlib as bl
 from batchlib import plots, widgets
 
 
-@pytest.mark.parametrize("name", widgets.__all__)
+@pytest.mark.parametrize("name", [name for name in widgets.__all__ if name != "demo"])
 def test_every_control_changes_the_picture_and_reset_restores_it(name):
     panel = getattr(widgets, name)()
     start = bytes(panel.image.value)
@@ -49,3 +49,18 @@ def test_drawing_takes_any_timeline_and_any_title(requests, instances):
 def test_a_drawing_that_could_not_be_read_is_refused():
     with pytest.raises(bl.InputError, match="1 to 400 requests"):
         plots.draw(bl.Timeline([0] * 401, [0] * 401, [1] * 401))
+
+
+def test_the_demos_answers_are_what_its_scenes_show():
+    show, said = widgets.demo(), {}
+    for name in show.tabs.options:
+        show.tabs.value = name
+        show.reveal.click()
+        assert len(show.panels[name].buttons) >= 3
+        said[name] = show.panels[name].sentence.value
+    assert "latency is 264 ms" in said["Fill wait"]
+    assert "2 of 6 within 15 ms" in said["Six requests"]
+    assert "3.0 times as long" in said["Bursts"]
+    assert "54% fewer" in said["Padding"] and "33.1 ms, and one batch takes 38.8" in said["Padding"]
+    assert "says 60 ms" in said["Counters"]
+    assert "24 steps and 15" in said["Continuous"]

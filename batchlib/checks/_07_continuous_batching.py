@@ -53,6 +53,22 @@ def rounds_down(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
     return math.floor(bytes_per_weight * tflops / (2 * tb_per_s))
 
 
+def rounds_to_nearest(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
+    """The batch size is rounded to the nearest.
+
+    Whenever that rounds down, the reading still takes a little longer than the arithmetic.
+    """
+    return round(bytes_per_weight * tflops / (2 * tb_per_s))
+
+
+def always_one_more(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
+    """One is added even when the two times are equal.
+
+    "At least as long" includes equal. math.ceil leaves a whole number as it is.
+    """
+    return rounds_down(bytes_per_weight, tb_per_s, tflops) + 1
+
+
 COMPUTE_BOUND_BATCH = Exercise(
     compute_bound_batch,
     int,
@@ -63,7 +79,7 @@ COMPUTE_BOUND_BATCH = Exercise(
             lambda rng: (rng.choice([0.5, 1, 2, 4]), rng.randint(30, 480) / 100, rng.randint(60, 2000)),
         )
     ],
-    [one_operation, one_byte, rounds_down],
+    [one_operation, one_byte, rounds_down, rounds_to_nearest, always_one_more],
     (
         "Write down both times for a model with a single weight. The number of weights cancels out.",
         "Reading takes bytes_per_weight / tb_per_s. The arithmetic takes 2 * batch / tflops, in the same unit. "
@@ -162,6 +178,15 @@ def tpot_from_latency(arrival_ms: float, dispatch_ms: float, tokens_ms: list[flo
     return ttft, None if tpot is None else (tokens_ms[-1] - arrival_ms) / len(tokens_ms), stall
 
 
+def first_wait_as_gap(arrival_ms: float, dispatch_ms: float, tokens_ms: list[float]) -> Metrics:
+    """The wait for the first token counts as a gap.
+
+    That wait is the TTFT. Gaps lie between two tokens.
+    """
+    ttft, tpot, stall = token_metrics(arrival_ms, dispatch_ms, tokens_ms)
+    return ttft, tpot, None if stall is None else max(stall, ttft)
+
+
 def one_token_as_zero(arrival_ms: float, dispatch_ms: float, tokens_ms: list[float]) -> Metrics:
     """A one-token answer has a TPOT of 0.
 
@@ -180,7 +205,7 @@ TOKEN_METRICS = Exercise(
     token_metrics,
     (float, Maybe(float), Maybe(float)),
     [Part("metrics", [(5, 40, [100, 120, 180]), (5, 40, [100]), (0, 0, [10, 60, 70])], a_stream, points=2)],
-    [ttft_without_queue, tpot_over_n, tpot_from_latency, one_token_as_zero],
+    [ttft_without_queue, tpot_over_n, tpot_from_latency, first_wait_as_gap, one_token_as_zero],
     (
         "One of the three arguments is not needed. Make a list of the gaps between the tokens.",
         "TPOT is the mean of those gaps, and the stall is the largest. With one token the list is empty.",

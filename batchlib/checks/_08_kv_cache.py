@@ -42,6 +42,26 @@ def one_layer(free: int, layers: int, attention_heads: int, kv_heads: int, head_
     return kv_capacity(free, 1, attention_heads, kv_heads, head_dim, value_bytes)
 
 
+def one_byte_values(
+    free: int, layers: int, attention_heads: int, kv_heads: int, head_dim: int, value_bytes: int
+) -> int:
+    """Numbers are counted in place of bytes.
+
+    Each number takes value_bytes.
+    """
+    return kv_capacity(free, layers, attention_heads, kv_heads, head_dim, 1)
+
+
+def part_of_a_token(
+    free: int, layers: int, attention_heads: int, kv_heads: int, head_dim: int, value_bytes: int
+) -> float:
+    """The result is not a whole number.
+
+    Part of a token is no use. Divide with // to round down.
+    """
+    return free / (2 * layers * kv_heads * head_dim * value_bytes)
+
+
 def a_model(rng: Random) -> Case:
     kv_heads = rng.choice([1, 4, 8])
     shape = rng.randint(6, 80), kv_heads * rng.choice([1, 4, 8]), kv_heads, rng.choice([64, 128]), rng.choice([1, 2, 4])
@@ -52,7 +72,7 @@ KV_CAPACITY = Exercise(
     kv_capacity,
     int,
     [Part("tokens", [(10_000, 3, 8, 2, 10, 2), (480, 3, 8, 2, 10, 2), (239, 3, 8, 2, 10, 2)], a_model)],
-    [keys_only, query_heads, one_layer],
+    [keys_only, query_heads, one_layer, one_byte_values, part_of_a_token],
     (
         "Find the bytes for one token first. One of the arguments is not needed.",
         "Each KV head of each layer stores two vectors for a token, and each vector has head_dim numbers.",
@@ -190,6 +210,26 @@ def never_chunks(running: list[int], waiting: list[int], budget: int, max_seqs: 
     ]
 
 
+def skips_long_prompts(running: list[int], waiting: list[int], budget: int, max_seqs: int) -> list[int]:
+    """A prompt that does not fit is passed over.
+
+    It should get what is left of the budget. Otherwise short prompts could overtake it for ever.
+    """
+    given = plan_step(running, [], budget, max_seqs)
+    for lacking in waiting:
+        fits = lacking <= budget - sum(given) and len(given) - given.count(0) < max_seqs
+        given.append(lacking if fits else 0)
+    return given
+
+
+def running_need_no_slot(running: list[int], waiting: list[int], budget: int, max_seqs: int) -> list[int]:
+    """Only the newcomers are counted against max_seqs.
+
+    The running requests hold slots too.
+    """
+    return plan_step(running, waiting, budget, max_seqs + len(running))
+
+
 def ignores_slots(running: list[int], waiting: list[int], budget: int, max_seqs: int) -> list[int]:
     """max_seqs is ignored.
 
@@ -208,7 +248,7 @@ PLAN_STEP = Exercise(
     plan_step,
     [int],
     [Part("step", [([1, 1], [20], 8, 4), ([1], [2, 2], 8, 2), ([1, 9], [3], 8, 4), ([], [], 8, 4)], a_step, points=2)],
-    [decodes_are_free, waiting_go_first, never_chunks, ignores_slots],
+    [decodes_are_free, waiting_go_first, never_chunks, skips_long_prompts, running_need_no_slot, ignores_slots],
     (
         "Running and waiting requests are treated almost alike. Try one loop over running + waiting.",
         "Each gets the smaller of what it lacks and what is left of the budget. Those beyond the first max_seqs get 0.",
@@ -258,6 +298,20 @@ def frees_one_block(computed: list[int], free: int, size: int) -> list[int]:
     return choose_victims([tokens % size or size for tokens in computed], free, size)
 
 
+def keeps_last_block(computed: list[int], free: int, size: int) -> list[int]:
+    """A victim's part-filled block is not freed.
+
+    Its blocks are its tokens divided by the block size, rounded up.
+    """
+    victims, running = [], list(range(len(computed)))
+    for asker in (i for i, tokens in enumerate(computed) if tokens % size == 0):
+        while asker in running and not free:
+            victims.append(running.pop())
+            free += computed[victims[-1]] // size
+        free -= asker in running
+    return victims
+
+
 def everyone_needs_a_block(computed: list[int], free: int, size: int) -> list[int]:
     """Every decode takes a new block.
 
@@ -283,7 +337,7 @@ CHOOSE_VICTIMS = Exercise(
             points=2,
         )
     ],
-    [preempts_the_asker, frees_one_block, everyone_needs_a_block],
+    [preempts_the_asker, frees_one_block, keeps_last_block, everyone_needs_a_block],
     (
         "Work from both ends: askers move forward from the oldest, and victims come off the end.",
         "A request needs a block if computed % block_size is 0. If none is free, preempt the last one, and then look "
@@ -321,7 +375,14 @@ def run_engine(requests: Pairs, kv_tokens: int) -> Pairs:
 
 
 def engine(
-    requests: Pairs, kv_tokens: int, *, victim: int = -1, to_back: bool = False, restarts: bool = False
+    requests: Pairs,
+    kv_tokens: int,
+    *,
+    victim: int = -1,
+    to_back: bool = False,
+    restarts: bool = False,
+    prompt_only: bool = False,
+    overtaking: bool = False,
 ) -> Pairs:
     """The loop that the mistakes share, with a switch for each."""
     waiting, running = list(range(len(requests))), list[int]()
@@ -331,11 +392,15 @@ def engine(
             waiting.insert(len(waiting) if to_back else 0, i := running.pop(victim))
             length[i] = requests[i][0] if restarts else length[i]
         decoding, used = list(running), sum(length[i] for i in running)
-        preempted = restarts and any(results[i][0] == step - 1 > 0 for i in waiting)
-        while waiting and not preempted and (used := used + length[waiting[0]]) <= kv_tokens:
-            running.append(waiting.pop(0))
+        for i in list(waiting):
+            if used + length[i] <= kv_tokens:
+                used += length[i]
+                running.append(i)
+                waiting.remove(i)
+            elif not overtaking:
+                break
         for i in running:
-            results[i] = (step, results[i][1] + (1 if i in decoding else length[i]))
+            results[i] = (step, results[i][1] + (1 if i in decoding else requests[i][0] if prompt_only else length[i]))
             length[i] += 1
         if not (running := [i for i in running if length[i] < sum(requests[i])]) and not waiting:
             break
@@ -364,6 +429,22 @@ def free_preemption(requests: Pairs, kv_tokens: int) -> Pairs:
     return [
         (step, sum(request) - 1) for (step, _), request in zip(run_engine(requests, kv_tokens), requests, strict=True)
     ]
+
+
+def recomputes_prompt_only(requests: Pairs, kv_tokens: int) -> Pairs:
+    """Only the prompt is computed again.
+
+    The cache also held the victim's output so far, and that is gone too.
+    """
+    return engine(requests, kv_tokens, prompt_only=True)
+
+
+def overtakes(requests: Pairs, kv_tokens: int) -> Pairs:
+    """A request that fits overtakes one that does not.
+
+    Then a stream of short requests could keep a long one out for ever. Stop at the first that does not fit.
+    """
+    return engine(requests, kv_tokens, overtaking=True)
 
 
 def oldest_is_victim(requests: Pairs, kv_tokens: int) -> Pairs:
@@ -412,7 +493,15 @@ RUN_ENGINE = Exercise(
         ),
         Part("preemption", [([(2, 4), (2, 4)], 7), ([(2, 4), (2, 3), (4, 1)], 6)], traffic(preempts=True), points=2),
     ],
-    [cache_never_grows, free_preemption, oldest_is_victim, victim_to_the_back, victim_starts_over],
+    [
+        cache_never_grows,
+        free_preemption,
+        recomputes_prompt_only,
+        overtakes,
+        oldest_is_victim,
+        victim_to_the_back,
+        victim_starts_over,
+    ],
     (
         "Keep two lists of indexes, waiting and running, and each request's current length. Write one block of code "
         "for each numbered rule.",

@@ -9,8 +9,6 @@ from typing import Any
 Case = tuple[Any, ...]
 Function = Callable[..., Any]
 
-SEEDED_CASES = 40
-
 
 @dataclass(frozen=True)
 class Part:
@@ -20,6 +18,7 @@ class Part:
     picked: Sequence[Case]
     draw: Callable[[Random], Case] | None = None
     points: int = 1
+    draws: int = 40
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Exercise:
     `likeness(answer, *case)` is what must agree for an answer to count as a mistake; by default the answer.
     `picture(answer, expected, *case)` draws a wrong answer.
     `drive(function, *case)` calls an answer that takes more than a plain call; `quote(*case)` describes that.
+    `retell(answer)` describes what came of a judged answer, where the value itself would say little.
+    `may_simulate` lets an answer call batchlib, though not its planner or these checks.
     `paired` names the list arguments that must shrink together.
     """
 
@@ -48,6 +49,8 @@ class Exercise:
     picture: Function | None = None
     drive: Function | None = None
     quote: Callable[..., str] | None = None
+    retell: Callable[[Any], str] | None = None
+    may_simulate: bool = False
     paired: Sequence[int] = field(default=())
 
     @property
@@ -61,7 +64,7 @@ class Exercise:
     def cases(self, part: Part, seed: int) -> list[Case]:
         rng = Random(f"{self.name}/{part.name}/{seed}")
         drawn: list[Case] = []
-        while part.draw and len(drawn) < SEEDED_CASES:
+        while part.draw and len(drawn) < part.draws:
             if self.allowed(*(case := part.draw(rng))):
                 drawn.append(case)
         return [*part.picked, *drawn]

@@ -96,7 +96,7 @@ def contrast(exercise: Exercise, failure: Failure) -> list[str]:
     did = f"returned {show(got.value)}" if got.kind == "returned" else f"raised {got.error}"
     where = [f"at {got.line}"] if got.line else []
     if exercise.judged:
-        return [did, *where]
+        return [exercise.retell(got.value) if exercise.retell and failure.kind == "objection" else did, *where]
     should = "raise ValueError" if expected.kind == "refused" else f"return {show(expected.value)}"
     if len(should) + len(did) < 60:
         return [f"should {should}, but {did}", *where]
@@ -117,7 +117,7 @@ def cause_of(exercise: Exercise, failure: Failure) -> str:
         return "" if failure.got.kind == "refused" else "Your code crashed before it could answer."
     if failure.kind == "wrong" and isinstance(expected, list) and isinstance(got, list | tuple):
         if len(got) != len(expected):
-            return f"The list should have a length of {len(expected)}, not {len(got)}."
+            return f"Your list has {abs(len(got) - len(expected))} too {'many' if len(got) > len(expected) else 'few'}."
         if len(got) > 3:
             at = [same(*pair) for pair in zip(got, expected, strict=True)].index(False)
             return f"They first differ at index {at}: {show(got[at])} should be {show(expected[at])}."

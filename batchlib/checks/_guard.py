@@ -20,6 +20,7 @@ MAX_SECONDS = 6.0
 
 PACKAGE = str(Path(__file__).parents[1])
 HARNESS = tuple(str(Path(__file__).with_name(name)) for name in ("_given", "_guard", "_outcome"))
+ANSWERS = (str(Path(PACKAGE, "checks")), str(Path(PACKAGE, "planning")))
 LIBRARIES = (
     "<frozen",
     *{sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")},
@@ -55,7 +56,8 @@ class Stop(BaseException):
 class Guard:
     """Watches one call. Afterwards `verdict` is "endless", "borrowed" or ""."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_simulate: bool = False) -> None:
+        self.forbidden = ANSWERS if may_simulate else (PACKAGE,)
         self.verdict = ""
         self.active = False
         self.lines = 0
@@ -76,7 +78,7 @@ class Guard:
         filename = frame.f_code.co_filename
         if is_learners(filename):
             return self.on_line
-        if in_package(filename) and not filename.startswith(HARNESS):
+        if in_package(filename) and filename.startswith(self.forbidden) and not filename.startswith(HARNESS):
             self.stop("borrowed")
         return None
 

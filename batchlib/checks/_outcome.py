@@ -56,7 +56,7 @@ def trusted(exercise: Exercise, function: Function, case: Case) -> Outcome:
 
 def attempt(exercise: Exercise, function: Function, case: Case) -> Outcome:
     """Calls a learner's answer, keeping its prints and warnings off the screen."""
-    guard, printed = Guard(), Printed()
+    guard, printed = Guard(exercise.may_simulate), Printed()
     with redirect_stdout(printed), redirect_stderr(Printed()), warnings.catch_warnings(action="ignore"):
         try:
             value = guard.run(lambda: call(exercise, function, case))

@@ -47,6 +47,9 @@ def with_checks(cells: list[NotebookNode], chapter: str) -> list[NotebookNode]:
     result = []
     for cell in cells:
         result.append(cell)
+        if "written" in cell.metadata.get("tags", []):  # Marked by a person. Its tags are: written, its id, its points.
+            _, name, points = cell.metadata.pop("tags")
+            mark(cell, name, solution=True, points=int(points))
         if cell.cell_type == "code" and "### BEGIN SOLUTION" in cell.source:
             names = [name for name in re.findall(r"^(?:async )?def (\w+)", cell.source, re.M) if name in waiting]
             if not names:

@@ -1,6 +1,7 @@
 """`make build`: notebooks/, solutions/ and exercises/ from lessons/."""
 
 import logging
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -90,5 +91,13 @@ def build(checkout: Path, only: list[str]) -> None:
             write(lesson, checkout / material.lesson(folder.name))
 
 
+def build_pages(checkout: Path) -> None:
+    """The pages that are not chapters: contents, glossary and so on. The demo is run only when it is shown."""
+    for source in sorted((checkout / "lessons").glob("*.md")):
+        write(read(source), checkout / material.lesson(source.stem))
+
+
 if __name__ == "__main__":
+    os.environ["BATCHLIB_LIVE"] = "0"  # Chapter 9 is saved with its stored run, which the prose describes.
     build(Path.cwd(), sys.argv[1:])
+    build_pages(Path.cwd())

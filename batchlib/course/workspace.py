@@ -1,7 +1,8 @@
-"""`batchlib start`: a learner's own copy of the course, and JupyterLab on it."""
+"""`batchlib start` and `batchlib demo`: a learner's own copy of the course, and the servers that show it."""
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -35,25 +36,38 @@ def lay_out(folder: Path) -> tuple[int, int]:
 
 
 def launch(folder: Path) -> int:
-    """Runs JupyterLab on loopback until it is shut down, with settings that last for this launch only."""
+    """Runs JupyterLab on loopback until it is shut down."""
+    return _serve(
+        folder,
+        *("jupyterlab", "--ip=127.0.0.1", f"--ServerApp.root_dir={folder.resolve()}"),
+        f"--LabApp.default_url=/lab/tree/{FIRST_LESSON.as_posix()}",
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        *["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
+    )
+
+
+def present(open_browser: bool) -> int:
+    """Serves the demo with Voila on loopback. It runs from a scratch folder, so that it can serve no other file."""
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(material.root() / material.lesson("demo"), scratch)
+        options = ["--Voila.ip=127.0.0.1", "--token", *["--no-browser"] * (not open_browser)]
+        return _serve(Path(scratch), "voila", "demo.ipynb", *options)
+
+
+def _serve(folder: Path, module: str, *arguments: str) -> int:
+    """Runs a Jupyter server, with settings that last for this launch only."""
     with tempfile.TemporaryDirectory() as settings:
         _write_settings(Path(settings))
         environment = dict(os.environ)
         for name in ("JUPYTER_CONFIG_PATH", "JUPYTER_PATH"):
             environment[name] = os.pathsep.join(filter(None, [settings, os.environ.get(name)]))
-        command = [
-            *(sys.executable, "-m", "jupyterlab", "--ip=127.0.0.1"),
-            f"--ServerApp.root_dir={folder.resolve()}",
-            f"--LabApp.default_url=/lab/tree/{FIRST_LESSON.as_posix()}",
-            "--LabApp.news_url=None",
-            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-            *["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
-        ]
-        with subprocess.Popen(command, cwd=folder, env=environment) as lab:
-            # Ctrl-C reaches JupyterLab too, which asks before it shuts down.
+        command = [sys.executable, "-m", module, *arguments]
+        with subprocess.Popen(command, cwd=folder, env=environment) as server:
+            # Ctrl-C reaches the server too, which shuts down in its own way.
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            signal.signal(signal.SIGTERM, lambda *_: lab.terminate())
-            return lab.wait()
+            signal.signal(signal.SIGTERM, lambda *_: server.terminate())
+            return server.wait()
 
 
 def _write_settings(folder: Path) -> None:

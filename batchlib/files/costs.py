@@ -1,5 +1,6 @@
 """A table of measured batch times, as a cost."""
 
+from functools import partial
 from typing import Any, Literal
 
 from batchlib._numbers import LARGEST, first
@@ -9,8 +10,10 @@ from batchlib.files._columns import Wanted, key, listed
 from batchlib.files._numerals import Numerals
 from batchlib.files._sheet import read_sheet
 from batchlib.files._text import FilePath, reading
+from batchlib.tokens import StepCost
 
 _ROLES = {key(role): role for role in ("batch_size", "tokens", "time_ms")}
+_STEP_ROLES = {key(role): role for role in StepCost.__dataclass_fields__}
 
 
 def read_cost(path: FilePath, *, decimal: Literal[".", ","] | None = None) -> TableCost:
@@ -34,13 +37,26 @@ def read_cost(path: FilePath, *, decimal: Literal[".", ","] | None = None) -> Ta
         return TableCost(table)
 
 
-def _choose(names: list[str]) -> dict[str, int]:
+def read_step_cost(path: FilePath) -> StepCost:
+    """The cost in a table with one row, and a column for each of a `StepCost`'s fields."""
+    with reading(path) as (text, notes):
+        wanted = Wanted(lambda name: key(name) in _STEP_ROLES, partial(_choose, roles=_STEP_ROLES))
+        sheet = read_sheet(text, wanted, notes)
+        values = [
+            Numerals(sheet, None, notes).amounts(sheet.columns[role].without("ms"))[0] for role in _STEP_ROLES.values()
+        ]
+        if len(values[0]) != 1:
+            raise InputError(f"a step cost has one row of numbers, not {len(values[0])}")
+        return StepCost(*(float(each[0]) for each in values))
+
+
+def _choose(names: list[str], roles: dict[str, str] = _ROLES) -> dict[str, int]:
     chosen: dict[str, int] = {}
     for at, name in enumerate(names):
-        if (role := _ROLES.get(key(name))) and chosen.setdefault(role, at) != at:
+        if (role := roles.get(key(name))) and chosen.setdefault(role, at) != at:
             raise InputError(f"columns {chosen[role] + 1} and {at + 1} are both called {role}; rename one of them")
-    for role in ("batch_size", "time_ms"):
-        if role not in chosen:
+    for role in roles.values():
+        if role not in chosen and role != "tokens":
             raise InputError(
                 f"there is no column {role}, only {listed(names)}; add it, or rename the one that is meant"
             )

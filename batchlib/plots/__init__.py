@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from batchlib._table import cell
 from batchlib.errors import InputError
+from batchlib.planning.report import Plan
 from batchlib.plots import _padding, _slots, _timeline
 from batchlib.plots._style import GREY, SERIES, Picture, dress, headline, literal, new_figure
 from batchlib.timeline import Timeline
 from batchlib.tokens import Generation
 
-__all__ = ["compare", "curves", "draw", "padding", "slots"]
+__all__ = ["compare", "curves", "draw", "frontier", "padding", "slots"]
 
 MAX_REQUESTS = 400
 
@@ -135,3 +136,20 @@ def slots(runs: Mapping[str, Generation], title: str = "") -> Picture:
         for label, run in runs.items()
     )
     return Picture(figure, f"{title.rstrip('.')}. Who holds each slot at each step. {' '.join(ends)}")
+
+
+def frontier(plan: Plan) -> Picture:
+    """A plan's percentile as its log is replayed more slowly and more quickly. Each line ends before it overloads."""
+    if plan._frontier is None:
+        raise InputError("this plan has no setting that could serve the log, so there is no frontier to draw")
+    rates, lines = plan._frontier()
+    targets = plan.facts.get("targets_ms") or {"latency": plan.target_ms}
+    return curves(
+        rates,
+        lines,
+        title=f"What more traffic would do: the log has {plan.rate_per_s:.3g} req/s",
+        x_label="throughput (req/s)",
+        y_label=f"p{plan.percentile:g} (ms)",
+        levels={f"{name} target": limit for name, limit in targets.items()},
+        log_y=True,
+    )

@@ -1,11 +1,12 @@
 """The lessons' widgets. Each function returns an ipywidgets box, which static viewers show as a picture."""
 
-from batchlib.widgets import _calculator, _counters, _load, _padding, _timelines, _tokens
+from batchlib.widgets import _calculator, _counters, _demo, _load, _padding, _timelines, _tokens
 from batchlib.widgets._panel import Panel
 
 __all__ = [
     "buckets",
     "calculator",
+    "demo",
     "kv_blocks",
     "load_and_latency",
     "one_batch",
@@ -59,3 +60,8 @@ def kv_blocks() -> Panel:
 def token_budget() -> Panel:
     """What the token budget does to a running stream's stalls, and to a newcomer's first token."""
     return Panel(_tokens.Budget())
+
+
+def demo() -> _demo.Show:
+    """Six of the widgets as scenes for a projector, each behind a question for the room."""
+    return _demo.Show()

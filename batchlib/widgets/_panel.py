@@ -1,5 +1,6 @@
 """Internal: a scene with its sliders, presets and sentence."""
 
+from collections.abc import Collection
 from html import escape
 from typing import Any
 
@@ -10,15 +11,19 @@ from batchlib.widgets._scene import Scene, Slider, Values
 
 
 class Panel(ui.VBox):  # type: ignore[misc]
-    def __init__(self, scene: Scene) -> None:
+    """Shows the sliders named in `only`, or all of them, and the picture at `px_per_in`."""
+
+    def __init__(self, scene: Scene, only: Collection[str] = (), px_per_in: float = CSS_DPI) -> None:
         self.scene = scene
         self.sliders = {name: _control(slider) for name, slider in scene.sliders.items()}
-        width = f"{WIDTH_IN * CSS_DPI:.0f}px"
+        shown = {name: control for name, control in self.sliders.items() if name in (only or self.sliders)}
+        presets = {label: values for label, values in scene.presets.items() if values.keys() <= shown.keys()}
+        width = f"{WIDTH_IN * px_per_in:.0f}px"
         # Without a size of its own, an image stretches to fill its box and blurs.
         self.image = ui.Image(format="png", layout=ui.Layout(width=width, max_width="100%", flex="none"))
         self.sentence = ui.HTML(layout=ui.Layout(max_width=width))
         self._holding = False
-        self.buttons = [self._button(label, values) for label, values in {**scene.presets, "Reset": {}}.items()]
+        self.buttons = [self._button(label, values) for label, values in {**presets, "Reset": {}}.items()]
         player = []
         if scene.plays:
             played = self.sliders[scene.plays]
@@ -26,7 +31,7 @@ class Panel(ui.VBox):  # type: ignore[misc]
             ui.jslink((player[0], "value"), (played, "index"))
         rows = [
             ui.Box(row, layout=ui.Layout(flex_flow="row wrap", max_width=width))
-            for row in (list(self.sliders.values()), player + self.buttons)
+            for row in (list(shown.values()), player + self.buttons)
         ]
         super().__init__([*rows, self.image, self.sentence])
         for control in self.sliders.values():

@@ -144,7 +144,7 @@ def test_an_unlisted_mistake_is_shrunk_and_not_named():
     result = failure("waits", drops_a_sixth)
     assert result.mistake is None
     assert "Likely mistake" not in str(result)
-    assert "should have a length of 4, not 3" in str(result)
+    assert "Your list has 1 too few" in str(result)
     assert "saw 4" in str(result)
 
 

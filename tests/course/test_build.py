@@ -1,3 +1,4 @@
+import importlib.util
 import re
 
 import nbformat
@@ -53,11 +54,12 @@ def rerun(chapter):
 @each_chapter
 def test_lessons_run_offline_without_a_warning_and_print_what_was_saved(chapter, tmp_path, monkeypatch):
     monkeypatch.setenv("BATCHLIB_DATA", str(tmp_path))
+    monkeypatch.setenv("BATCHLIB_LIVE", "0")
     for fresh, saved in rerun(chapter):
         if tagged(fresh, "public"):
             (line,) = "".join(printed(fresh)).splitlines()
             assert "batchlib fetch" in line
-        else:
+        elif not tagged(fresh, "timed"):
             assert printed(fresh) == printed(saved)
 
 
@@ -69,6 +71,15 @@ def test_lessons_run_on_the_public_data(chapter):
         pytest.skip("the public data is not here: run `batchlib fetch`, or set BATCHLIB_DATA")
     for fresh, saved in rerun(chapter):
         assert printed(fresh) == printed(saved)
+
+
+def test_chapter_9_runs_on_real_weights(monkeypatch):
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("the model extra is not installed: run `make model`")
+    monkeypatch.setenv("BATCHLIB_LIVE", "1")
+    said = " ".join(text for fresh, _ in rerun("09_real_model") for text in printed(fresh))
+    assert "measured now" in said
+    assert "The two ways made the same tokens" in said
 
 
 def test_a_warning_fails_the_build():
@@ -101,6 +112,25 @@ def test_the_release_holds_no_answer_or_hidden_test(chapter):
     assert worked.count("**Why.**") == worked.count("BEGIN SOLUTION")
     for secret in [*secrets, "### BEGIN", "seed=", "**Why.**"]:
         assert secret.strip() not in released
+
+
+@pytest.mark.parametrize("source", sorted((ROOT / "lessons").glob("*.md")), ids=lambda source: source.stem)
+def test_built_pages_match_their_sources(source):
+    assert sources(read(material.lesson(source.stem))) == sources(build.read(source))
+
+
+def test_the_glossary_has_every_term_under_the_chapter_that_defines_it():
+    def terms(text):
+        return [" ".join(term.lower().split()) for term in re.findall(r"\*\*([^*.]+)\*\*", text)]
+
+    lessons = [
+        " ".join(terms((ROOT / "lessons" / chapter / "lesson.md").read_text(encoding="utf-8"))) for chapter in CHAPTERS
+    ]
+    rows = re.findall(
+        r"^\| (\*\*.*?) \|.*\| \[(\d+)\]", (ROOT / "lessons/glossary.md").read_text(encoding="utf-8"), re.M
+    )
+    assert len(rows) > 50
+    assert [term for cell, number in rows for term in terms(cell) if term not in lessons[int(number) - 1]] == []
 
 
 def test_links_work_in_a_work_folder(tmp_path):

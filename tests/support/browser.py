@@ -90,3 +90,51 @@ class Notebook:
         self.page.wait_for_timeout(300)
         self.wait_until_idle()
         return self.cell(text)
+
+
+# Counts the pictures that an image shows, and notes any change of its height, which would make the page jump.
+WATCH = """image => {
+    const seen = image.seen = {loads: 0, heights: new Set([image.offsetHeight])};
+    image.addEventListener("load", () => seen.loads++);
+    new ResizeObserver(() => seen.heights.add(image.offsetHeight)).observe(image);
+}"""
+
+
+class Widget:
+    """One of the course's widgets on a page."""
+
+    def __init__(self, root):
+        self.root, self.page, self.image = root, root.page, root.locator("img.widget-image")
+        self.page.wait_for_function("image => image.naturalWidth > 0", arg=self.image.element_handle())
+        self.handles = root.locator(".noUi-handle").all()
+        self.image.evaluate(WATCH)
+
+    def picture(self):
+        return self.image.evaluate(
+            """image => {
+                const canvas = new OffscreenCanvas(image.naturalWidth, image.naturalHeight).getContext("2d");
+                canvas.drawImage(image, 0, 0);
+                const pixels = new Uint32Array(canvas.getImageData(0, 0, image.naturalWidth, image.naturalHeight).data.buffer);
+                return pixels.reduce((hash, pixel) => (hash * 31 + pixel) | 0, 0);
+            }"""
+        )
+
+    def loads(self):
+        return self.image.evaluate("image => image.seen.loads")
+
+    def wait_for(self, condition):
+        for _ in range(600):
+            if self.image.evaluate("image => image.complete") and condition():
+                return
+            self.page.wait_for_timeout(50)
+        raise AssertionError("the picture never reached the expected state")
+
+    def press(self, handle, key):
+        """Presses a key on a slider and, if that moves it, waits for a different picture."""
+        position, before = handle.get_attribute("aria-valuenow"), self.picture()
+        handle.press(key)
+        if handle.get_attribute("aria-valuenow") != position:
+            self.wait_for(lambda: self.picture() != before)
+
+    def click(self, label):
+        self.root.get_by_role("button", name=label, exact=True).click()

@@ -62,7 +62,7 @@ def variations(node):
         yield having(attr=NAMES[node.attr])
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("min", "max") and len(node.args) > 1:
         yield from (each for each in node.args if not isinstance(each, ast.Starred))
-    if isinstance(node, ast.AugAssign | ast.Expr | ast.Break | ast.Continue):
+    if isinstance(node, ast.AugAssign | ast.Expr | ast.For | ast.Break | ast.Continue):
         yield ast.Pass()
 
 
@@ -71,7 +71,7 @@ def mutants(function):
     tree = ast.parse(inspect.getsource(function))
     for parent in list(ast.walk(tree)):
         for field, value in ast.iter_fields(parent):
-            if field in ("annotation", "returns"):
+            if field in ("annotation", "returns") or getattr(parent, "arg", "") == "strict":
                 continue
             for at, node in enumerate(value if isinstance(value, list) else [value]):
                 for other in variations(node):
@@ -120,4 +120,5 @@ def unseen_cases(exercise):
     """Cases under ten other seeds, and those and the hand-picked ones with some numbers changed."""
     rng = Random(1)
     cases = [case for seed in range(100, 110) for part in exercise.parts for case in exercise.cases(part, seed)]
-    return cases + [other for case in cases if exercise.allowed(*(other := nudged(case, rng)))]
+    cases += [other for case in cases if exercise.allowed(*(other := nudged(case, rng)))]
+    return list({repr(case): case for case in cases}.values())

@@ -1,0 +1,24 @@
+"""A setting in each server's own words and units."""
+
+import numpy as np
+
+from batchlib.planning.search import Setting
+from batchlib.timeline import Timeline
+
+
+def triton(setting: Setting) -> str:
+    return (
+        f"max_batch_size: {setting.max_batch}\n"
+        f"dynamic_batching {{ max_queue_delay_microseconds: {round(1000 * setting.max_wait_ms)} }}\n"
+        f"instance_group [ {{ count: {setting.instances} }} ]"
+    )
+
+
+def ray(setting: Setting, run: Timeline) -> str:
+    """`max_ongoing_requests` must let in the batches that run, one more that fills, and the log's deepest queue."""
+    inside = np.arange(1, len(run) + 1) - np.sort(run.completion_ms).searchsorted(run.arrival_ms, side="right")
+    ongoing = max(int(inside.max()), setting.max_batch * (setting.instances + 1))
+    arguments = [f"max_batch_size={setting.max_batch}", f"batch_wait_timeout_s={setting.max_wait_ms / 1000:g}"]
+    arguments += [f"max_concurrent_batches={setting.instances}"] * (setting.instances > 1)
+    arguments += ["batch_size_fn=lambda requests: sum(map(len, requests))"] * bool(run.samples.max() > 1)
+    return f"@serve.deployment(max_ongoing_requests={ongoing})\n@serve.batch({', '.join(arguments)})"

@@ -1,0 +1,198 @@
+"""Finding the fewest instances, and then the least busy time, that meet a latency target."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from batchlib.cost import Cost, TableCost, takes_length
+from batchlib.errors import InputError
+from batchlib.oneshot._job import Policy
+from batchlib.oneshot.simulate import serve, simulate
+from batchlib.oneshot.size_or_timeout import SizeOrTimeout
+from batchlib.planning import evidence
+from batchlib.timeline import Timeline
+from batchlib.workload import Workload
+
+EXHAUSTIVE_UP_TO = 600  # Requests. Every setting is tried under the server's own rule.
+CONFIRMATIONS = 10  # In a longer log, how many of the screened settings are, at each number of instances.
+LARGEST_BATCH = 256  # For a cost that is a formula, and so has no last row.
+
+
+class Setting(NamedTuple):
+    max_batch: int
+    max_wait_ms: float
+    instances: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """`promise_ms` is the lowest target that the setting meets, and `busy_ms` covers the choosing part of the log."""
+
+    promise_ms: float
+    busy_ms: float
+    largest: int
+
+
+class Search:
+    """Each setting is simulated at most once."""
+
+    def __init__(
+        self,
+        work: Workload,
+        cost: Cost,
+        rule: Callable[[int, float], Policy],
+        percent: float,
+        tick: Callable[[], object],
+    ) -> None:
+        self.work, self.cost, self.rule, self.percent, self.tick = work, cost, rule, percent, tick
+        padded = takes_length(cost, work.input_tokens is not None)
+        shapes = (
+            zip(work.samples.tolist(), np.asarray(work.input_tokens).tolist(), strict=True)
+            if padded
+            else zip(work.samples.tolist())
+        )
+        alone = cache(cost)
+        self.alone_ms = np.array([alone(*shape) for shape in shapes], dtype=float)
+        self.caps = _caps(work, cost)
+        self.by_size = cache(_typical(work, cost)) if padded else cost
+        self.exact, self.screened, self.load = cache(self._exact), cache(self._screened), cache(self._load)
+
+    def waits(self, target_ms: float) -> list[float]:
+        """0, and round numbers up to the most that the target leaves: closely spaced near that, and sparsely below."""
+        alone_ms = float(self.alone_ms.min())
+        ladder = [float(f"{step}e{power}") for power in range(-2, 7) for step in (1, 1.5, 2, 3, 5, 7)]
+        usable = [wait for wait in ladder if alone_ms / 30 <= wait <= target_ms - alone_ms]
+        return sorted({0.0, *usable[:-5:3], *usable[-5:]})
+
+    def grid(self, target_ms: float, instances: int) -> list[Setting]:
+        return [
+            Setting(cap, wait, instances) for wait in self.waits(target_ms) for cap in self.caps if cap > 1 or not wait
+        ]
+
+    def run(self, setting: Setting, work: Workload | None = None) -> Timeline:
+        self.tick()
+        return simulate(work or self.work, self.rule(*setting[:2]), self.cost, setting.instances)
+
+    def meets(self, setting: Setting, target_ms: float) -> bool:
+        return self.exact(setting).promise_ms <= target_ms and self.load(setting) <= evidence.MAX_LOAD
+
+    def rank(self, setting: Setting) -> tuple[float, ...]:
+        """Less busy time is better; then a shorter tail, a shorter wait and a smaller batch."""
+        result = self.exact(setting)
+        return round(result.busy_ms, 6), round(result.promise_ms, 6), setting.max_wait_ms, setting.max_batch
+
+    def best(self, target_ms: float, max_instances: int) -> Setting | None:
+        if len(self.work) <= EXHAUSTIVE_UP_TO:
+            for instances in range(1, max_instances + 1):
+                able = [each for each in self.grid(target_ms, instances) if self.may_keep_up(each)]
+                if chosen := min((each for each in able if self.meets(each, target_ms)), key=self.rank, default=None):
+                    return chosen
+            return None
+
+        def eager_suffices(instances: int) -> bool:
+            return any(self.promising(Setting(cap, 0.0, instances), target_ms) for cap in reversed(self.caps))
+
+        # Start where never waiting looks sufficient. Waiting may do with fewer, and the real rule may need more.
+        start = next((n for n in range(1, max_instances) if eager_suffices(n)), max_instances)
+        chosen = self.best_on(target_ms, start)
+        for instances in range(start - 1, 0, -1) if chosen else ():
+            if not (fewer := self.best_on(target_ms, instances)):
+                break
+            chosen = fewer
+        more = (self.best_on(target_ms, instances) for instances in range(start + 1, max_instances + 1))
+        return chosen or next(filter(None, more), None)
+
+    def best_on(self, target_ms: float, instances: int) -> Setting | None:
+        """Screens the grid with the quick size-or-timeout rule, and tries the least busy under the server's own."""
+        hopeful = [each for each in self.grid(target_ms, instances) if self.promising(each, target_ms)]
+        hopeful.sort(key=lambda each: (round(self.screened(each).busy_ms, 6), each.max_wait_ms, each.max_batch))
+        optimism: dict[int, float] = {}  # By cap: how far the screen fell short of the real rule, when last tried.
+        tries = 0
+        for each in hopeful:
+            if (
+                tries < CONFIRMATIONS
+                and self.screened(each).promise_ms * optimism.get(each.max_batch, 1) <= 1.02 * target_ms
+            ):
+                if self.meets(each, target_ms):
+                    return each
+                tries += 1
+                optimism[each.max_batch] = self.exact(each).promise_ms / max(self.screened(each).promise_ms, 1e-9)
+        safest = sorted(
+            (each for each in hopeful if not each.max_wait_ms), key=lambda each: self.screened(each).promise_ms
+        )
+        return next((each for each in safest[:2] if self.meets(each, target_ms)), None)
+
+    def promising(self, setting: Setting, target_ms: float) -> bool:
+        return self.may_keep_up(setting) and self.screened(setting).promise_ms <= 1.02 * target_ms
+
+    def nearest(self, instances: int) -> Setting | None:
+        """The setting that keeps up and meets the lowest target."""
+        able = [Setting(cap, 0.0, instances) for cap in self.caps if self.may_keep_up(Setting(cap, 0.0, instances))]
+        if not able:
+            return None
+        eager_ms = min(self.screened(each).promise_ms for each in able)
+        hopeful = [each for each in self.grid(eager_ms, instances) if self.may_keep_up(each)]
+        hopeful.sort(key=lambda each: self.screened(each).promise_ms)
+        tried = sorted([*hopeful[:3], *able[-1:]], key=lambda each: self.exact(each).promise_ms)
+        return next((each for each in tried if self.load(each) <= evidence.MAX_LOAD), None)
+
+    def least_load(self, cap: int, instances: int) -> float:
+        """The load if every batch were of the most efficient size."""
+        ms_per_sample = min(self.by_size(size) / size for size in self.caps if size <= cap)
+        return evidence.rate_per_s(self.work) * float(self.work.samples.mean()) * ms_per_sample / (1000 * instances)
+
+    def may_keep_up(self, setting: Setting) -> bool:
+        return self.least_load(setting.max_batch, setting.instances) <= evidence.MAX_LOAD
+
+    def _exact(self, setting: Setting) -> Result:
+        return self._judge(self.run(setting))
+
+    def _screened(self, setting: Setting) -> Result:
+        at = self.caps.index(setting.max_batch)
+        smaller = setting._replace(max_batch=self.caps[at - 1])
+        if at and self.may_keep_up(smaller) and self.screened(smaller).largest <= smaller.max_batch - self.caps[0]:
+            return self.screened(smaller)  # The smaller cap was never reached, so this one changes nothing.
+        self.tick()
+        return self._judge(simulate(self.work, SizeOrTimeout(*setting[:2]), self.by_size, setting.instances))
+
+    def _load(self, setting: Setting) -> float:
+        self.tick()
+        backlog = serve(self.work, self.rule(*setting[:2]), self.cost, setting.instances, backlog=True)
+        return evidence.rate_per_s(self.work) * backlog.busy_ms / (1000 * len(self.work) * setting.instances)
+
+    def _judge(self, run: Timeline) -> Result:
+        first = np.unique(run.batch[: evidence.cut(len(run))])
+        busy_ms = float((run.batches.completion_ms - run.batches.dispatch_ms)[first].sum())
+        return Result(evidence.promise(run.latency_ms, self.percent), busy_ms, int(run.batches.samples.max()))
+
+
+def _caps(work: Workload, cost: Cost) -> list[int]:
+    """Powers of two and the table's own sizes, from the largest request up to where the table ends."""
+    sizes: set[int] = set()
+    largest = LARGEST_BATCH
+    if isinstance(cost, TableCost):
+        rows = [key if isinstance(key, tuple) else (key, 0) for key in cost.time_ms]
+        sizes = {size for size, _ in rows}
+        largest = min(max(size for size, at in rows if at == length) for _, length in rows)
+    least = int(work.samples.max())
+    if least > largest:
+        raise InputError(f"a request has {least} samples, but the cost covers batches of up to {largest}")
+    powers = {2**power for power in range(int(math.log2(largest)) + 1)}
+    return sorted(
+        size for size in {least, largest, *powers, *(sizes if len(sizes) <= 12 else ())} if least <= size <= largest
+    )
+
+
+def _typical(work: Workload, cost: Cost) -> Callable[[int], float]:
+    """For screening: a batch's mean time by its size alone, over runs of that many requests from the log."""
+    tokens = np.asarray(work.input_tokens)
+
+    def mean_ms(size: int) -> float:
+        starts = np.linspace(0, max(len(tokens) - size, 0), 40).astype(int)
+        return float(np.mean([cost(size, int(tokens[start : start + size].max())) for start in starts]))
+
+    return mean_ms

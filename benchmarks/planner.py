@@ -1,0 +1,27 @@
+"""The planner's time on 20,000-request logs, against trying every setting; and its plans for Azure's two traces."""
+
+import time
+
+import batchlib as bl
+from batchlib import traffic
+from batchlib.planning.search import Search
+
+COST = bl.TableCost({1: 10.37, 2: 10.24, 4: 10.46, 8: 11.5, 16: 16.07, 32: 29.37, 64: 55.4})  # ResNet-50 on a V100.
+LOGS = {"Poisson": traffic.poisson(2000, 20_000), "bursty": traffic.bursty(2000, 20_000, 4)}
+for name in ("conv", "code"):
+    if path := bl.public_file(f"azure/AzureLLMInferenceTrace_{name}.csv"):
+        LOGS[f"Azure {name}"] = azure = bl.read_workload(path)
+        LOGS[f"Azure {name} at 500 req/s"] = traffic.rescale(azure, 500)
+
+for name, work in LOGS.items():
+    for server in ("triton", "ray"):
+        start = time.perf_counter()
+        plan = bl.plan(work, COST, 100, server=server)
+        print(f"{name}, {server}: {time.perf_counter() - start:.1f} s (target 10). {plan.verdict}")
+
+work, start = LOGS["bursty"], time.perf_counter()
+plan = bl.plan(work, COST, 100)
+ours, start, every = time.perf_counter() - start, time.perf_counter(), Search(work, COST, bl.TritonBatcher, 99, int)
+grid = (each for n in range(1, plan.instances + 1) for each in every.grid(100, n))
+best = min((each for each in grid if every.meets(each, 100)), key=lambda each: (each.instances, every.rank(each)))
+print(f"Trying every setting takes {(time.perf_counter() - start) / ours:.0f} times as long, and chooses {best}")
