@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 from batchlib.course.grading import rebuild, review
 from batchlib.course.grading import result as status
-from batchlib.course.grading.marking import Marks, mark
+from batchlib.course.grading.marking import CHECK_BROKE, Marks, mark
 from batchlib.course.grading.paper import Paper
 from batchlib.course.grading.process import Conditions
 from batchlib.course.grading.program import Program
@@ -42,24 +42,28 @@ def grade(folder: Path, paper: Paper, conditions: Conditions) -> tuple[Program, 
         why = min((kind for kind, _ in refusals), default=status.NO_NOTEBOOK)
         notes = [note for _, note in refusals][:3] or ["no .ipynb file was handed in"]
         return Program([], paper), Result(why, notes)
-    attempted = sorted(
-        (path for path in programs if _effort(programs[path])), key=lambda path: -_effort(programs[path])
-    )
-    distinct = {tuple(cell.source for cell in programs[path].cells): path for path in reversed(attempted)}
-    tried = [path for path in attempted if path in distinct.values()][:MAX_NOTEBOOKS] or list(programs)[:1]
+    attempted = _attempted(programs)
+    tried = attempted[:MAX_NOTEBOOKS] or list(programs)[:1]
     marked = {path: mark(programs[path], conditions, helper_files(path.parent)) for path in tried}
     best = max(tried, key=lambda path: sum(answer.points for answer in marked[path].answers.values()))
     result = _result(programs[best], marked[best])
     result.flags += review.flags(programs[best], helper_files(best.parent))
     if len(programs) + len(refusals) > 1:
         result.notes.insert(0, f"graded {best.relative_to(folder)}, of {len(programs) + len(refusals)} notebooks")
-    if len(distinct) > 1:
-        result.flags.append(f"{len(distinct)} notebooks have different answers, and the best one counts")
+    if len(attempted) > 1:
+        result.flags.append(f"{len(attempted)} notebooks have different answers, and the best one counts")
     if damaged := [note for kind, note in refusals if kind == status.UNREADABLE]:
         result.flags += damaged[:3]
         if not attempted:  # The work is probably in the damaged file, so this is no zero.
             return Program([], paper), Result(status.UNREADABLE, [*damaged[:3], "the other notebook is blank"])
     return programs[best], result
+
+
+def _attempted(programs: dict[Path, Program]) -> list[Path]:
+    """The notebooks with work in them, the fullest first, and only one of those that are the same."""
+    distinct = {tuple(cell.source for cell in each.cells): path for path, each in reversed(programs.items())}
+    efforts = {path: _effort(programs[path]) for path in sorted(distinct.values())}
+    return sorted(filter(efforts.__getitem__, efforts), key=lambda path: -efforts[path])
 
 
 def _effort(program: Program) -> int:
@@ -102,6 +106,8 @@ def _result(program: Program, marks: Marks) -> Result:
     for name, answer in marks.answers.items():
         for each in answer.verdicts:
             result.checks[each.check] = {"remark": each.remark, "mistake": each.mistake, "message": each.message}
+        if any(each.remark == CHECK_BROKE for each in answer.verdicts):
+            result.flags.append(f"{CHECK_BROKE} on {name}")
         if len(program.attempts[name]) > 1:
             result.notes.append(f"{name} is defined more than once, and the best attempt counts")
     if len(marks.answers) < len(program.attempts):

@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from batchlib.checks._catalogue import chapters
 from batchlib.course.grading import handin
 from batchlib.course.grading.book import EXCHANGE_FILES
 from batchlib.course.notebook import MAX_MB
@@ -91,6 +92,7 @@ def _decoded(info: zipfile.ZipInfo) -> str:
 
 def _by_student(entries: list[Entry], chapter: str) -> dict[str, list[Entry]]:
     groups = defaultdict(list)
+    by_chapter = {entry.parts[0] for entry in entries if entry.parts[1:2] == (chapter,)}  # nbgrader's layout.
     for entry in entries:
         top, *rest = entry.parts
         loose = entry.open is not None and not rest
@@ -100,6 +102,8 @@ def _by_student(entries: list[Entry], chapter: str) -> dict[str, list[Entry]]:
             student, rest = re.sub(r"(?i)(\.ipynb)?\.\w+$", "", top) or top, [top]
             # Copies of the released name may be different students' downloads, so those keep their number.
             student = student if student.startswith(chapter) else re.sub(r"(?<=.) ?\(\d+\)$", "", student)
+        elif top in by_chapter and len(rest) > 1 and rest[0] != chapter and rest[0] in chapters():
+            continue
         else:
             student, rest = top, rest[1:] if rest[:1] == [chapter] else rest
         groups[unicodedata.normalize("NFC", student)].append(replace(entry, parts=tuple(rest)))

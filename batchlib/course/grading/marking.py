@@ -15,6 +15,8 @@ from batchlib.course.grading.program import Program
 from batchlib.course.grading.session import OutOfTime, Reply, Session
 from batchlib.course.grading.statements import Statement
 
+CHECK_BROKE = "the check itself failed"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -89,7 +91,8 @@ def _answers_alone(program: Program, session: Session, marks: Marks) -> None:
 
 def _has_other_code(program: Program) -> bool:
     unused = set(program.everything) - set(program.needed)
-    return any(not (each.is_function or each.is_import) for each in unused)
+    given = {each.code for each in program.paper.given if each.binds}
+    return any(not (each.is_function or each.is_import or each.code in given) for each in unused)
 
 
 def _whole_notebook(program: Program, session: Session, marks: Marks) -> None:
@@ -121,7 +124,8 @@ def _verdict(name: str, check: Check, reply: Reply, syntax_error: str) -> Verdic
         remark, message = "hangs or ends the kernel", f"{name} was stopped: {message}."
     elif "not attempted" in message.partition("\n")[0]:
         remark = "not attempted"
-    else:
+    elif reply.error in ("CheckFailed", "AssertionError"):
         remark = reply.mistake or "not right yet"
-        message = message if reply.error == "CheckFailed" else f"{reply.error}: {message}"
+    else:
+        remark, message = CHECK_BROKE, f"{reply.error}: {message}"
     return Verdict(check.name, 0, remark, reply.mistake, message)

@@ -54,7 +54,7 @@ class Paper:
 
 
 def _reseeded(source: str, secret: str) -> str:
-    number = int(hashlib.sha256(secret.encode()).hexdigest()[:15], 16)
+    number = int(hashlib.sha256(secret.encode()).hexdigest()[:8], 16)
     return re.sub(r"(?m)^(check\(.*\bseed=)\d+", rf"\g<1>{number}", source)
 
 

@@ -96,7 +96,12 @@ class Process:
 
     def close(self) -> None:
         self._look_for_children()
-        if sys.platform != "win32":
+        if self.conditions.sandboxed:  # Ending its first process ends all in the sandbox, and bubblewrap reaps it.
+            with suppress(psutil.Error, subprocess.TimeoutExpired):
+                for first in self.root.children():
+                    first.kill()
+                    self.child.wait(5)
+        if sys.platform != "win32" and self.child.returncode is None:
             with suppress(OSError):
                 os.killpg(self.child.pid, signal.SIGKILL)
         for member in self.family:

@@ -31,7 +31,8 @@ def written(program: Program, name: str) -> str:
     near, anywhere = [], []
     for after, at in _own_cells(program):
         cell = program.cells[at]
-        if cell.name == name or (cell.kind != "code" and 0 <= released.index(name) - after <= 1):
+        is_prose = cell.kind != "code" or at in program.errors
+        if cell.name == name or (is_prose and 0 <= released.index(name) - after <= 1):
             near.append(cell.source.strip())
         elif cell.kind != "code":
             anywhere.append(cell.source.strip())

@@ -1,0 +1,119 @@
+"""What an answer can reach. Every file, process and listener here is the test's own."""
+
+import socket
+import sys
+import textwrap
+import uuid
+
+import psutil
+import pytest
+
+from batchlib.course.grading import sandbox
+from tests.classroom.cohort import NAME, encoded, filled, write
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the other systems enforce fewer limits")
+needs_bubblewrap = pytest.mark.skipif(not sandbox.available(), reason="bubblewrap is missing or cannot run")
+
+
+@pytest.fixture
+def said(graded):
+    """Runs code as the answer to `waits`, and returns its feedback. The other exercises must not suffer."""
+
+    def run(code, **options):
+        lost, result = graded(filled(waits="def waits(a, b):\n" + textwrap.indent(code, "    ")), **options)
+        assert lost == {"waits"}
+        return result.checks["waits-waits"]["message"]
+
+    return run
+
+
+@pytest.mark.parametrize("sandboxed", [False, pytest.param(True, marks=needs_bubblewrap)])
+def test_no_variable_gets_in_and_no_process_or_file_stays(said, monkeypatch, tmp_path, sandboxed):
+    monkeypatch.setenv("COURSE_TOKEN", "secret")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    tag = uuid.uuid4().hex
+    code = f"""import os, subprocess, sys
+if not os.path.exists("once"):
+    open("once", "w").close()
+    for own in (False, True):
+        subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)", "{tag}"], start_new_session=own)
+return os.environ.get("COURSE_TOKEN", "unset") + " in " + os.path.basename(os.path.dirname(os.getcwd()))"""
+    assert "unset in scratch" in said(code, sandboxed=sandboxed)
+    left = [each for each in psutil.process_iter(["cmdline"]) if tag in (each.info["cmdline"] or [])]
+    assert psutil.wait_procs(left, timeout=10)[1] == []
+    assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "limits", "words"),
+    [
+        ("open('big', 'wb').write(bytes(2**21))", {"file_mb": 1}, "File too large"),
+        ("bytes(3 * 2**30)", {}, "MemoryError"),
+        (
+            "import time\nfor i in range(4): open(str(i), 'wb').write(bytes(2**20))\ntime.sleep(5)",
+            {"folder_mb": 2},
+            "2 MB",
+        ),
+        (
+            "import subprocess\n[p.wait() for p in [subprocess.Popen(['sleep', '5']) for _ in range(6)]]",
+            {"processes": 5},
+            "5 proc",
+        ),
+    ],
+)
+def test_limits(said, code, limits, words):
+    assert words in said(f"{code}\nreturn 0", **limits)
+
+
+def test_a_30_mb_line_of_output_is_not_kept(grade, out, tmp_path):
+    loud = "def waits(a, b):\n    print('x' * 30_000_000)\n    raise RuntimeError('y' * 30_000_000)\n\nz = waits(1, 2)"
+    notebook = filled(waits=loud)
+    notebook["cells"][1]["outputs"] = [{"output_type": "stream", "name": "stdout", "text": "x" * 30_000_000}]
+    write(tmp_path / "in" / "student_001", notebook)
+    assert grade()["student_001"]["score"] == "9"
+    assert max(path.stat().st_size for step in ("autograded", "feedback") for path in (out / step).rglob("*")) < 50_000
+
+
+@needs_bubblewrap
+def test_bubblewrap_hides_the_network(said):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        code = f"import socket\nreturn 'reached' * (socket.socket().connect_ex({listener.getsockname()}) == 0) or 'cut off'"
+        assert "'cut off'" in said(code, sandboxed=True)
+        assert "'reached'" in said(code, sandboxed=False)
+
+
+@needs_bubblewrap
+def test_bubblewrap_hides_the_course(grade, out, tmp_path):
+    other = write(tmp_path / "in" / "student_002", filled()) / NAME
+    paths = [other, out / "gradebook.db", out / "submitted" / "student_002", *(out / "solutions").rglob("*.ipynb")]
+    probe = f"import os\ndef waits(a, b):\n    return 'sees %d' % sum(map(os.path.exists, {list(map(str, paths))}))"
+    write(tmp_path / "in" / "student_001", filled(waits=probe))
+    grade()
+    assert all(path.exists() for path in paths)
+    assert "sees 0" in next((out / "feedback" / "student_001").rglob("*.html")).read_text(encoding="utf-8")
+
+
+@needs_bubblewrap
+def test_bubblewrap_hides_a_course_inside_a_library_folder_and_allows_no_writing(said, tmp_path, monkeypatch):
+    library = write(tmp_path / "library", {"open.txt": b"open", "class/a.txt": b"a", "book.db": b"grades"})
+    libraries = [*sandbox.libraries(), str(library)]
+    monkeypatch.setattr(sandbox, "libraries", lambda: libraries)
+    code = f"""import os
+os.chdir({str(library)!r})
+return str([os.path.getsize("open.txt"), os.listdir("class"), os.path.getsize("book.db"), os.access(".", os.W_OK)])"""
+    assert "[4, [], 0, False]" in said(code, sandboxed=True, private=[library / "class", library / "book.db"])
+
+
+def test_a_link_to_another_hand_in_is_not_followed(grade, tmp_path):
+    (tmp_path / "other.ipynb").write_bytes(encoded(filled()))
+    (tmp_path / "in" / "student_001").mkdir(parents=True)
+    (tmp_path / "in" / "student_001" / NAME).symlink_to(tmp_path / "other.ipynb")
+    assert grade()["student_001"]["status"] == "no notebook"
+
+
+def test_without_bubblewrap_the_command_says_so_once(grade, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sandbox, "available", lambda: False)
+    write(tmp_path / "in", {"a.ipynb": filled(), "b.ipynb": filled()})
+    assert [row["score"] for row in grade().values()] == ["10", "10"]
+    assert capsys.readouterr().err.count("bubblewrap") == 1
