@@ -25,13 +25,16 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # It would slow stock nbgrader'
 def timed(folder, *command):
     """Seconds, and the command's own resident MB twice a second."""
     start, memory = time.perf_counter(), []
-    with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    log = folder / "log.txt"
+    with log.open("w") as out, psutil.Popen(command, cwd=folder, stdout=out, stderr=subprocess.STDOUT) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
                 memory.append(process.memory_info().rss / 1e6)
                 process.wait(0.5)
     if process.returncode:
-        sys.exit(f"{' '.join(command)} failed")
+        rows = [row for path in folder.glob("*/grades.csv") for row in read_grades(path).values()]
+        notes = [row["note"] for row in rows if row["status"] == "not graded"]
+        sys.exit("\n".join([f"{' '.join(command)} failed:", log.read_text(errors="replace")[-2000:], *notes]))
     return time.perf_counter() - start, memory
 
 

@@ -65,8 +65,9 @@ def read_cells(path: Path) -> list[Cell]:
         raise InputError(f"{path} is an empty file")
     try:
         cells = [_cell(each) for each in _parsed(content)["cells"]]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(f"{path} is not a Jupyter notebook, or is damaged") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"{path} is not a Jupyter notebook, or is damaged{where}") from None
     if len(cells) > MAX_CELLS or sum(len(cell.source) for cell in cells) > MAX_SOURCE_MB * 1e6:
         raise InputError(f"{path} has more than {MAX_CELLS} cells or {MAX_SOURCE_MB} MB of text in them")
     return cells

@@ -60,7 +60,7 @@ def split(source: str, cell: int = 0) -> list[Statement]:
             except SyntaxError:
                 tree = ast.parse(source := TransformerManager().transform_cell(source))
             return [_statement(node, source.split("\n"), cell) for node in tree.body]
-        except SyntaxError:
+        except (SyntaxError, SystemError):  # The second is no fault of the cell.
             raise
         except Exception as error:  # Such as a null byte, or nesting too deep to parse.
             raise SyntaxError(type(error).__name__) from None
