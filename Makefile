@@ -23,7 +23,7 @@ build: .venv/.course
 	$(BIN)/python -m batchlib.course.build $(CHAPTERS)
 
 bench: .venv/.dev .venv/.model
-	for script in benchmarks/[a-z]*.py; do $(BIN)/python $$script || exit 1; done
+	for script in benchmarks/[a-z]*.py; do echo "== $$script"; $(BIN)/python $$script || failed=1; done; exit $${failed:-0}
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "batchlib needs Python 3.11 or newer. Name one: make start PYTHON=python3.12")'

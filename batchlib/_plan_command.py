@@ -28,9 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     def column(name: str) -> str | bool:
         return name if name != "none" else False
 
-    parser.add_argument("log", type=Path, metavar="LOG", help="a request log: CSV, TSV or JSON Lines")
+    parser.add_argument("log", type=Path, metavar="LOG", help="CSV, TSV or JSON Lines with a column such as arrival_ms")
     parser.add_argument(
-        "--cost", type=Path, required=True, metavar="COST.csv", help="batch times, or for vllm the step cost"
+        "--cost",
+        type=Path,
+        required=True,
+        metavar="COST.csv",
+        help="batch_size,time_ms; for vllm, the four fields of a StepCost",
     )
     parser.add_argument("--target-ms", type=float, metavar="T", help="the latency target")
     parser.add_argument("--percentile", type=float, default=99, help="default: 99")

@@ -27,18 +27,33 @@ def _check(args: argparse.Namespace) -> int:
     from batchlib.course.notebook import read_work
     from batchlib.course.score import score
 
-    for path in args.notebooks:
+    paths = [path for given in args.notebooks for path in _notebooks_in(given)]
+    for path in paths:
         read_work(path)  # Refuse a bad path before any notebook is run.
-    missing = 0
-    for path in args.notebooks:
+    totals = []
+    for path in paths:
         print(path, flush=True)
         scores = score(path)
         for each in scores:
             print(f"  {each.exercise:<24}{each.points:>3} / {each.max_points:<3}{each.note}".rstrip())
         earned, possible = sum(each.points for each in scores), sum(each.max_points for each in scores)
         print(f"  {'total':<24}{earned:>3} / {possible}")
-        missing += possible - earned
-    return 1 if missing else 0
+        totals.append((earned, possible))
+    unfinished = [path for path, (earned, possible) in zip(paths, totals, strict=True) if earned < possible]
+    if len(paths) > 1:
+        earned, possible = map(sum, zip(*totals, strict=True))
+        print(f"\nIn all: {earned} / {possible}." + (f" Next: {unfinished[0]}" if unfinished else ""))
+    return 1 if unfinished else 0
+
+
+def _notebooks_in(path: Path) -> list[Path]:
+    """A notebook itself, or the exercises in a work folder or any part of one."""
+    if not path.is_dir():
+        return [path]
+    inside = path / "exercises" if (path / "exercises").is_dir() else path
+    if not (found := sorted([*inside.glob("*_exercises.ipynb"), *inside.glob("[0-9]*/*_exercises.ipynb")])):
+        raise InputError(f"{path} holds no exercise notebooks; `batchlib start` makes a work folder")
+    return found
 
 
 def _teach(args: argparse.Namespace) -> int:
@@ -104,7 +119,7 @@ def _parser() -> argparse.ArgumentParser:
     start.set_defaults(run=_start)
 
     check = commands.add_parser("check", help="score exercise notebooks; exits 0 only at full marks")
-    check.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK")
+    check.add_argument("notebooks", nargs="+", type=Path, metavar="NOTEBOOK", help="or a work folder, for all of them")
     check.set_defaults(run=_check)
 
     teach = commands.add_parser("teach", help="lay out an nbgrader course folder, never overwriting")

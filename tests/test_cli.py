@@ -8,7 +8,7 @@ import pytest
 
 from batchlib.cli import main
 from batchlib.course import material, score
-from tests.support.course import ACCEPTS_IMPOSSIBLE, ROOT, answered, run, save
+from tests.support.course import ACCEPTS_IMPOSSIBLE, ROOT, answered, read, run, save
 
 SECOND = "02_shared_completion"
 
@@ -36,6 +36,14 @@ def test_check_scores_each_exercise_and_changes_nothing(tmp_path, capsys):
     assert path.read_bytes() == before
 
 
+def test_check_takes_a_work_folder(tmp_path, capsys):
+    save(answered(SECOND), tmp_path / material.exercises(SECOND))
+    for kind in (material.exercises, material.solutions):
+        save(read(kind("01_fill_wait")), tmp_path / kind("01_fill_wait"))
+    assert main(["check", str(tmp_path)]) == 1
+    assert f"In all: 10 / 17. Next: {tmp_path / material.exercises('01_fill_wait')}" in capsys.readouterr().out
+
+
 def test_check_survives_scratch_cells_and_stripped_metadata(tmp_path, monkeypatch):
     monkeypatch.setattr(score, "CELL_SECONDS", 8)
     notebook = answered(SECOND)
@@ -54,6 +62,7 @@ def test_check_survives_scratch_cells_and_stripped_metadata(tmp_path, monkeypatc
         (["check", ROOT / material.lesson(SECOND)], "holds no exercise"),
         (["start", ROOT / "README.md", "--no-lab"], "README.md"),
         (["start", ROOT, "--no-lab"], "course's own files"),
+        (["check", ROOT / "docs"], "holds no exercise notebooks"),
         (["strat"], "invalid choice"),
     ],
 )

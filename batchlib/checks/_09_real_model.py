@@ -3,6 +3,7 @@
 import asyncio
 import statistics
 from collections.abc import Awaitable, Callable
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -51,6 +52,15 @@ def single_as_fixed(sizes: list[int], times_ms: list[float]) -> tuple[float, flo
     return fixed_ms + per_sample_ms, per_sample_ms
 
 
+def scaled_coefficients(sizes: list[int], times_ms: list[float]) -> tuple[float, float]:
+    """The coefficients belong to a rescaled axis.
+
+    Polynomial.fit maps the sizes onto -1 to 1 before it fits. Call .convert() on the result before you read .coef.
+    """
+    fixed_ms, per_sample_ms = fit_cost(sizes, times_ms)
+    return fixed_ms + per_sample_ms * (max(sizes) + min(sizes)) / 2, per_sample_ms * (max(sizes) - min(sizes)) / 2
+
+
 def noisy_line(rng: Random) -> Case:
     sizes, fixed_ms, each_ms = (
         sorted(rng.sample([1, 2, 3, 4, 8, 16, 32], rng.randint(2, 5))),
@@ -64,7 +74,7 @@ FIT_COST = Exercise(
     fit_cost,
     (float, float),
     [Part("line", [([1, 4], [8, 14]), ([1, 2, 3], [8, 13, 12])], noisy_line)],
-    [swapped, through_the_ends, single_as_fixed],
+    [swapped, through_the_ends, single_as_fixed, scaled_coefficients],
     (
         "You need not derive anything. Both NumPy and the standard library can fit a line.",
         "statistics.linear_regression(x, y) and np.polyfit(x, y, 1) both give the slope and then the intercept.",
@@ -171,9 +181,17 @@ def one_sample(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repe
 def takes_the_mean(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
     """The mean in place of the median.
 
-    A hiccup only ever adds time, so it drags the mean up. The median ignores it.
+    One hiccup drags the mean a long way up. The median ignores it.
     """
     return sweep((run, synchronize, clock), sizes, repeats, sizes, statistics.mean)
+
+
+def takes_the_least(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
+    """The fastest call in place of the median.
+
+    That is what the device can do at its luckiest. A server will get its typical time.
+    """
+    return sweep((run, synchronize, clock), sizes, repeats, sizes, min)
 
 
 def never_synchronises(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
@@ -195,7 +213,7 @@ TIME_SIZES = Exercise(
             points=2,
         )
     ],
-    [no_warm_up, one_size_warmed, one_sample, takes_the_mean, never_synchronises],
+    [no_warm_up, one_size_warmed, one_sample, takes_the_mean, takes_the_least, never_synchronises],
     (
         "There are two phases: calls that you throw away, and calls that you keep.",
         "Run every size once, untimed. Then collect `repeats` results of your time_once for each size, and take "
@@ -204,7 +222,7 @@ TIME_SIZES = Exercise(
         "        for size in sizes:\n            times[size].append(time_once(run, synchronize, clock, size))",
     ),
     allowed=lambda sizes, repeats: 0 < len(sizes) == len(set(sizes)) and min(sizes) >= 1 and repeats in (3, 5),
-    drive=on_device,
+    drive=partial(on_device, noisy=True),
     quote=lambda sizes, repeats: f"time_sizes(run, synchronize, clock, sizes={sizes}, repeats={repeats})",
 )
 
@@ -281,6 +299,16 @@ async def cancellation_ends_loop(queue: Queue, model: Model, max_batch: int, max
         await answer(await gather(queue, max_batch, max_wait_s), model, careful=False)
 
 
+async def checks_too_early(queue: Queue, model: Model, max_batch: int, max_wait_s: float) -> None:
+    """Cancelled requests are looked for only before the model runs.
+
+    A caller can also leave while it runs. Check just before you set each result.
+    """
+    while True:
+        if batch := [each for each in await gather(queue, max_batch, max_wait_s) if not each[1].cancelled()]:
+            await answer(batch, model, careful=False)
+
+
 async def timer_restarts(queue: Queue, model: Model, max_batch: int, max_wait_s: float) -> None:
     """The timer restarts at each arrival.
 
@@ -331,12 +359,16 @@ SERVE = Exercise(
         Part("a bad request", [([(0, "a"), (1, "bad"), (30, "c")], 4, 6)], some_callers("bad"), draws=15),
         Part(
             "a cancellation",
-            [([(0, "gone"), (2, "b")], 4, 6), ([(0, "gone"), (2, "b")], 1, 6)],
+            [
+                ([(0, "gone"), (2, "b")], 4, 6),
+                ([(0, "gone"), (2, "b")], 1, 6),
+                ([(0, "gone"), (2, "bad"), (3, "c")], 4, 6),
+            ],
             some_callers("gone"),
             draws=15,
         ),
     ],
-    [one_fails_all, error_ends_loop, cancellation_ends_loop, timer_restarts],
+    [one_fails_all, error_ends_loop, cancellation_ends_loop, checks_too_early, timer_restarts],
     (
         "Write two pieces: one gathers a batch, and the other answers a batch. Pass the first check before you "
         "think about errors.",
@@ -350,7 +382,7 @@ SERVE = Exercise(
     allowed=free_of_ties,
     drive=with_callers,
     quote=lambda callers, cap, wait: (
-        f"With max_batch={cap}, max_wait_s={wait / 1000:g} and these (ms, text) callers:\n{callers}\nthe callers' futures"
+        f"With max_batch={cap}, max_wait_s={wait / 1000:g} and (ms, text) callers\n{callers}\nwhat the callers got"
     ),
 )
 

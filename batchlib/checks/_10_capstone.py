@@ -294,12 +294,12 @@ def leaves_too_soon(
 
 @lru_cache(256)
 def least_busy_ms(client: Client) -> float:
-    """Of any fixed timeout that serves 95% on time."""
+    """Of any fixed timeout that serves 99% on time."""
     work, waits = Workload(client.arrivals("fresh")), (client.target_ms * step / 30 for step in range(30))
     summaries = (
         simulate(work, SizeOrTimeout(MAX_BATCH, wait), client.cost).summary(client.target_ms) for wait in waits
     )
-    return min(each.busy_ms for each in summaries if each.p95_ms <= client.target_ms)
+    return min(each.busy_ms for each in summaries if each.p99_ms <= client.target_ms)
 
 
 def judge_schedule(batches: Batches, client: Client) -> tuple[str, str]:
@@ -328,8 +328,11 @@ def judge_schedule(batches: Batches, client: Client) -> tuple[str, str]:
         summary = Timeline(arrivals_ms, dispatch_ms, completion_ms, batch=numbers).summary(client.target_ms)
     except ImpossibleTimeline as error:
         return "overlap", f"This schedule is impossible: {error}."
-    if client.band and (summary.on_time_share or 0) < 0.95:
-        return "late", f"Only {summary.on_time_share:.1%} of the requests are on time, and 95% must be."
+    if client.band and (summary.on_time_share or 0) < 0.99:
+        return (
+            "late",
+            f"Only {summary.on_time_share:.1%} are on time, and 99% must be. What if one joins at the last moment?",
+        )
     if client.band and summary.busy_ms > client.band * least_busy_ms(client):
         ratio = summary.busy_ms / least_busy_ms(client)
         return (
@@ -353,6 +356,7 @@ def short(*arrivals_ms: float) -> Case:
 
 # A policy that can produce an impossible schedule earns nothing, so every part tries these.
 AWKWARD = [
+    short(*[0] * 16, 1),
     short(5),
     short(0, 1),
     short(*[3] * 9),

@@ -80,7 +80,7 @@ def explain(exercise: Exercise, failure: Failure, mistake: Function | None) -> s
         explanation = (inspect.getdoc(mistake) or "").partition("\n")[2]
         paragraphs.append(f"Likely mistake: {title(mistake)}.\n{wrap(explanation)}")
     else:
-        start = "Work through this input by hand. " if failure.case else ""
+        start = "Work through this input by hand. " if failure.case and not (exercise.judged and exercise.drive) else ""
         lists = [value for value in failure.case if isinstance(value, list)]
         if any(isinstance(item, float) and item % 1 > 0 for value in lists for item in value):
             start += "Rounding its fractions hides the fault: do you assume whole numbers? "

@@ -34,7 +34,8 @@ class Client:
         while not self.listed_ms and len(times) < 300:
             if self.kind == "photos":
                 now += rng.uniform(60, 120)
-                times += sorted(now + rng.uniform(0, 2) for _ in range(rng.randint(4, 8)))
+                # Every clump lasts equally long, so that what is best on the log is also best on fresh traffic.
+                times += [now, *sorted(now + rng.uniform(0, 1.9) for _ in range(rng.randint(2, 6))), now + 1.9]
             else:
                 gaps = {"search": rng.uniform(10, 20), "flood": rng.expovariate(1), "chat": rng.expovariate(1 / 12)}
                 times.append(now := now + gaps[self.kind])

@@ -18,16 +18,19 @@ def device_ms(size: int) -> float:
 class Device:
     """Like a GPU, it only queues the work that it is given. Some is queued already.
 
-    A size's first call is slow, and so is every third, as if another program had cut in.
+    If it is `noisy`, a size's first call is slow, and of every three calls one has a hiccup and one is a little quick.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, noisy: bool) -> None:
+        self.noisy = noisy
         self.now_s, self.busy_until_s = 100.0, 100.25
         self.calls: Counter[int] = Counter()
 
     def run(self, size: int) -> None:
         self.calls[size] += 1
-        took_ms = device_ms(size) + 400 * (self.calls[size] == 1) + 60 * ((self.calls[size] + size) % 3 == 0)
+        took_ms = device_ms(size) + self.noisy * (
+            400 * (self.calls[size] == 1) + (60, -1, 0)[(self.calls[size] + size) % 3]
+        )
         self.busy_until_s = max(self.busy_until_s, self.now_s) + took_ms / 1000
 
     def synchronize(self) -> None:
@@ -37,8 +40,8 @@ class Device:
         return self.now_s
 
 
-def on_device(function: Callable[..., Any], *arguments: Any) -> Any:
-    device = Device()
+def on_device(function: Callable[..., Any], *arguments: Any, noisy: bool = False) -> Any:
+    device = Device(noisy)
     return function(device.run, device.synchronize, device.clock, *arguments)
 
 

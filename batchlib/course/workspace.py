@@ -12,6 +12,7 @@ from pathlib import Path
 from batchlib.course import material
 from batchlib.errors import InputError
 
+OFFLINE = "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'"
 FIRST_LESSON = material.lesson("01_fill_wait")
 
 
@@ -87,6 +88,8 @@ def _write_settings(folder: Path) -> None:
         "jupyter_server_config.json": {
             "ServerApp": {"jpserver_extensions": {f"nbgrader.server_extensions.{name}": False for name in servers}}
         },
+        # Voila's page asks a CDN for a style sheet that it can do without. On a bad network that would hold up the page.
+        "voila.json": {"Voila": {"tornado_settings": {"headers": {"Content-Security-Policy": OFFLINE}}}},
         # Comes before any "python3" kernel of the user's, which may not have batchlib installed.
         "kernels/python3/kernel.json": {
             "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],

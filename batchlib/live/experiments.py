@@ -90,7 +90,8 @@ def prediction(
         repeats=repeats,
         synchronise=partial(_machine.synchronise, model.device),
     )
-    batch_ms = _rounded(list(_complete(timings).median_ms.values()))
+    # A queue has to sit through the slow calls too, so it feels their mean, which is above their median.
+    batch_ms = _rounded([float(np.mean(times)) for times in _complete(timings).times_ms.values()])
     rate_per_s = load * 1000 * max_batch / batch_ms[-1]
     requests = min(max(round(rate_per_s * seconds), 2), MOST_REQUESTS)
     work = traffic.rescale(traffic.poisson(rate_per_s, requests, seed), rate_per_s)

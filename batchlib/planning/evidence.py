@@ -55,8 +55,8 @@ def promise(values: Floats, percent: float) -> float:
 def in_order(work: Workload, percent: float) -> Workload:
     if not isinstance(work, Workload):
         raise InputError(f"work must be a Workload, such as read_workload gives, not a {type(work).__name__}")
-    if number("percentile", percent, positive=True) > 100:
-        raise InputError(f"percentile must be at most 100, not {percent:g}")
+    if not 1 < number("percentile", percent) <= 100:
+        raise InputError(f"percentile must be above 1 and at most 100, as in 99 for p99, not {percent:g}")
     if len(work) < MIN_REQUESTS:
         raise InputError(f"planning needs at least {MIN_REQUESTS} requests, and this log has {len(work)}")
     if not np.ptp(work.arrival_ms):
@@ -67,6 +67,16 @@ def in_order(work: Workload, percent: float) -> Workload:
 
 def rate_per_s(work: Workload) -> float:
     return 1000 * (len(work) - 1) / float(np.ptp(work.arrival_ms))
+
+
+def coarse_clock(work: Workload, request_ms: float) -> list[str]:
+    gaps = np.diff(work.arrival_ms)
+    if (tied := (gaps == 0).mean()) < 0.2 or (tick_ms := gaps[gaps > 0].min()) < request_ms:
+        return []
+    return [
+        f"{tied:.0%} of the requests share a timestamp with the one before, and the clock moves in steps of {tick_ms:g} ms. "
+        "If the times were rounded, these bursts are not real and this plan is too cautious: log with a finer clock."
+    ]
 
 
 def too_few(requests: int, percent: float) -> list[str]:

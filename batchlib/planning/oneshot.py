@@ -25,6 +25,7 @@ from batchlib.timeline import Timeline
 from batchlib.workload import Workload
 
 MAX_INSTANCES = 256
+ON_RAY = "On Ray, instances are concurrent batches in one replica. The handler must be async, and not block the loop."
 ASSUMPTIONS = [
     "Instances share one queue and do not slow each other. Two on one GPU usually do: measure the cost that way.",
     "The cost covers everything from dispatch to completion. The network and the server's own overhead are extra.",
@@ -66,8 +67,8 @@ def plan(
         "percentile": percentile,
         "requests": len(work),
         "rate_per_s": evidence.rate_per_s(work),
-        "warnings": evidence.too_few(len(work), percentile),
-        "assumptions": ASSUMPTIONS,
+        "warnings": evidence.too_few(len(work), percentile) + evidence.coarse_clock(work, float(search.alone_ms.min())),
+        "assumptions": ASSUMPTIONS + [ON_RAY] * (server == "ray"),
     }
     possible = summary.percentile(search.alone_ms, percentile) <= target_ms
     setting = search.best(target_ms, int(max_instances)) if possible else None
@@ -99,6 +100,7 @@ def _recommend(search: Search, setting: Setting, facts: dict[str, Any]) -> Plan:
     }
     rows = [(name, f"{ms(each.ms)}, probably {ms(each.low_ms)} to {ms(each.high_ms)}") for name, each in ranges.items()]
     rows += [
+        ("log", f"{len(run):,} requests, with a mean of {run.samples.mean():.3g} samples each"),
         ("confirmed", f"p{percent:g} is {ms(facts['confirmed_ms'])} on the last third of the log"),
         ("load", f"{facts['load']:.2f}, at {facts['rate_per_s']:.3g} req/s; busy for {ms(run.busy_ms)}"),
         ("headroom", f"{'at least' if facts['headroom'] >= 3 else 'about'} {facts['headroom']:.0%} more traffic"),

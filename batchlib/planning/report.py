@@ -38,19 +38,22 @@ class Plan:
             textwrap.fill(text, 100, initial_indent=label.ljust(width), subsequent_indent=" " * width)
             for label, text in self._rows
         ]
-        notes = [textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  ") for note in self._notes]
-        parts = [textwrap.fill(self.verdict, 100), self.facts.get("config", ""), "\n".join(rows), "\n".join(notes)]
+        notes = [textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  ") for note in self.assumptions]
+        parts = [
+            textwrap.fill(self.verdict, 100),
+            *(textwrap.fill(f"Warning: {each}", 100) for each in self.warnings),
+            self.facts.get("config", ""),
+            "\n".join(rows),
+            "\n".join(notes),
+        ]
         return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
         config = f"<pre>{escape(self.config)}</pre>" if self.feasible else ""
         table = Table((), self._rows)._repr_html_().replace("text-align:right", "text-align:left")
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self._notes)
-        return f"<p><strong>{escape(self.verdict)}</strong></p>{config}{table}<ul>{notes}</ul>"
-
-    @property
-    def _notes(self) -> list[str]:
-        return [*self.warnings, *self.assumptions]
+        notes = "".join(f"<li>{escape(note)}</li>" for note in self.assumptions)
+        warnings = "".join(f"<p>Warning: {escape(each)}</p>" for each in self.warnings)
+        return f"<p><strong>{escape(self.verdict)}</strong></p>{warnings}{config}{table}<ul>{notes}</ul>"
 
 
 def _finite(value: Any) -> Any:

@@ -6,6 +6,7 @@ A picture's `figure` is a Matplotlib figure, and its `alt` is the text that desc
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
 from batchlib._table import cell
@@ -79,7 +80,10 @@ def curves(
             alt.append(f"{label} goes from {cell(float(known[0]))} to {cell(float(known[-1]))}.")
     for label, level in (levels or {}).items():
         axes.axhline(level, color=GREY, linewidth=1, linestyle=(0, (2, 2)))
-        axes.text(0.01, level, literal(label), color=GREY, va="bottom", transform=axes.get_yaxis_transform())
+        backing = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
+        axes.text(
+            0.01, level, literal(label), color=GREY, va="bottom", bbox=backing, transform=axes.get_yaxis_transform()
+        )
     if log_x:
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:,g}")
@@ -87,7 +91,9 @@ def curves(
         axes.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     if log_y:
         axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter("{x:,g}")
+        axes.yaxis.set_minor_formatter("")
     else:
         axes.set_ylim(min(0, axes.dataLim.y0), 1.15 * max([axes.dataLim.y1, *(levels or {}).values(), 1e-9]))
     axes.grid(axis="y", color="#ECECEC")

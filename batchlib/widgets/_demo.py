@@ -15,7 +15,7 @@ from batchlib.widgets._scene import Scene
 from batchlib.widgets._timelines import TwoPolicies
 from batchlib.widgets._tokens import Slots
 
-PICTURE_PX = 440
+PICTURE_PX = 490
 
 
 class Act(NamedTuple):

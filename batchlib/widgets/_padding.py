@@ -17,7 +17,7 @@ class Rectangles(Scene):
     sliders: ClassVar[dict[str, Slider]] = {
         "first": Slider("boundary 1", range(4, 65, 2), 8, "tokens"),
         "second": Slider("boundary 2", range(4, 65, 2), 44, "tokens"),
-        "cost": Slider("1,000 positions", [4, 8, 16, 32, 64, 128], 32, "ms"),
+        "cost": Slider("cost per 1,000", [4, 8, 16, 32, 64, 128], 32, "ms"),
     }
     presets: ClassVar[dict[str, Values]] = {
         "Evenly spaced": {"first": 22, "second": 42},

@@ -97,6 +97,12 @@ def test_an_overloaded_setting_is_never_feasible_however_loose_the_target():
     assert "too few to trust a p99" in repr(plan)
 
 
+def test_timestamps_in_whole_seconds_are_pointed_out():
+    work = traffic.poisson(10, 600)
+    assert "steps of 1000 ms" in bl.plan(bl.Workload(work.arrival_ms.round(-3)), COST, 100).warnings[-1]
+    assert "steps of" not in "".join(bl.plan(bl.Workload(work.arrival_ms.round()), COST, 100).warnings)
+
+
 def test_it_stays_inside_the_cost_table():
     assert bl.plan(traffic.poisson(200, 500), bl.TableCost({1: 8, 3: 9}), 500).max_batch == 3
     with pytest.raises(bl.InputError, match="a batch of 9 is outside"):
@@ -168,7 +174,10 @@ def test_the_command(files, capsys):
     assert {"feasible", "max_batch", "max_wait_ms", "instances", "predicted_ms", "config"} <= set(facts)
     assert (files / "a.png").read_bytes().startswith(b"\x89PNG")
     assert main(command) == 2
-    assert main(["plan", "log.csv", "--cost", "step.csv", "--server", "vllm", "--kv-blocks", "2588", "--ttft-ms", "3000"]) == 0
+    assert (
+        main(["plan", "log.csv", "--cost", "step.csv", "--server", "vllm", "--kv-blocks", "2588", "--ttft-ms", "3000"])
+        == 0
+    )
     assert "--max-num-seqs" in capsys.readouterr().out
 
 
@@ -178,6 +187,7 @@ def test_the_command(files, capsys):
         ("log.csv --cost cost.csv", "--target-ms"),
         ("log.csv --cost cost.csv --target-ms nan", "target_ms must be finite"),
         ("log.csv --cost cost.csv --target-ms 9 --percentile 101", "at most 100"),
+        ("log.csv --cost cost.csv --target-ms 9 --percentile 0.95", "as in 99 for p99"),
         ("log.csv --cost step.csv --server vllm --ttft-ms 9", "--kv-blocks"),
         ("log.csv --cost cost.csv --server vllm --ttft-ms 9 --kv-blocks 9", "fixed_ms"),
         ("vague.csv --cost cost.csv --target-ms 9", "--time-unit"),
