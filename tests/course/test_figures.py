@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 import batchlib as bl
-from batchlib import published, traffic
+from batchlib import live, published, traffic
 from batchlib.counters import triton_counters
+from batchlib.course import material
 from batchlib.theory import estimate
 from batchlib.tokens import Static
+from tests.support.course import CHAPTERS, ROOT, read
 
 TOY = bl.LinearCost(6, 2)
 SIX = [0, 2, 4, 6, 25, 27]
@@ -146,3 +148,27 @@ def test_chapter_7():
 def test_chapter_8():
     three = bl.Workload([0] * 3, input_tokens=[6] * 3, output_tokens=[12] * 3)
     assert bl.generate(three, bl.Continuous(3, 2048, 10, 4), bl.StepCost(10, 0, 0, 0)).preemptions.tolist() == [0, 0, 1]
+
+
+def test_chapter_9():
+    lab = live.Experiments(live=False)
+    trials = [lab.prediction(load) for load in (0.3, 0.6, 0.9)]
+    assert [trial.error for trial in trials] == pytest.approx([-0.15, -0.15, 0.15], abs=0.03)
+    for trial in trials[:2]:
+        assert trial.error / 2 < trial.hindsight.latency_ms.mean() / trial.live.latency_ms.mean() - 1 < 0
+
+
+def test_the_capstones_model_answer():
+    rng = np.random.default_rng(0)
+    clumps_ms = np.repeat(rng.uniform(60, 120, 1000).cumsum(), rng.integers(4, 9, 1000))
+    photos = bl.Workload(clumps_ms + rng.uniform(0, 2, len(clumps_ms)))
+    patient, eager = (bl.simulate(photos, bl.TritonBatcher(8, wait), bl.LinearCost(20, 1)) for wait in (2, 0))
+    assert [run.summary().p95_ms for run in (patient, eager)] == pytest.approx([29, 47], abs=1)
+    assert [round(run.summary().mean_batch_size) for run in (patient, eager)] == [6, 3]
+    assert 1 <= patient.wait_ms.mean() <= 2
+
+
+def test_the_points_in_the_instructors_guide():
+    notebooks = (read(material.solutions(chapter)) for chapter in CHAPTERS)
+    points = [sum(cell.metadata.get("nbgrader", {}).get("points", 0) for cell in each.cells) for each in notebooks]
+    assert f"| Points | {' | '.join(map(str, points))} |" in (ROOT / "docs/instructor.md").read_text(encoding="utf-8")
