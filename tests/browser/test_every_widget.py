@@ -69,7 +69,7 @@ def test_in_jupyterlab(page, tmp_path):
         page.get_by_role("menuitem", name="Settings").click()
         page.locator(".lm-Menu-item", has_text="Theme").first.click()
         page.get_by_text("JupyterLab Dark", exact=True).click()
-        page.locator('body[data-jp-theme-light="false"]').wait_for()
+        page.locator('body[data-jp-theme-light="false"]').wait_for(state="attached")
         page.locator("#jupyterlab-splash").wait_for(state="detached")
         background = brightness(notebook.panel.locator(".jp-Notebook").first, "backgroundColor")
         for text in ("p[role=status]", ".widget-label", ".widget-readout", "button"):
