@@ -21,7 +21,6 @@ class Panel(ui.VBox):  # type: ignore[misc]
         width = f"{WIDTH_IN * px_per_in:.0f}px"
         # Without a size of its own, an image stretches to fill its box and blurs.
         self.image = ui.Image(format="png", layout=ui.Layout(width=width, max_width="100%", flex="none"))
-        self.image.tooltip = "A chart of the result, which the sentence below reads out"
         self.sentence = ui.HTML(layout=ui.Layout(max_width=width))
         self._holding = False
         self.buttons = [self._button(label, values) for label, values in {**presets, "Reset": {}}.items()]

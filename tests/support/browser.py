@@ -62,6 +62,9 @@ class Notebook:
         self.page = page
         self.panel = page.locator(".jp-NotebookPanel", has=page.get_by_role("heading", name=heading))
         self.panel = page.locator(f'[id="{self.panel.get_attribute("id")}"]')  # The heading may scroll away.
+        # The toolbar says idle even before there is a kernel. The status bar names the kernel once it is connected.
+        page.locator("#jp-main-statusbar").get_by_text("(ipykernel) | Idle").wait_for()
+        page.wait_for_timeout(1000)
         self.wait_until_idle()
 
     def wait_until_idle(self):
@@ -82,12 +85,19 @@ class Notebook:
 
     def run(self, text, source=None):
         editor = self.cell(text).locator(".cm-content")
-        editor.click()
         if source:
-            self.page.keyboard.press("Control+a")
+            editor.click()
+            editor.press("Control+a")
             self.page.keyboard.insert_text(source)
-        self.page.keyboard.press("Control+Enter")
-        self.page.wait_for_timeout(300)
+        prompt = self.cell(text).locator(".jp-InputPrompt")
+        prompt.evaluate("node => new MutationObserver(() => node.ran = true).observe(node, {childList: true})")
+        for _ in range(10):  # Lab drops a key that it gets while it is still starting up.
+            editor.click()
+            self.page.keyboard.press("Control+Enter")
+            self.page.wait_for_timeout(500)
+            if prompt.evaluate("node => node.ran"):
+                break
+        prompt.filter(has_text=re.compile(r"\[\d+\]")).wait_for()
         self.wait_until_idle()
         return self.cell(text)
 
