@@ -1,7 +1,9 @@
 """Chapter 9's experiments, on models that are already loaded. `Experiments` is the public way to run them."""
 
 import copy
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -84,20 +86,33 @@ def prediction(
         return forward(model, {"input_ids": torch.stack(rows).to(model.device)}).last_hidden_state[:, 0].cpu()
 
     row = inputs(model, (1, tokens))["input_ids"][0].cpu()
-    timings = time_calls(
-        lambda size: answer([row] * size),
-        range(1, max_batch + 1),
-        repeats=repeats,
-        synchronise=partial(_machine.synchronise, model.device),
-    )
-    # A queue has to sit through the slow calls too, so it feels their mean, which is above their median.
-    batch_ms = _rounded([float(np.mean(times)) for times in _complete(timings).times_ms.values()])
+    policy = SizeOrTimeout(max_batch, max_wait_ms)
+    batch_ms = _as_served_ms(answer, row, policy, repeats)
     rate_per_s = load * 1000 * max_batch / batch_ms[-1]
     requests = min(max(round(rate_per_s * seconds), 2), MOST_REQUESTS)
     work = traffic.rescale(traffic.poisson(rate_per_s, requests, seed), rate_per_s)
-    run = replay(work, SizeOrTimeout(max_batch, max_wait_ms), answer, [row] * requests)
+    run = replay(work, policy, answer, [row] * requests)
     times_ms = map(_rounded, (run.arrival_ms, run.dispatch_ms, run.completion_ms))
     return Prediction(load, rate_per_s, max_wait_ms, batch_ms, *times_ms)
+
+
+def _as_served_ms(answer: Callable[[list[Any]], Any], row: Any, policy: SizeOrTimeout, repeats: int) -> list[float]:
+    """The time of each batch size, called as a `Batcher` calls it: on a worker thread, after the fill wait.
+
+    A processor that has just been idle is a few percent slower than one in a tight loop, and a queue magnifies that.
+    A queue also has to sit through the slow calls, so these are means. `answer` must wait for its device.
+    """
+
+    def after_waiting(size: int) -> list[Any]:
+        time.sleep(policy.max_wait_ms / 1000)
+        return [row] * size
+
+    with ThreadPoolExecutor(1) as worker:
+        sizes = range(1, policy.max_batch + 1)
+        timings = time_calls(
+            lambda rows: worker.submit(answer, rows).result(), sizes, prepare=after_waiting, repeats=repeats
+        )
+    return _rounded([np.mean(times) for times in _complete(timings).times_ms.values()])
 
 
 def padding(model: Any, tokenizer: Any, repeats: int = 5) -> Padding:
