@@ -3,6 +3,7 @@ import logging
 import re
 import subprocess
 import sys
+import threading
 from dataclasses import asdict
 from functools import partial
 from types import SimpleNamespace
@@ -167,3 +168,15 @@ def test_the_manuals_examples_run():
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/measuring.md").read_text(encoding="utf-8"), re.S)
     assert examples
     exec("\n".join(examples), {})
+
+
+def test_the_table_behind_a_prediction_is_timed_as_a_batcher_calls_the_model(monkeypatch):
+    events = []
+    monkeypatch.setattr(experiments, "time", SimpleNamespace(sleep=events.append))
+
+    def answer(rows):
+        events.append((len(rows), threading.current_thread() is threading.main_thread()))
+
+    table_ms = experiments._as_served_ms(answer, "row", bl.SizeOrTimeout(2, 20), repeats=1)
+    assert len(table_ms) == 2
+    assert events == [0.02, (1, False), 0.02, (2, False)] * 2  # A warm-up round, and a timed one.
