@@ -20,7 +20,7 @@ import ipywidgets, matplotlib.pyplot as plt
 from batchlib import widgets
 scene = widgets.{name}().scene
 key, slider = next(iter(scene.sliders.items()))
-def draw(value, scene=scene, key=key):
+def draw(value):
     fresh = object.__new__(type(scene))
     fresh.frame(plt.figure(figsize=scene.figure.get_size_inches(), dpi=scene.figure.dpi))
     fresh.paint(**scene.defaults() | {{key: value}})
@@ -36,8 +36,8 @@ TIME_ONE_PRESS = """(root, key) => new Promise(done => {
 def median_ms(notebook, marker):
     output = notebook.run(marker).locator(".jp-Cell-outputArea")
     output.locator(".widget-vbox img").first.wait_for()
-    times = []
-    for key in ["ArrowRight", "ArrowRight", "ArrowLeft", "ArrowLeft"] * 3:
+    times, at_start = [], float(output.locator(".noUi-handle").first.get_attribute("aria-valuenow")) == 0
+    for key in (["ArrowRight", "ArrowLeft"] if at_start else ["ArrowLeft", "ArrowRight"]) * 7:
         notebook.page.wait_for_timeout(300)
         times.append(output.evaluate(TIME_ONE_PRESS, key))
     return statistics.median(times)
