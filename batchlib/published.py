@@ -7,7 +7,7 @@ NVIDIA/DeepLearningExamples at commit 729963d. Llama's are medians of Pratyush P
 
 from batchlib.cost import TableCost
 
-__all__ = ["BERT_BASE_T4", "LLAMA_70B_DECODE_H100", "LLAMA_70B_PREFILL_H100", "RESNET_50_T4", "RESNET_50_V100"]
+__all__ = ["BERT_BASE_T4", "LLAMA_70B_DECODE_H100", "LLAMA_70B_PREFILL_H100", "RESNET_50_V100"]
 
 
 def _doubling(*times_ms: float) -> dict[int, float]:
@@ -15,7 +15,6 @@ def _doubling(*times_ms: float) -> dict[int, float]:
 
 
 RESNET_50_V100 = TableCost(_doubling(10.37, 10.24, 10.46, 11.5, 16.07, 29.37, 55.4, 109.26, 214.48))  # FP32
-RESNET_50_T4 = TableCost(_doubling(12.96, 13.18, 12.99, 12.82, 15.8, 29.54, 57.41, 114.24, 225.95))  # Mixed precision
 BERT_BASE_T4 = TableCost(  # FP16
     {(size, 128): time_ms for size, time_ms in _doubling(10.93, 13.65, 18.68, 27.77).items()}
     | {(size, 384): time_ms for size, time_ms in _doubling(16.6, 24.26, 41.02, 74.98).items()}

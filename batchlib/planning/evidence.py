@@ -79,6 +79,12 @@ def coarse_clock(work: Workload, request_ms: float) -> list[str]:
     ]
 
 
+def tiny_cost(request_ms: float, target_ms: float) -> list[str]:
+    if request_ms >= min(1, target_ms / 100):
+        return []
+    return [f"By this cost a request takes only {request_ms:.3g} ms. If its times are seconds, this plan is wrong."]
+
+
 def too_few(requests: int, percent: float) -> list[str]:
     beyond = (requests - cut(requests)) * (1 - percent / 100)
     if beyond >= 10 - 1e-9:

@@ -61,13 +61,18 @@ def plan(
         raise InputError(f"max_instances must be at most {MAX_INSTANCES}, not {max_instances}")
     work, target_ms = evidence.in_order(work, percentile), number("target_ms", target_ms, positive=True)
     search = Search(work, cost, rules[server], percentile, progress or (lambda: None))
+    request_ms = float(search.alone_ms.min())
     facts: dict[str, Any] = {
         "server": server,
         "target_ms": target_ms,
         "percentile": percentile,
         "requests": len(work),
         "rate_per_s": evidence.rate_per_s(work),
-        "warnings": evidence.too_few(len(work), percentile) + evidence.coarse_clock(work, float(search.alone_ms.min())),
+        "warnings": [
+            *evidence.too_few(len(work), percentile),
+            *evidence.coarse_clock(work, request_ms),
+            *evidence.tiny_cost(request_ms, target_ms),
+        ],
         "assumptions": ASSUMPTIONS + [ON_RAY] * (server == "ray"),
     }
     possible = summary.percentile(search.alone_ms, percentile) <= target_ms

@@ -3,6 +3,7 @@
 A picture's `figure` is a Matplotlib figure, and its `alt` is the text that describes it.
 """
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -80,10 +81,8 @@ def curves(
             alt.append(f"{label} goes from {cell(float(known[0]))} to {cell(float(known[-1]))}.")
     for label, level in (levels or {}).items():
         axes.axhline(level, color=GREY, linewidth=1, linestyle=(0, (2, 2)))
-        backing = {"facecolor": "white", "edgecolor": "none", "pad": 1, "alpha": 0.85}
-        axes.text(
-            0.01, level, literal(label), color=GREY, va="bottom", bbox=backing, transform=axes.get_yaxis_transform()
-        )
+        note = literal(textwrap.fill(label, 12))  # In the margin, where no line can run through it.
+        axes.text(1.01, level, note, color=GREY, va="center", transform=axes.get_yaxis_transform())
     if log_x:
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:,g}")

@@ -20,7 +20,7 @@ LOOKS: dict[str, dict[str, Any]] = {
     "recompute": {"facecolor": "#F0A070", "hatch": "++", "edgecolor": "#9C3C00"},
     "padding": {"facecolor": "#E4E4E4", "hatch": "...", "edgecolor": "#8A8A8A"},
 }
-INK, GREY, ALARM, GOOD = "#222222", "#6B6B6B", "#C24A00", "#007A5A"
+INK, GREY, ALARM = "#222222", "#6B6B6B", "#C24A00"
 SERIES: list[tuple[str, Any, str]] = [
     ("#222222", "-", "o"),
     ("#009E73", "--", "s"),

@@ -8,7 +8,7 @@ from batchlib import live, published, traffic
 from batchlib.counters import triton_counters
 from batchlib.course import material
 from batchlib.theory import estimate
-from batchlib.tokens import Static
+from batchlib.tokens import Reserving, Static
 from tests.support.course import CHAPTERS, ROOT, read
 
 TOY = bl.LinearCost(6, 2)
@@ -148,6 +148,12 @@ def test_chapter_7():
 def test_chapter_8():
     three = bl.Workload([0] * 3, input_tokens=[6] * 3, output_tokens=[12] * 3)
     assert bl.generate(three, bl.Continuous(3, 2048, 10, 4), bl.StepCost(10, 0, 0, 0)).preemptions.tolist() == [0, 0, 1]
+    backlog = bl.Workload([0] * 300, input_tokens=[500] * 300, output_tokens=traffic.lengths(300, 300, longest=2000))
+    reserved, paged = (
+        bl.generate(backlog, policy, bl.StepCost(17, 0.086, 0.034, 0.00014)).summary().tokens_per_s
+        for policy in (Reserving(kv_blocks=2588, max_output=2000), bl.Continuous(kv_blocks=2588))
+    )
+    assert round(paged / reserved, 1) == 1.7
 
 
 def test_chapter_9():

@@ -198,3 +198,9 @@ def test_bad_input_gets_one_line(files, capsys, arguments, words):
     assert main(["plan", *arguments.split()]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line
+
+
+@pytest.mark.parametrize(("time_ms", "target_ms", "warned"), [(0.008, 100, True), (0.5, 5, False), (8, 5000, False)])
+def test_a_cost_that_looks_like_seconds_gets_a_warning(time_ms, target_ms, warned):
+    plan = bl.plan(traffic.poisson(50, 100), bl.TableCost({1: time_ms}), target_ms)
+    assert ("If its times are seconds" in str(plan)) == warned
