@@ -435,8 +435,8 @@ def never_fills() -> list[float]:
 def too_few() -> list[float]:
     """The saving has nobody to benefit.
 
-    With arrivals 1 ms apart, the members of one full batch gain no more than its first member loses. But
-    the server is free sooner, which would help any requests that came behind them.
+    With arrivals at least 1 ms apart, the members of one full batch gain no more than its first member loses.
+    But the server is free sooner, which would help any requests that came behind them.
     """
     return [0, 1, 2, 3]
 

@@ -394,6 +394,16 @@ def greedy(lengths: list[int], buckets: int) -> list[int]:
     return edges
 
 
+def needs_every_bucket(lengths: list[int], buckets: int) -> list[int]:
+    """Every bucket must be used.
+
+    With fewer different lengths than buckets there is no such choice. Use only as many buckets as you can fill.
+    """
+    *shorter, longest = sorted(set(lengths))
+    choices = ([*inner, longest] for inner in itertools.combinations(shorter, buckets - 1))
+    return min(choices, key=lambda edges: padded_positions(lengths, edges))
+
+
 def positions_used(edges: list[int], lengths: list[int], buckets: int) -> float:
     sound = 0 < len(edges) <= buckets and list(edges) == sorted(edges) and edges[-1] >= max(lengths)
     return padded_positions(lengths, edges) if sound else math.inf
@@ -427,7 +437,7 @@ BEST_BOUNDARIES = Exercise(
             points=2,
         )
     ],
-    [equal_counts, equal_widths, greedy],
+    [equal_counts, equal_widths, greedy, needs_every_bucket],
     (
         "Is there any reason to put a boundary at a length that no input has? And where must the last one be?",
         "The last boundary is the longest length. Choose the others from the remaining distinct lengths with "

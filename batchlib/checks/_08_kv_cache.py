@@ -312,6 +312,21 @@ def keeps_last_block(computed: list[int], free: int, size: int) -> list[int]:
     return victims
 
 
+def asker_never_pays(computed: list[int], free: int, size: int) -> list[int]:
+    """After a preemption, the request that asked is not charged for its block.
+
+    It takes one of the blocks that the victim freed, which leaves one fewer for the requests behind it.
+    """
+    victims, running = [], list(range(len(computed)))
+    for _ in (i for i, tokens in enumerate(computed) if tokens % size == 0 and i in running):
+        if free:
+            free -= 1
+        else:
+            victims.append(running.pop())
+            free += math.ceil(computed[victims[-1]] / size)
+    return victims
+
+
 def everyone_needs_a_block(computed: list[int], free: int, size: int) -> list[int]:
     """Every decode takes a new block.
 
@@ -337,7 +352,7 @@ CHOOSE_VICTIMS = Exercise(
             points=2,
         )
     ],
-    [preempts_the_asker, frees_one_block, keeps_last_block, everyone_needs_a_block],
+    [preempts_the_asker, frees_one_block, keeps_last_block, asker_never_pays, everyone_needs_a_block],
     (
         "Work from both ends: askers move forward from the oldest, and victims come off the end.",
         "A request needs a block if computed % block_size is 0. If none is free, preempt the last one, and then look "

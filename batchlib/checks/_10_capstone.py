@@ -266,7 +266,7 @@ def waits_until_full(
 ) -> Plan:
     """The batch waits until it is full.
 
-    The traffic may stop. Every plan needs a time at which the batch leaves anyway.
+    The traffic may stop. Every decision needs a time at which the batch leaves anyway.
     """
     return max(now_ms, free_ms) if len(waiting_ms) >= cap else math.inf, min(len(waiting_ms), cap)
 
@@ -279,6 +279,17 @@ def forgets_service(
     The target covers the service as well. Work back from when the oldest request must complete.
     """
     return next_batch(now_ms, waiting_ms, free_ms, cap, lambda size: 0, target_ms)
+
+
+def no_room_to_grow(
+    now_ms: float, waiting_ms: list[float], free_ms: float, cap: int, cost: Cost, target_ms: float
+) -> Plan:
+    """The wait leaves no room for the batch to grow.
+
+    Your dispatch suits the batch as it is now. If one more request joins just before it, the batch runs for longer,
+    and the oldest is late.
+    """
+    return next_batch(now_ms, waiting_ms, free_ms, cap, lambda size: cost(size - 1), target_ms)
 
 
 def leaves_too_soon(
@@ -342,6 +353,12 @@ def judge_schedule(batches: Batches, client: Client) -> tuple[str, str]:
     return "", ""
 
 
+def late_alone(batches: Batches, client: Client) -> bool:
+    """Whether a request with no company misses the target, which no later arrival can be blamed for."""
+    alone = len(client.listed_ms) == 1
+    return alone and batches[0][1] + client.cost(1) - client.listed_ms[0] > client.target_ms + 1e-6
+
+
 def chats(band: float | None) -> Callable[[Random], Case]:
     def draw(rng: Random) -> Case:
         slower = rng.choice([1, 3, 8])
@@ -374,7 +391,7 @@ NEXT_BATCH = Exercise(
         Part("within 25", AWKWARD, chats(1.25), draws=DRAWS),
         Part("within 5", AWKWARD, chats(1.05), points=2, draws=DRAWS),
     ],
-    [ignores_busy, exceeds_cap, boards_the_future, waits_until_full, forgets_service, leaves_too_soon],
+    [ignores_busy, exceeds_cap, boards_the_future, waits_until_full, forgets_service, no_room_to_grow, leaves_too_soon],
     (
         "Start with the eager policy, which passes two checks. Then ask how late the batch could leave.",
         "The oldest request must complete by its arrival plus the target. Subtract the batch's time, allowing for one "
@@ -384,7 +401,7 @@ NEXT_BATCH = Exercise(
     ),
     objection=lambda batches, client: judge_schedule(batches, client)[1] or None,
     judged=True,
-    likeness=lambda batches, client: judge_schedule(batches, client)[0],
+    likeness=lambda batches, client: (judge_schedule(batches, client)[0], late_alone(batches, client)),
     drive=dispatched,
     quote=lambda client: (
         f"next_batch on {f'the arrivals {list(client.listed_ms)}' if client.listed_ms else '300 Poisson arrivals'}\n"

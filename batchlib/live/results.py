@@ -153,7 +153,8 @@ class Padding(Tabular):
             ("two buckets", self.bucketed_positions, self.bucketed_ms),
         ]
         note = (
-            f"{sum(self.lengths)} positions are real. Padded outputs differ from solo ones by at most "
+            f"The buckets save {1 - self.bucketed_positions / self.padded_positions:.0%} of the positions and "
+            f"{1 - self.bucketed_ms / self.padded_ms:.0%} of the time. Padded outputs differ from solo ones by at most "
             f"{self.masked_difference:.1e} with the mask, and {self.unmasked_difference:.2f} without."
         )
         return Table(("", "positions", "time (ms)"), rows, note)

@@ -99,10 +99,12 @@ class Blocks(Scene):
             self.cache.text(used + blocks / 2, 0.72, f"{'ABC'[request]}: {cached} tokens", ha="center", fontsize=9)
             used += blocks
         unfinished = {*np.flatnonzero(run.completion_ms >= step).tolist()}
+        preemptions = int(run.preemptions.sum())
         out = " and ".join("ABC"[i] for i in sorted(unfinished - {*steps.slots[step - 1].tolist()}))
         return (
             f"In step {step}, {used} of {limit} blocks are in use{f', with no room for {out}' * bool(out)}. The whole run "
-            f"takes {len(steps)} steps. Preemptions: {run.preemptions.sum()}. Tokens recomputed: {run.recomputed_tokens.sum()}."
+            f"takes {len(steps)} steps, with {preemptions} preemption{'s' * (preemptions != 1)} and "
+            f"{run.recomputed_tokens.sum()} tokens recomputed."
         )
 
 
