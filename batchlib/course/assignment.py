@@ -53,7 +53,10 @@ def with_checks(cells: list[NotebookNode], chapter: str) -> list[NotebookNode]:
         if cell.cell_type == "code" and "### BEGIN SOLUTION" in cell.source:
             names = [name for name in re.findall(r"^(?:async )?def (\w+)", cell.source, re.M) if name in waiting]
             if not names:
-                raise InputError(f"an answer cell of {chapter} defines no exercise of batchlib/checks/_{chapter}.py")
+                raise InputError(
+                    f"an answer cell of {chapter} defines nothing that is in EXERCISES of batchlib/checks/_{chapter}.py: "
+                    + cell.source.partition("### BEGIN SOLUTION")[0].strip()
+                )
             exercise = waiting.pop(names[0])
             mark(cell, exercise.name, solution=True)
             result += [check_cell(exercise, part) for part in exercise.parts]

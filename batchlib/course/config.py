@@ -33,6 +33,7 @@ def configure(c: Any) -> None:
     ]
     c.CourseDirectory.ignore = [*CourseDirectory.ignore.default(), result.FILE]
     c.GenerateFeedback.exporter_class = "batchlib.course.grading.pages.FeedbackExporter"
+    c.ExchangeFactory.release_feedback = "batchlib.course.grading.exchange.ReleaseFeedback"
     c.ExportApp.plugin_class = "batchlib.course.grading.table.Export"
     # nbgrader has no setting for this class. Its preprocessors can be set, but never see a renamed, damaged or
     # resubmitted notebook.

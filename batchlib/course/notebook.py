@@ -26,6 +26,7 @@ class Cell:
     kind: str
     source: str
     name: str = ""
+    has_grade_id: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _cell(cell: Any) -> Cell:
     source = "".join(cell.get("source") or "").replace("\r\n", "\n").encode(errors="replace").decode()
     source = re.sub(r"(data:image/\w+;base64,)[\w+/=]{1000,}", r"\1", source)  # Colab pastes pictures inline.
     try:
-        name = cell["metadata"]["nbgrader"]["grade_id"]
+        name, has_grade_id = cell["metadata"]["nbgrader"]["grade_id"], True
     except (KeyError, TypeError):
-        name = cell.get("id", "")
-    return Cell(str(cell["cell_type"]), source, str(name))
+        name, has_grade_id = cell.get("id", ""), False
+    return Cell(str(cell["cell_type"]), source, str(name), has_grade_id)

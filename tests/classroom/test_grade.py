@@ -18,7 +18,7 @@ from tests.classroom.cohort import (
     read_grades,
     write,
 )
-from tests.support.course import ROOT, run
+from tests.support.course import ROOT, read, run, save
 
 BACKWARDS = filled(waits=WRONG["waits"][0])
 
@@ -146,3 +146,39 @@ def test_a_mark_by_hand_lasts_until_its_answer_changes(grade, out, tmp_path):
 
 def test_a_laid_out_folder_has_the_shipped_settings(prepared):
     assert (prepared / "nbgrader_config.py").read_text() == (ROOT / "nbgrader_config.py").read_text()
+
+
+def without(out, kinds, *names):
+    """Takes cells out of a course folder's notebooks, as another version of the course would."""
+    for kind in kinds:
+        notebook = read(out / kind(CHAPTER))
+        notebook.cells = [each for each in notebook.cells if each.id not in names]
+        save(notebook, out / kind(CHAPTER))
+
+
+BOTH = (material.solutions, material.exercises)
+
+
+def test_a_chapter_can_change_until_it_is_graded(grade, out, tmp_path, capsys):
+    write(tmp_path / "in" / "s1", filled())
+    without(out, BOTH, "waits", "waits-waits")
+    assert grade()["s1"]["score"] == "9"
+    for kind in BOTH:
+        (out / kind(CHAPTER)).unlink()
+    assert grade(code=2)["s1"]["score"] == "9"
+    assert "the gradebook disagree on waits, waits-waits" in capsys.readouterr().err
+
+
+def test_solutions_that_differ_from_the_release_are_refused(grade, out, tmp_path, capsys):
+    write(tmp_path / "in" / "s1", filled())
+    without(out, [material.exercises], "waits-waits")
+    assert grade(code=2) is None
+    assert "disagree on waits-waits: run `nbgrader generate_assignment" in capsys.readouterr().err
+
+
+def test_an_exercise_that_is_not_installed_is_refused_and_not_scored(grade, out, tmp_path, capsys):
+    write(tmp_path / "in" / "s1", filled())
+    for path in (out / kind(CHAPTER) for kind in BOTH):
+        path.write_text(path.read_text(encoding="utf-8").replace("completion_rate", "newer"), encoding="utf-8")
+    assert grade(code=2) is None
+    assert "checks newer, which this batchlib lacks" in capsys.readouterr().err

@@ -76,12 +76,16 @@ def test_round_trip_through_an_exchange(tmp_path):
         cell(notebook, exercise.name).source = cell(worked, exercise.name).source
     save(notebook, fetched.with_name("renamed.ipynb"))
     nbgrader(home, "submit", SECOND)
+    for name in ("aaa", "zzz, by mail"):
+        save(notebook, course / "submitted" / name / SECOND / fetched.name)
     for step in ("collect", "autograde", "generate_feedback", "release_feedback"):
         nbgrader(course, step, SECOND)
     nbgrader(course, "export")
     nbgrader(home, "fetch_feedback", SECOND)
 
-    (row,) = read_grades(course / "grades.csv", "student_id").values()
+    rows = read_grades(course / "grades.csv", "student_id")
+    assert rows.pop("aaa")["score"] == rows.pop("zzz, by mail")["score"] == "8"
+    (row,) = rows.values()
     assert (row["score"], row["max_score"], row["status"]) == ("8", "10", "review")
     assert row["timestamp"]
     (page,) = (home / SECOND).rglob("*.html")

@@ -14,6 +14,7 @@ from traitlets.config.loader import PyFileConfigLoader
 
 from batchlib.course import material
 from batchlib.course.grading import book
+from batchlib.course.notebook import read_cells
 from batchlib.errors import InputError
 
 SEED = "seed.txt"
@@ -51,9 +52,24 @@ def prepare(root: Path, chapters: list[str]) -> Any:
 
 def register(course: Any, chapter: str) -> None:
     """Enters a chapter in the gradebook. `generate_assignment` skips one whose release exists, as the shipped ones do."""
+    name = material.exercises(chapter).name
+    source, release = (book.folder(course, step, ".", chapter) / name for step in ("source", "release"))
+    released = _grade_ids(release)
+    if differing := released ^ _grade_ids(source):
+        raise InputError(
+            f"{source} and its release disagree on {', '.join(sorted(differing))}: "
+            f"run `nbgrader generate_assignment {chapter} --force`"
+        )
     with book.gradebook(course) as gradebook, suppress(MissingEntry):
-        if gradebook.find_notebook(material.exercises(chapter).stem, chapter).source_cells:
+        known = {cell.name for cell in gradebook.find_notebook(release.stem, chapter).source_cells}
+        differing = known ^ released
+        if known and not differing:
             return
+        if known and gradebook.assignment_submissions(chapter):
+            raise InputError(
+                f"{release} and the gradebook disagree on {', '.join(sorted(differing))}, and {chapter} already has "
+                "grades: put back the notebooks that it was graded with, or use a new course folder"
+            )
     with tempfile.TemporaryDirectory() as scratch:
         aside = CourseDirectory(config=course.config, root=scratch, db_url=course.db_url, assignment_id=chapter)
         shutil.copytree(book.folder(course, "source", ".", chapter), book.folder(aside, "source", ".", chapter))
@@ -61,6 +77,10 @@ def register(course: Any, chapter: str) -> None:
             GenerateAssignment(coursedir=aside, config=course.config, log=logging.getLogger(__name__)).start()
         except NbGraderException:
             raise InputError(f"nbgrader cannot read the solutions of {chapter}") from None
+
+
+def _grade_ids(notebook: Path) -> set[str]:
+    return {cell.name for cell in read_cells(notebook) if cell.has_grade_id}
 
 
 def seed(root: Path) -> str:

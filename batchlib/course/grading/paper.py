@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from batchlib.checks._catalogue import chapters
 from batchlib.course.grading.statements import Statement, split
 from batchlib.course.notebook import Cell, read_cells
 from batchlib.errors import InputError
@@ -48,9 +49,20 @@ class Paper:
                     raise InputError(f"{release}: the test {cell.name} must follow an answer, and be in {solutions}")
                 source = _reseeded(sources[cell.name], f"{seed}/{cell.name}") if seed else sources[cell.name]
                 self.checks[list(self.checks)[-1]].append(Check(cell.name, source, role["points"]))
+        _require_installed(self.checks, solutions)
         tested = {check.name for checks in self.checks.values() for check in checks}
         self.given = _statements([cell for cell in self.cells if cell.name not in tested])
         self.solutions = _statements([cell for cell in self.worked if cell.name in self.checks])
+
+
+def _require_installed(checks: Mapping[str, list[Check]], solutions: Path) -> None:
+    """Or every answer to an exercise from another version of the course would score nothing."""
+    installed = {exercise.name for exercises in chapters().values() for exercise in exercises}
+    sources = "\n".join(check.source for own in checks.values() for check in own)
+    if unknown := set(re.findall(r'(?m)^check\("(\w+)"', sources)) - installed:
+        raise InputError(
+            f"{solutions} checks {', '.join(sorted(unknown))}, which this batchlib lacks: install the one that made it"
+        )
 
 
 def _reseeded(source: str, secret: str) -> str:
