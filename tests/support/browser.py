@@ -120,8 +120,11 @@ class Widget:
         self.image.evaluate(WATCH)
 
     def picture(self):
+        """A hash of the pixels. While the next picture loads, the page shows the last one but will not give it out."""
         return self.image.evaluate(
-            """image => {
+            """async image => {
+                for (let tries = 0; tries < 3000 && !(image.complete && image.naturalWidth); tries++)
+                    await new Promise(done => setTimeout(done, 10));
                 const canvas = new OffscreenCanvas(image.naturalWidth, image.naturalHeight).getContext("2d");
                 canvas.drawImage(image, 0, 0);
                 const pixels = new Uint32Array(canvas.getImageData(0, 0, image.naturalWidth, image.naturalHeight).data.buffer);
