@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,18 @@ from batchlib.numeric import Floats, Ints, count, counts, repeated, same_length,
 from batchlib.table import SHOWN, Table, Tabular, per_request
 
 Ids = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    """How a workload was read, so that a plan can show it. `columns` has the file's name for each role."""
+
+    file: str
+    format: str | None
+    columns: dict[str, str]
+    ignored: tuple[str, ...] = ()  # Columns that were not read, though their names suggest that they matter.
+    failed: int = 0
+    remarks: tuple[str, ...] = ()  # What was done to the rows, such as "1 of 4 rows was not selected".
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -32,6 +44,7 @@ class Workload(Tabular):
     output_tokens: Ints | None
     prefix_ids: tuple[Ids, ...] | None
     prefix_tokens: int | None
+    _source = cast(Source | None, None)  # The readers set it.
 
     def __init__(
         self,

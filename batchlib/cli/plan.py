@@ -5,27 +5,16 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from batchlib.cli import log_options
 from batchlib.errors import InputError
-from batchlib.files import read_cost, read_step_cost, read_workload
+from batchlib.files import read_cost, read_step_cost
 from batchlib.planning import Plan, plan, plan_vllm
 from batchlib.workload import Workload
 
-LOG_OPTIONS = (
-    "time_column",
-    "time_unit",
-    "samples_column",
-    "input_tokens_column",
-    "output_tokens_column",
-    "day_first",
-    "decimal",
-)
 VLLM_OPTIONS = ("kv_blocks", "ttft_ms", "tpot_ms")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    def column(name: str) -> str | bool:
-        return name if name != "none" else False
-
     parser.add_argument("log", type=Path, metavar="LOG", help="CSV, TSV or JSON Lines with a column such as arrival_ms")
     parser.add_argument(
         "--cost",
@@ -46,13 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     vllm.add_argument("--block-size", type=int, default=16, metavar="TOKENS", help="default: 16")
     vllm.add_argument("--ttft-ms", type=float, metavar="T")
     vllm.add_argument("--tpot-ms", type=float, metavar="T")
-    log = parser.add_argument_group("if the log leaves it unclear")
-    log.add_argument("--time-column", metavar="NAME")
-    log.add_argument("--time-unit", choices=("s", "ms", "us", "ns"))
-    for name in ("samples", "input-tokens", "output-tokens"):
-        log.add_argument(f"--{name}-column", type=column, metavar="NAME", help="or none, to do without it")
-    log.add_argument("--day-first", action=argparse.BooleanOptionalAction)
-    log.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma, in the log")
+    log_options.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -76,14 +59,9 @@ def make_plan(args: argparse.Namespace) -> Plan:
         raise InputError("give the latency target with --target-ms")
     with warnings.catch_warnings(record=True, action="always") as notes:
         cost: Any = (read_step_cost if args.server == "vllm" else read_cost)(args.cost)
-        try:
-            work = read_workload(
-                args.log, **{name: vars(args)[name] for name in LOG_OPTIONS if vars(args)[name] is not None}
-            )
-        except InputError as error:
-            raise InputError(as_flags(str(error))) from None
+        work = log_options.read_log(args)
     result = _search(args, work, cost)
-    result.warnings.extend(as_flags(str(note.message)) for note in notes)
+    result.warnings.extend(log_options.as_flags(str(note.message)) for note in notes)
     return result
 
 
@@ -96,12 +74,3 @@ def _search(args: argparse.Namespace, work: Workload, cost: Any) -> Plan:
             return plan_vllm(work, cost, max_replicas=args.max_instances, progress=bar.update, **shared)
         limits = args.target_ms, args.percentile, args.server, args.max_instances
         return plan(work, cost, *limits, ray_version=args.ray_version, progress=bar.update)
-
-
-def as_flags(message: str) -> str:
-    """The reader names its Python keywords; here they are flags."""
-    message = message.replace("day_first=True", "--day-first").replace("day_first=False", "--no-day-first")
-    for name in LOG_OPTIONS:
-        flag = f"--{name.replace('_', '-')} "
-        message = message.replace(f"{name}=False", f"{flag}none").replace(f"{name}=", flag)
-    return message

@@ -1,5 +1,10 @@
 """Serving models that generate text, a token at a time."""
 
+from batchlib.tokens.coverage import Reach as Reach
+from batchlib.tokens.coverage import beyond as beyond
+from batchlib.tokens.coverage import fitted_reach as fitted_reach
+from batchlib.tokens.coverage import reach as reach
+from batchlib.tokens.coverage import with_reach as with_reach
 from batchlib.tokens.fit import fit_step_cost
 from batchlib.tokens.generation import Generation
 from batchlib.tokens.hardware import ModelShape, roofline_ms

@@ -1,6 +1,6 @@
 """The timeline of requests that are answered a token at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from batchlib.errors import ImpossibleTimeline, InputError
-from batchlib.numeric import Floats, Ints, column, counts, first, frozen, number, repeated, text, tie_ms
+from batchlib.numeric import Floats, Ints, column, counts, first, frozen, number, repeated, same_length, text, tie_ms
 from batchlib.possible import check_requests, first_before
-from batchlib.summary import percentile, ratio
+from batchlib.summary import STATUSES, percentile, ratio
 from batchlib.table import SHOWN, Table, Tabular, frame, per_request
 from batchlib.timeline import Strings
 from batchlib.tokens.steps import Steps
@@ -49,11 +49,13 @@ class TokenSummary(Tabular):
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Generation(Tabular):
-    """When each request of `work` got its first token and its last. One with NaN for both was rejected.
+    """When each request of `work` got its first token and its last.
+
+    One with NaN for both was not served. It is "rejected" unless `status` says otherwise, and may have no tokens.
 
     Building one that no server could produce raises `ImpossibleTimeline`. `dispatch_ms` is when a request's first
     step began. `preemptions` and `recomputed_tokens` have one entry per request, like the rest. `cached_tokens` are
-    the prompt tokens that it found in the prefix cache at that first step. `replica` is -1 for a rejected request.
+    the prompt tokens that it found in the prefix cache at that first step. `replica` is -1 for one that was not served.
     """
 
     work: Workload
@@ -81,10 +83,12 @@ class Generation(Tabular):
         recomputed_tokens: ArrayLike | None = None,
         cached_tokens: ArrayLike | None = None,
         replica: ArrayLike | None = None,
+        status: Sequence[str] | Strings | None = None,
     ) -> None:
-        n, outputs = len(check_workload(work)), work.output_tokens
+        n, outputs = len(check_workload(work, among=False)), work.output_tokens
         token, done = column("first_token_ms", first_token_ms, n), column("completion_ms", completion_ms, n)
         served = ~(np.isnan(token) & np.isnan(done))
+        check_workload(work, among=served)
         check_order(work.arrival_ms, token, done)
         dispatch = (
             np.where(served, work.arrival_ms, np.nan) if dispatch_ms is None else column("dispatch_ms", dispatch_ms, n)
@@ -108,7 +112,7 @@ class Generation(Tabular):
             output_tokens=outputs,
             replica=frozen(np.where(served, 0 if replica is None else counts("replica", replica, n, least=-1), -1)),
             served=frozen(served),
-            status=frozen(np.where(served, "ok", "rejected")),
+            status=frozen(_statuses(status, served)),
             _record=None,
         )
 
@@ -194,11 +198,24 @@ class Generation(Tabular):
         return per_request({key: getattr(self, key)[:SHOWN].tolist() for key in keys}, len(self))
 
 
-def check_workload(work: Workload) -> Workload:
+def _statuses(given: Sequence[str] | Strings | None, served: NDArray[np.bool_]) -> Strings:
+    if given is None:
+        return np.where(served, "ok", "rejected")
+    status = np.array(list(given), dtype=str)
+    same_length("status", len(status), len(served))
+    if (i := first(~np.isin(status, STATUSES))) is not None:
+        raise InputError(f"request {i}: status must be one of {', '.join(STATUSES)}, not {str(status[i])!r}")
+    if (i := first((status == "ok") != served)) is not None:
+        raise ImpossibleTimeline(f'request {i} is "{status[i]}", but has {"times" if served[i] else "no times"}')
+    return status
+
+
+def check_workload(work: Workload, among: NDArray[np.bool_] | bool = True) -> Workload:
+    """Only requests `among` these must have tokens."""
     if not isinstance(work, Workload) or work.input_tokens is None or work.output_tokens is None:
         raise InputError("generation needs a Workload with input_tokens and output_tokens")
     for name, tokens in (("input_tokens", work.input_tokens), ("output_tokens", work.output_tokens)):
-        if (i := first(tokens < 1)) is not None:
+        if (i := first((tokens < 1) & among)) is not None:
             raise InputError(f"request {i}: {name} is 0, but generation needs at least 1; leave such requests out")
     if (i := first(work.samples != 1)) is not None:
         raise InputError(f"request {i} has {work.samples[i]} samples; give each sequence a request of its own")

@@ -1,0 +1,57 @@
+"""How far the data behind a fitted cost reach, and whether a run goes beyond them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from batchlib.tokens.generation import Generation
+from batchlib.tokens.policies import StepCost
+
+SLACK = 1.25  # A little beyond the data is no news.
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The most that a replica had under way at once, and the longest prompt and the longest whole request."""
+
+    most_running: int
+    longest_prompt: int
+    longest_request: int
+
+
+def reach(run: Generation) -> Reach:
+    """Of a simulated run, which knows when each request was admitted."""
+    prompts = np.asarray(run.work.input_tokens)[run.served]
+    most = 0
+    for replica in np.unique(run.replica[run.served]):
+        admitted, ended = (np.sort(times[run.replica == replica]) for times in (run.dispatch_ms, run.completion_ms))
+        most = max(most, int((np.arange(1, len(admitted) + 1) - ended.searchsorted(admitted, "right")).max()))
+    return Reach(most, int(prompts.max(initial=0)), int((prompts + run.output_tokens[run.served]).max(initial=0)))
+
+
+def fitted_reach(cost: StepCost) -> Reach | None:
+    """None for a cost that was not fitted. It is no field, since it is no part of what a step costs."""
+    return vars(cost).get("_reach")
+
+
+def with_reach(cost: StepCost, seen: Reach) -> StepCost:
+    vars(cost)["_reach"] = seen
+    return cost
+
+
+def beyond(cost: StepCost, run: Generation) -> list[str]:
+    """A warning, if a simulated run has larger batches or longer requests than any that `cost` was fitted on."""
+    if (seen := fitted_reach(cost)) is None:
+        return []
+    here = reach(run)
+    sizes = (
+        (here.most_running, seen.most_running, "{:,} requests running at once"),
+        (here.longest_prompt, seen.longest_prompt, "prompts of {:,} tokens"),
+        (here.longest_request, seen.longest_request, "{:,} tokens in one request"),
+    )
+    found = [f"{words.format(now)} (the fit saw {then:,})" for now, then, words in sizes if now > SLACK * then]
+    if not found:
+        return []
+    return [
+        f"This goes beyond what the step cost was fitted on: {'; '.join(found)}. Measure there before relying on it."
+    ]
