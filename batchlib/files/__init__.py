@@ -1,7 +1,6 @@
 """Reading logs, cost tables and scrapes. The libraries that do the plumbing load when a file is first read."""
 
 from batchlib.files.costs import read_cost as read_cost
-from batchlib.files.costs import read_step_cost as read_step_cost
 from batchlib.files.logs import read_workload as read_workload
 from batchlib.files.public import fetch as fetch
 from batchlib.files.public import is_fetched as is_fetched
@@ -9,4 +8,6 @@ from batchlib.files.public import public_file as public_file
 from batchlib.files.recordings import recorded_scrapes as recorded_scrapes
 from batchlib.files.recordings import recording as recording
 from batchlib.files.scrapes import read_counters as read_counters
+from batchlib.files.step_costs import read_step_cost as read_step_cost
+from batchlib.files.step_costs import step_cost_csv as step_cost_csv
 from batchlib.files.vllm import read_vllm_log as read_vllm_log

@@ -1,6 +1,5 @@
 """A table of measured batch times, as a cost."""
 
-from dataclasses import fields
 from typing import Any, Literal
 
 from batchlib.cost import TableCost
@@ -10,7 +9,6 @@ from batchlib.files.numerals import Numerals
 from batchlib.files.sheet import read_sheet
 from batchlib.files.text import FilePath, reading
 from batchlib.numeric import LARGEST, first
-from batchlib.tokens import StepCost
 
 
 def read_cost(path: FilePath, *, decimal: Literal[".", ","] | None = None) -> TableCost:
@@ -32,15 +30,3 @@ def read_cost(path: FilePath, *, decimal: Literal[".", ","] | None = None) -> Ta
                 raise InputError(f"lines {lines[shape]} and {line} both give a time for {what}; keep one of them")
             table[shape if len(shape) > 1 else shape[0]] = time_ms
         return TableCost(table)
-
-
-def read_step_cost(path: FilePath) -> StepCost:
-    """The cost in a table with one row, and a column for each of a `StepCost`'s fields. The last two are optional."""
-    with reading(path) as (text, notes):
-        roles = [each.name for each in fields(StepCost)]
-        sheet = read_sheet(text, by_name(roles[:4], optional=roles[4:]), notes)
-        numerals = Numerals(sheet, None, notes)
-        values = {role: numerals.amounts(column.without("ms"))[0] for role, column in sheet.columns.items()}
-        if (rows := len(values["fixed_ms"])) != 1:
-            raise InputError(f"a step cost has one row of numbers, not {rows}")
-        return StepCost(**{role: float(each[0]) for role, each in values.items()})
