@@ -1,6 +1,7 @@
 """The flags of every command that reads a request log."""
 
 import argparse
+from typing import Any
 
 from batchlib.errors import InputError
 from batchlib.files import read_workload
@@ -30,11 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     log.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma, in the log")
 
 
+def log_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """For `read_workload` and `read_generation`."""
+    return {name: vars(args)[name] for name in LOG_OPTIONS if vars(args)[name] is not None}
+
+
 def read_log(args: argparse.Namespace) -> Workload:
     try:
-        return read_workload(
-            args.log, **{name: vars(args)[name] for name in LOG_OPTIONS if vars(args)[name] is not None}
-        )
+        return read_workload(args.log, **log_keywords(args))
     except InputError as error:
         raise InputError(as_flags(str(error))) from None
 

@@ -1,6 +1,8 @@
 """Reading logs, cost tables and scrapes. The libraries that do the plumbing load when a file is first read."""
 
 from batchlib.files.costs import read_cost as read_cost
+from batchlib.files.generations import read_generation as read_generation
+from batchlib.files.generations import read_vllm_log as read_vllm_log
 from batchlib.files.logs import read_workload as read_workload
 from batchlib.files.public import fetch as fetch
 from batchlib.files.public import is_fetched as is_fetched
@@ -10,4 +12,3 @@ from batchlib.files.recordings import recording as recording
 from batchlib.files.scrapes import read_counters as read_counters
 from batchlib.files.step_costs import read_step_cost as read_step_cost
 from batchlib.files.step_costs import step_cost_csv as step_cost_csv
-from batchlib.files.vllm import read_vllm_log as read_vllm_log
