@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - aiohttp>=3.10
   - charset-normalizer>=3.4
   - filelock>=3.13
   - ipykernel>=6.29

@@ -1,9 +1,8 @@
 """`batchlib measure`, which times a model and writes its cost table."""
 
 import csv
+import io
 import os
-import tempfile
-import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from batchlib.errors import InputError
 from batchlib.live import machine, models
 from batchlib.live.timing import Timings
 from batchlib.numeric import count, several
+from batchlib.saving import check_target, save
 from batchlib.table import Table
 
 TOKENS = 32
@@ -34,7 +34,7 @@ def measure_model(
     count("--repeats", repeats)
     if threads is not None and count("--threads", threads) > (cores := os.cpu_count() or threads):
         raise InputError(f"--threads is {threads}, but this machine has {several(cores, 'processor')}")
-    _check_target(out, force)
+    check_target(out, force)
 
     with machine.session(threads):
         model = models.load(name, machine.find_device(device), random_weights=random_weights)
@@ -58,8 +58,8 @@ def measure_model(
     print(Table(list(rows[0]), [list(row.values()) for row in rows]))
     if timings.out_of_memory is not None:
         print(f"Memory ran out at {_in_words(timings.out_of_memory)}, which ended the sweep.")
-    _check_target(out, force)
-    _write(out, [row | about for row in rows])
+    check_target(out, force)
+    save(out, _as_csv([row | about for row in rows]))
     print(f"The cost table is in {out}")
 
 
@@ -94,26 +94,8 @@ def _rows(timings: Timings) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: (row.get("tokens", 0), row["batch_size"]))
 
 
-def _check_target(out: Path, force: bool) -> None:
-    """Finds out before the long sweep whether its result could be saved."""
-    if out.exists() and not out.is_file():
-        raise InputError(f"--out must name a file, and {out} is not one")
-    if out.exists() and not force:
-        raise InputError(f"{out} exists; choose another name, or replace it with --force")
-    try:
-        tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise InputError(f"cannot write in {out.parent}: {error.strerror}") from None
-
-
-def _write(out: Path, rows: list[dict[str, Any]]) -> None:
-    """The file appears whole or not at all."""
-    partial = out.with_name(f"{uuid.uuid4().hex}.part")
-    try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(rows)
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)
+def _as_csv(rows: list[dict[str, Any]]) -> str:
+    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()

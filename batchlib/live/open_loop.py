@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Sequence, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 from batchlib.errors import InputError
@@ -11,6 +10,7 @@ from batchlib.live.calls import ListFunction
 from batchlib.live.server import Server
 from batchlib.numeric import same_length
 from batchlib.oneshot import SizeOrTimeout
+from batchlib.own_loop import on_own_loop
 from batchlib.policy import PolicyFunction, Request
 from batchlib.timeline import Timeline
 from batchlib.workload import Workload
@@ -34,7 +34,7 @@ def replay(
     if not isinstance(items := range(len(work)) if items is None else items, Sized):
         raise InputError(f"items must be a list with one entry per request, not {type(items).__name__}")
     same_length("items", len(items), len(work))
-    return _on_own_loop(record(work, policy, function, list(items), time.perf_counter))
+    return on_own_loop(record(work, policy, function, list(items), time.perf_counter))
 
 
 async def record(
@@ -76,20 +76,3 @@ async def record(
     if errors and len(errors) == len(work):
         raise errors[0]
     return server.timeline()
-
-
-def _on_own_loop(recording: Coroutine[Any, Any, Timeline]) -> Timeline:
-    """Runs on another thread, since a notebook's own already has an event loop."""
-    interrupted: Future[None] = Future()
-
-    async def main() -> Timeline:
-        task = asyncio.create_task(recording)
-        asyncio.wrap_future(interrupted).add_done_callback(lambda _: task.cancel())
-        return await task
-
-    with ThreadPoolExecutor(1, thread_name_prefix="replay") as thread:
-        try:
-            return thread.submit(asyncio.run, main()).result()
-        except KeyboardInterrupt:
-            interrupted.set_result(None)
-            raise

@@ -1,0 +1,32 @@
+"""Load-test an OpenAI-style endpoint with a log's arrivals and lengths, or with a probe."""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+
+from batchlib.cli import log_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL", help="your server; any key is taken from OPENAI_API_KEY")
+    parser.add_argument("log", type=Path, nargs="?", metavar="LOG", help="without one, a probe for `batchlib fit`")
+    parser.add_argument("--out", type=Path, required=True, metavar="RUN.csv")
+    parser.add_argument("--rate", type=float, metavar="R", help="speed the log up or down, to R requests a second")
+    parser.add_argument("--requests", type=int, metavar="N", help="send only the first N")
+    parser.add_argument("--model", metavar="NAME", help="default: the only one that the server lists")
+    parser.add_argument("--timeout-s", type=float, default=600, metavar="S", help="for each request; default: 600")
+    parser.add_argument("--force", action="store_true", help="replace RUN.csv if it exists")
+    log_options.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from batchlib.endpoint import replay_to
+
+    with warnings.catch_warnings(record=True, action="always") as notes:
+        log = log_options.read_log(args) if args.log else None
+    for note in notes:
+        print(f"Warning: {log_options.as_flags(str(note.message))}", file=sys.stderr)
+    options = {name: vars(args)[name] for name in ("requests", "model", "timeout_s", "force")}
+    replay_to(args.url, log, args.out, rate_per_s=args.rate, **options)
+    return 0

@@ -1,0 +1,73 @@
+"""The address that the user named, and what is sent to it."""
+
+import json
+import os
+from dataclasses import dataclass, field
+
+import numpy as np
+from yarl import URL
+
+from batchlib.errors import InputError
+
+KEY_VARIABLE = "OPENAI_API_KEY"
+TOKEN_IDS = (300, 3000)  # Clear of the special tokens at either end of any vocabulary.
+WORDS = "the of and to in is it that for on as with was by at from this be or an are not but have one all".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: URL
+    key: str = field(repr=False)
+
+    @classmethod
+    def at(cls, address: str) -> "Endpoint":
+        """`address` is the server's root, its /v1, or the whole path. No message repeats it, since it may hold a secret."""
+        try:
+            url = URL(address)
+        except ValueError:
+            url = URL()
+        if url.scheme not in ("http", "https") or not url.host:
+            raise InputError("the URL must start with http:// or https://, and then name a host and any port")
+        if url.user or url.password:
+            raise InputError(f"the URL must not hold a name or a password; put the key in {KEY_VARIABLE}")
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{KEY_VARIABLE} holds a character that cannot be sent")
+        path = url.path.rstrip("/")
+        if not path.endswith("/completions"):
+            path = f"{path.removesuffix('/v1')}/v1/completions"
+        return cls(url.with_path(path).with_query(url.query), key)
+
+    @property
+    def name(self) -> str:
+        return str(self.url.with_query(None))
+
+    @property
+    def models_url(self) -> URL:
+        root = self.url.path.removesuffix("/completions").removesuffix("/chat")
+        return self.url.with_path(f"{root}/models").with_query(self.url.query)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}  # Compression holds chunks back.
+        if self.key:
+            headers["Authorization"] = f"Bearer {self.key}"
+        return headers
+
+    def body(self, model: str | None, input_tokens: int, output_tokens: int) -> bytes:
+        """The prompt is new each time, so that no prefix cache helps, even on a second run."""
+        random = np.random.default_rng()
+        request: dict[str, object] = {"model": model} if model else {}
+        if self.url.path.endswith("/chat/completions"):
+            request["messages"] = [{"role": "user", "content": " ".join(random.choice(WORDS, input_tokens).tolist())}]
+        else:
+            request["prompt"] = random.integers(*TOKEN_IDS, input_tokens).tolist()
+        request |= {"max_tokens": output_tokens, "ignore_eos": True, "temperature": 0}
+        return json.dumps(request | {"stream": True, "stream_options": {"include_usage": True}}).encode()
+
+    def printable(self, text: str) -> str:
+        """A server's words, short and on one line. Some servers repeat the key."""
+        if self.key:
+            text = text.replace(self.key, "[the key]")
+        text = " ".join("".join(each if each.isprintable() else " " for each in text).split())
+        return text if len(text) <= 200 else f"{text[:197]}..."

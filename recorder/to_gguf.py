@@ -1,0 +1,67 @@
+"""Converts SmolLM2-135M-Instruct to the file that llama.cpp loads: `python -m recorder.to_gguf FILE.gguf`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def convert(out: Path) -> None:
+    model, writer = AutoModelForCausalLM.from_pretrained(MODEL), gguf.GGUFWriter(out, "llama")
+    _add_shape(writer, model.config)
+    _add_vocabulary(writer, AutoTokenizer.from_pretrained(MODEL))
+    _add_weights(writer, model)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _add_shape(writer: Any, config: Any) -> None:
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+
+
+def _add_vocabulary(writer: Any, tokenizer: Any) -> None:
+    described = json.loads(tokenizer.backend_tokenizer.to_str())
+    ids, special = described["model"]["vocab"], {token["content"] for token in described["added_tokens"]}
+    tokens = sorted(ids, key=ids.get)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens])
+    writer.add_token_merges([" ".join(pair) for pair in described["model"]["merges"]])
+    writer.add_bos_token_id(tokenizer.bos_token_id)
+    writer.add_eos_token_id(tokenizer.eos_token_id)
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(tokenizer.chat_template)
+
+
+def _add_weights(writer: Any, model: Any) -> None:
+    """Matrices are stored at 8 bits."""
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, model.config.num_hidden_layers)
+    heads = {"q_proj": model.config.num_attention_heads, "k_proj": model.config.num_key_value_heads}
+    for name, parameter in model.named_parameters():
+        values = parameter.detach().float().numpy()
+        if rotated := heads.get(name.split(".")[-2]):
+            # transformers rotates the two halves of a head against each other, and llama.cpp neighbouring rows.
+            halves = values.reshape(rotated, 2, -1, values.shape[1])
+            values = np.swapaxes(halves, 1, 2).reshape(values.shape)
+        kind = gguf.GGMLQuantizationType.Q8_0 if values.ndim == 2 else gguf.GGMLQuantizationType.F32
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), gguf.quantize(values, kind), raw_dtype=kind)
+
+
+if __name__ == "__main__":
+    convert(Path(sys.argv[1]))
