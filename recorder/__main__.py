@@ -5,14 +5,18 @@ from http.client import HTTPException
 
 from batchlib import InputError
 from batchlib.files import recordings
-from recorder import on_ray, on_triton, on_vllm, options, report, store
+from recorder import on_ray, on_triton, on_vllm, options, report, store, vllm_diagnoses, vllm_scrapes
 from recorder.experiment import ServerError
+
+COMMANDS = {"vllm": on_vllm.main, "vllm-scrapes": vllm_scrapes.main, "vllm-diagnoses": vllm_diagnoses.main}
 
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return on_vllm.main(arguments[1:]) if arguments[:1] == ["vllm"] else replay(arguments)
+        if arguments and arguments[0] in COMMANDS:
+            return COMMANDS[arguments[0]](arguments[1:])
+        return replay(arguments)
     except (InputError, ServerError, OSError, HTTPException) as error:
         print(f"recorder: {error}", file=sys.stderr)
         return 2

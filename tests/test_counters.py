@@ -9,8 +9,9 @@ import pytest
 
 import batchlib as bl
 from batchlib import counters as c
-from batchlib.files import recordings, scrapes
+from batchlib.files import recordings
 from batchlib.files.scrapes import read_counters
+from batchlib.files.scrapes.page import LIMIT_MB
 
 REAL = recordings.FOLDER / "triton-2.51-metrics"
 NAN = float("nan")
@@ -234,7 +235,7 @@ def test_a_scrape_cut_anywhere_is_refused_or_read_right(window, cut):
         (page(2, 2, 2, 'name="a"'), {}, "line 1: expected"),
         (page(2, 2, 2) * 2, {}, "line 4 repeats"),
         (page(2, 2, 25)[:-2], {}, "line 3 may be cut off"),
-        (page(2, 2, 2) + page(2, 2, 2, B), {}, "several models; choose one with model=: a, b"),
+        (page(2, 2, 2) + page(2, 2, 2, B), {}, "several models; choose one with --model or model=: a, b"),
         (page(2, 2, 2), {"model": "z"}, "no model 'z'; choose from a"),
         (page(2, 2, 2), {"version": 3}, "no version '3'; choose from 1"),
         (page(2, 2, 2, B), {"model": "a"}, "unloaded, or the scrapes are swapped"),
@@ -261,4 +262,4 @@ def test_what_is_not_a_small_file_is_refused(window, tmp_path):
         with pytest.raises(bl.InputError, match=r"no such file|is a folder|path of a saved file"):
             read_counters(path, path)
     with pytest.raises(bl.InputError, match="the limit is 20 MB"):
-        window(b"#" * (scrapes.LIMIT_MB * 10**6 + 1), "")
+        window(b"#" * (LIMIT_MB * 10**6 + 1), "")

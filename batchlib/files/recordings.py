@@ -1,4 +1,4 @@
-"""This project's recordings of real Triton and Ray servers."""
+"""This project's recordings of real Triton and Ray servers, and its scrapes of Triton and vLLM."""
 
 import csv
 import json
@@ -20,7 +20,7 @@ def recording(server: str, name: str) -> Timeline:
 
     Times are divided by 25, which puts them on the scale of the toy cost, 6 + 2 × samples ms.
     """
-    servers = sorted(folder.name for folder in FOLDER.iterdir() if folder.is_dir())
+    servers = sorted(folder.name for folder in FOLDER.iterdir() if folder.name.startswith(("ray-", "triton-")))
     if server not in servers:
         raise InputError(f"there is no recording of {server!r}; choose from {', '.join(servers)}")
     names = sorted(path.stem for path in (FOLDER / server).glob("*.csv"))
@@ -65,12 +65,12 @@ def _instances(batch: Floats, dispatch: Floats, completion: Floats, instances: i
 
 
 def recorded_scrapes(name: str) -> tuple[Path, Path]:
-    """The files of two scrapes of a real Triton 2.51, from before and after a recorded run.
+    """The files of two scrapes, from before and after a recorded run.
 
-    Unlike a `recording`, they are in the server's own time: 25 times the toy cost.
+    "vllm-a" to "vllm-d" come from vLLM 0.35's own scheduler and logger, on a simulated clock. The others come from a
+    real Triton 2.51, and unlike a `recording` they are in the server's own time: 25 times the toy cost.
     """
-    folder = FOLDER / "triton-2.51-metrics"
-    names = sorted(path.name.partition(".")[0] for path in folder.glob("*.after.prom"))
-    if name not in names:
-        raise InputError(f"there are no scrapes named {name!r}; choose from {', '.join(names)}")
-    return folder / f"{name}.before.prom", folder / f"{name}.after.prom"
+    folders = {path.name.partition(".")[0]: path.parent for path in FOLDER.glob("*-metrics/*.after.prom")}
+    if name not in folders:
+        raise InputError(f"there are no scrapes named {name!r}; choose from {', '.join(sorted(folders))}")
+    return folders[name] / f"{name}.before.prom", folders[name] / f"{name}.after.prom"

@@ -40,7 +40,7 @@ def tiny_model(folder: str) -> Any:
     return config.ModelConfig(model=folder, dtype="float16", skip_tokenizer_init=True, max_model_len=MAX_MODEL_LEN)
 
 
-def new_scheduler(model: Any, policy: dict[str, Any]) -> Any:
+def new_scheduler(model: Any, policy: dict[str, Any], collect_stats: bool = False) -> Any:
     size, blocks = policy["block_size"], policy["kv_blocks"] + 1  # vLLM keeps one block back.
     limits = config.SchedulerConfig(
         max_num_seqs=policy["max_seqs"],
@@ -64,6 +64,7 @@ def new_scheduler(model: Any, policy: dict[str, Any]) -> Any:
         kv_cache_config=caches.KVCacheConfig(num_blocks=blocks, kv_cache_tensors=[], kv_cache_groups=groups),
         structured_output_manager=StructuredOutputManager(whole),
         block_size=size,
+        collect_stats=collect_stats,
     )
 
 

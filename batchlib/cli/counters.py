@@ -1,0 +1,24 @@
+"""Show what Triton or vLLM did between two scrapes of /metrics, and what that points to."""
+
+import argparse
+import textwrap
+
+from batchlib.files import read_counters
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("before", metavar="BEFORE", help="a saved /metrics page")
+    parser.add_argument("after", metavar="AFTER", help="the same page, saved a minute or so later")
+    parser.add_argument("--model", help="needed if the server has several")
+    parser.add_argument("--namespace", help="needed if Triton has several models of that name")
+    parser.add_argument("--version", help="one of a Triton model's versions; by default they are added up")
+
+
+def run(args: argparse.Namespace) -> int:
+    window = read_counters(args.before, args.after, args.model, version=args.version, namespace=args.namespace)
+    print(window, end="\n\n")
+    if window.points_to:
+        print(f"Points to: {window.points_to}")
+    print(textwrap.fill(window.evidence, 100))
+    print(textwrap.fill(window.advice, 100, break_on_hyphens=False))
+    return 0

@@ -1,0 +1,36 @@
+"""What a window points to, and why."""
+
+from dataclasses import dataclass
+
+from batchlib.table import Tabular
+
+SCRAPE_AGAIN = "Scrape twice more under load, a minute apart, and keep the whole pages."
+NO_CHANGE = "The window gives no reason to change a setting."
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    points_to: str | None
+    evidence: str
+    advice: str
+    overloaded: bool = False
+
+
+class Diagnosed(Tabular):
+    """Gives a window its diagnosis. The table leaves that out, so that a learner can try first."""
+
+    def _diagnosis(self) -> Diagnosis:
+        raise NotImplementedError
+
+    @property
+    def points_to(self) -> str | None:
+        """None if the scrapes single out no setting."""
+        return self._diagnosis().points_to
+
+    @property
+    def evidence(self) -> str:
+        return self._diagnosis().evidence
+
+    @property
+    def advice(self) -> str:
+        return self._diagnosis().advice
