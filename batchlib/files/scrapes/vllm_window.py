@@ -13,7 +13,7 @@ RESTARTED = "An engine restarted or went away, so the work before that is missin
 FEWEST_REQUESTS = 20
 FULL_CACHE = 0.8  # A prompt waits until all of it fits, so the cache holds a queue back before it is quite full.
 FULL_STEP_TOKENS = 200  # About where a GPU's arithmetic takes as long as its reading of the weights.
-STALL = 3
+STALL = 4
 
 
 @dataclass(frozen=True)
