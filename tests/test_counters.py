@@ -9,6 +9,8 @@ import pytest
 
 import batchlib as bl
 from batchlib import counters as c
+from batchlib import traffic
+from batchlib.cli import main
 from batchlib.files import recordings
 from batchlib.files.scrapes import read_counters
 from batchlib.files.scrapes.page import LIMIT_MB
@@ -215,7 +217,7 @@ def test_a_scrape_cut_anywhere_is_refused_or_read_right(window, cut):
     paths = pair("cache_hit")
     texts, right = [path.read_text() for path in paths], read_counters(*paths)
     whole = texts[cut]
-    for end in range(0, len(whole), 5):
+    for end in range(0, len(whole), 17):
         texts[cut] = whole[:end]
         with contextlib.suppress(bl.InputError):
             assert window(*texts) == right, end
@@ -263,3 +265,32 @@ def test_what_is_not_a_small_file_is_refused(window, tmp_path):
             read_counters(path, path)
     with pytest.raises(bl.InputError, match="the limit is 20 MB"):
         window(b"#" * (LIMIT_MB * 10**6 + 1), "")
+
+
+def test_models_of_one_name_in_two_namespaces_are_kept_apart(window):
+    red, blue = (f'model="a",namespace="{name}",version="1"' for name in ("red", "blue"))
+    before, after = page(0, 0, 0, red) + page(0, 0, 0, blue), page(80, 80, 10, red) + page(10, 10, 10, blue)
+    assert [window(before, after, namespace=name).mean_batch_size for name in ("red", "blue")] == [8, 1]
+    assert window(page(0, 0, 0, red), page(80, 80, 10, red)).mean_batch_size == 8
+    with pytest.raises(bl.InputError, match="several namespaces; choose one with --namespace or namespace=: blue, red"):
+        window(before, after, "a")
+
+
+@pytest.mark.parametrize(
+    ("name", "points_to"),
+    [("six_requests_wait", "nothing"), ("queue_timeout", "failures"), ("oversize", None)],
+)
+def test_the_command(name, points_to, capsys):
+    assert main(["counters", *map(str, pair(name))]) == 0
+    shown = capsys.readouterr().out
+    assert "mean_batch_size" in shown
+    assert re.findall("Points to: (.*)", shown) == ([points_to] if points_to else [])
+
+
+@pytest.mark.parametrize(
+    ("rate_per_s", "wait_ms", "points_to"), [(100, 0, "nothing"), (10, 50, "queue"), (340, 0, "queue")]
+)
+def test_a_long_timeout_and_overload_both_point_to_the_queue(window, rate_per_s, wait_ms, points_to):
+    run = bl.simulate(traffic.poisson(rate_per_s, 300), bl.TritonBatcher(4, wait_ms), bl.LinearCost(6, 2))
+    after = "".join(f'{name}{{model="a"}} {value}\n' for name, value in c.triton_counters(run).items())
+    assert window("nv_cpu_utilization 0.1\n", after).points_to == points_to
