@@ -11,7 +11,8 @@ from batchlib.files import read_cost, read_step_cost
 from batchlib.planning import Plan, plan, plan_vllm
 from batchlib.workload import Workload
 
-VLLM_OPTIONS = ("kv_blocks", "ttft_ms", "tpot_ms")
+VLLM_OPTIONS = ("kv_tokens", "kv_blocks", "max_seqs", "ttft_ms", "tpot_ms")
+BATCH_OPTIONS = ("prefer", "device")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,21 +22,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="COST.csv",
-        help="batch_size,time_ms; for vllm, the four fields of a StepCost",
+        help="batch_size,time_ms; for vllm, the step cost that batchlib fit writes",
     )
     parser.add_argument("--target-ms", type=float, metavar="T", help="the latency target")
     parser.add_argument("--percentile", type=float, default=99, help="default: 99")
     parser.add_argument("--server", choices=("triton", "ray", "vllm"), default="triton")
     parser.add_argument("--max-instances", type=int, default=8, metavar="N", help="for vllm, replicas; default: 8")
-    parser.add_argument("--ray-version", default="2.61", help="default: 2.61")
+    parser.add_argument("--rate", type=float, metavar="R", help="speed the log up or slow it down to R req/s")
+    parser.add_argument("--price-per-hour", type=float, metavar="P", help="of one instance or replica")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--picture", type=Path, metavar="FILE.png", help="save latency against throughput")
+    batch = parser.add_argument_group("for triton and ray")
+    batch.add_argument("--prefer", choices=("latency", "busy"), help="the lowest latency (default), or least busy time")
+    batch.add_argument("--device", choices=("gpu", "cpu"), help="of Triton's instances; default: a GPU for each")
+    batch.add_argument("--ray-version", default="2.61", help="default: 2.61")
     vllm = parser.add_argument_group("for vllm")
-    vllm.add_argument("--kv-blocks", type=int, metavar="N", help="on each replica")
-    vllm.add_argument("--block-size", type=int, default=16, metavar="TOKENS", help="default: 16")
+    vllm.add_argument("--kv-tokens", type=tokens, metavar="N", help="a replica's \"KV cache size\", from vLLM's log")
+    vllm.add_argument("--kv-blocks", type=int, metavar="N", help="or the same in usable blocks")
+    vllm.add_argument("--block-size", type=int, metavar="TOKENS", help="default: 64, or 16 with --kv-blocks")
+    vllm.add_argument("--max-seqs", type=int, metavar="N", help="the most slots to ask for; default: 1024")
     vllm.add_argument("--ttft-ms", type=float, metavar="T")
     vllm.add_argument("--tpot-ms", type=float, metavar="T")
     log_options.add_arguments(parser)
+
+
+def tokens(text: str) -> int:
+    """vLLM's log writes 41,408."""
+    return int(text.replace(",", ""))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -51,10 +64,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def make_plan(args: argparse.Namespace) -> Plan:
-    if args.server == "vllm" and args.kv_blocks is None:
-        raise InputError("--server vllm needs --kv-blocks, the size of a replica's KV cache")
-    if args.server != "vllm" and any(vars(args)[name] is not None for name in VLLM_OPTIONS):
-        raise InputError("--kv-blocks, --ttft-ms and --tpot-ms need --server vllm")
+    if args.server == "vllm" and (args.kv_tokens is None) == (args.kv_blocks is None):
+        raise InputError("--server vllm needs a replica's KV cache, once: --kv-tokens as vLLM logs it, or --kv-blocks")
+    misplaced, needed = (BATCH_OPTIONS, "triton or ray") if args.server == "vllm" else (VLLM_OPTIONS, "vllm")
+    for name in _given(args, misplaced):
+        raise InputError(f"--{name.replace('_', '-')} needs --server {needed}")
     if args.server != "vllm" and args.target_ms is None:
         raise InputError("give the latency target with --target-ms")
     with warnings.catch_warnings(record=True, action="always") as notes:
@@ -65,12 +79,17 @@ def make_plan(args: argparse.Namespace) -> Plan:
     return result
 
 
+def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: vars(args)[name] for name in names if vars(args)[name] is not None}
+
+
 def _search(args: argparse.Namespace, work: Workload, cost: Any) -> Plan:
     from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
-    with tqdm(desc="Planning", unit=" runs", delay=0.5, leave=False) as bar:
+    with tqdm(desc="Planning", unit=" runs", delay=0.5, leave=False, miniters=1) as bar:
+        options = _given(args, (*VLLM_OPTIONS, *BATCH_OPTIONS, "target_ms", "percentile", "price_per_hour"))
+        options |= {"rate_per_s": args.rate, "progress": bar.update}
         if args.server == "vllm":
-            shared = {name: vars(args)[name] for name in (*VLLM_OPTIONS, "target_ms", "percentile", "block_size")}
-            return plan_vllm(work, cost, max_replicas=args.max_instances, progress=bar.update, **shared)
-        limits = args.target_ms, args.percentile, args.server, args.max_instances
-        return plan(work, cost, *limits, ray_version=args.ray_version, progress=bar.update)
+            return plan_vllm(work, cost, max_replicas=args.max_instances, block_size=args.block_size, **options)
+        options |= {"server": args.server, "max_instances": args.max_instances, "ray_version": args.ray_version}
+        return plan(work, cost, **options)

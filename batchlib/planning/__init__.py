@@ -1,6 +1,7 @@
 """From a request log and a cost to a server's settings.
 
-`search` and `fleet` find a setting, `evidence` says how far it can be trusted, and `wording` puts both into sentences.
+`reading` takes the log in, `search` and `fleet_search` find a setting, `evidence` says how far it can be trusted, and
+`wording` and `vllm_wording` put it all into sentences.
 """
 
 from batchlib.planning.oneshot import plan as plan

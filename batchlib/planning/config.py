@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from batchlib.planning.fleet import Deployment
 from batchlib.planning.search import Setting
 from batchlib.timeline import Timeline
+from batchlib.tokens import Continuous
 
 
-def triton(setting: Setting) -> str:
-    """Triton multiplies `count` by the GPUs that it sees, so a comment says how to get this many instances in all."""
-    if setting.instances == 1:
-        advice = "If there are several, add kind: KIND_GPU gpus: [0]"
-    else:
-        gpus = list(range(setting.instances))
-        advice = f"For one on each of {setting.instances}, write count: 1 kind: KIND_GPU gpus: {gpus}"
+def triton(setting: Setting, device: str) -> str:
     return (
         f"max_batch_size: {setting.max_batch}\n"
         f"dynamic_batching {{ max_queue_delay_microseconds: {round(1000 * setting.max_wait_ms)} }}\n"
-        f"instance_group [ {{ count: {setting.instances} }} ]\n"
-        f"# count is for each GPU. {advice}"
+        f"{_instance_group(setting.instances, device)}"
     )
+
+
+def _instance_group(instances: int, device: str) -> str:
+    """Triton makes `count` instances on each GPU that is listed, or on every GPU if none is."""
+    if device == "cpu":
+        return f"instance_group [ {{ count: {instances} kind: KIND_CPU }} ]"
+    if instances == 1:  # With no kind, this loads on a machine with no GPU too.
+        return "instance_group [ { count: 1 } ]\n# count is for each GPU. If there are several, add kind: KIND_GPU gpus: [0]"
+    return f"instance_group [ {{ count: 1 kind: KIND_GPU gpus: {list(range(instances))} }} ]"
 
 
 def ray(setting: Setting, run: Timeline) -> str:
@@ -34,5 +36,10 @@ def ray(setting: Setting, run: Timeline) -> str:
     return f"@serve.deployment(max_ongoing_requests={ongoing})\n@serve.batch({', '.join(arguments)})"
 
 
-def vllm(deployment: Deployment) -> str:
-    return f"--max-num-seqs {deployment.seqs} --max-num-batched-tokens {deployment.budget} --enable-chunked-prefill"
+def vllm(policy: Continuous, max_model_len: int) -> str:
+    """Every setting that the simulation depends on, since vLLM's defaults differ between GPUs and versions."""
+    caching = "--enable-prefix-caching" if policy.prefix_caching else "--no-enable-prefix-caching"
+    return (
+        f"--max-num-seqs {policy.max_seqs} --max-num-batched-tokens {policy.token_budget} --enable-chunked-prefill "
+        f"--max-model-len {max_model_len} --block-size {policy.block_size} {caching}"
+    )

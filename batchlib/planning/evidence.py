@@ -2,20 +2,29 @@
 
 import math
 from collections.abc import Callable
+from typing import TypedDict
 
 import numpy as np
 
 from batchlib.errors import InputError
 from batchlib.numeric import Floats, number
-from batchlib.planning.result import Interval
 from batchlib.summary import percentile
-from batchlib.workload import Workload, select
+from batchlib.workload import Workload
 
 CHOOSING_SHARE = 2 / 3
 MARGIN = 1.05
 MAX_LOAD = 0.95
-MIN_REQUESTS = 20
+AS_GOOD = 1.02  # Times within this ratio of each other count as equal.
+MOST_HEADROOM = 3
 BLOCKS = 20
+
+
+class Interval(TypedDict):
+    """A percentile, and the range in which it would probably fall on other traffic of the same kind."""
+
+    ms: float
+    low_ms: float
+    high_ms: float
 
 
 def interval(values: Floats, percent: float) -> Interval:
@@ -45,33 +54,26 @@ def promise(values: Floats, percent: float) -> float:
     return max(MARGIN * interval(first, percent)["high_ms"], percentile(rest, percent) if len(rest) else 0)
 
 
-def in_order(work: Workload, percent: float) -> Workload:
-    if not isinstance(work, Workload):
-        raise InputError(f"work must be a Workload, such as read_workload gives, not a {type(work).__name__}")
+def checked_percent(percent: float) -> float:
     if not 1 < number("percentile", percent) <= 100:
         raise InputError(f"percentile must be above 1 and at most 100, as in 99 for p99, not {percent:g}")
-    if len(work) < MIN_REQUESTS:
-        raise InputError(f"planning needs at least {MIN_REQUESTS} requests, and this log has {len(work)}")
-    if not np.ptp(work.arrival_ms):
-        raise InputError("every request in this log arrives at the same time, so it has no rate to plan for")
-    order = np.argsort(work.arrival_ms, kind="stable")
-    return select(work, order, work.arrival_ms[order] - work.arrival_ms.min())
+    return percent
 
 
 def rate_per_s(work: Workload) -> float:
     return 1000 * (len(work) - 1) / float(np.ptp(work.arrival_ms))
 
 
-def fastest(holds: Callable[[float], bool], most: float, halvings: int) -> float:
-    """How many times faster the log can be replayed, from 1 up to `most`, while a target still `holds`."""
-    low, high = 1.0, most
-    for _ in range(halvings):
+def headroom(holds: Callable[[float], bool], load: float) -> float:
+    """The share of extra traffic that does not overload, and at whose speed-up the targets still hold."""
+    low, high = 1.0, min(1 / max(load, 1e-9), MOST_HEADROOM + 1.5)
+    for _ in range(5):
         middle = (low * high) ** 0.5
         if holds(middle):
             low = middle
         else:
             high = middle
-    return low
+    return float(min(low - 1, MOST_HEADROOM))
 
 
 def round_up(time_ms: float) -> float:

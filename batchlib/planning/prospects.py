@@ -16,13 +16,12 @@ from batchlib.summary import percentile
 from batchlib.timeline import Timeline
 from batchlib.workload import Workload
 
-MOST_HEADROOM = 3
-
 
 class Option(NamedTuple):
-    """A way to serve any traffic, and its load on the log's."""
+    """A way to serve any traffic, the log as it would be sent to it, and its load on that."""
 
     serve: Callable[[Workload], Timeline]
+    work: Workload
     load: float
 
 
@@ -39,20 +38,19 @@ def headroom(search: Search, setting: Setting, target_ms: float) -> float:
         run = search.run(setting, traffic.rescale(search.work, speed * evidence.rate_per_s(search.work)))
         return percentile(run.latency_ms, search.percent) <= target_ms
 
-    overloads_at = 1 / max(search.load(setting), 1e-9)
-    return float(min(evidence.fastest(holds, min(overloads_at, 4.5), halvings=5) - 1, MOST_HEADROOM))
+    return evidence.headroom(holds, search.load(setting))
 
 
-def baselines(search: Search, setting: Setting) -> dict[str, Baseline]:
+def baselines(search: Search, unpadded: Search, setting: Setting) -> dict[str, Baseline]:
     def baseline(option: Option) -> Baseline:
-        run, overloaded = option.serve(search.work), option.load >= 1
+        run, overloaded = option.serve(option.work), option.load >= 1
         predicted_ms = None if overloaded else percentile(run.latency_ms, search.percent)
         return Baseline(overloaded=overloaded, predicted_ms=predicted_ms, busy_ms=run.busy_ms)
 
-    return {"unbatched": baseline(_unbatched(search, setting)), "zero_wait": baseline(_zero_wait(search, setting))}
+    return {"unbatched": baseline(_unbatched(unpadded, setting)), "zero_wait": baseline(_zero_wait(search, setting))}
 
 
-def curves(search: Search, setting: Setting) -> Curves:
+def curves(search: Search, unpadded: Search, setting: Setting, others: dict[str, Setting]) -> Curves:
     """The percentile against the arrival rate, for the setting and its baselines, as far as each keeps up."""
     logged_per_s = evidence.rate_per_s(search.work)
     rates = np.linspace(0.1, 0.98, 10) * logged_per_s / max(search.load(setting), 0.1)
@@ -60,18 +58,19 @@ def curves(search: Search, setting: Setting) -> Curves:
     def tail_ms(option: Option, rate_per_s: float) -> float:
         if rate_per_s * option.load >= logged_per_s:
             return np.nan
-        return percentile(option.serve(traffic.rescale(search.work, rate_per_s)).latency_ms, search.percent)
+        return percentile(option.serve(traffic.rescale(option.work, rate_per_s)).latency_ms, search.percent)
 
-    options = {
-        "this setting": _as_set(search, setting),
-        "zero wait": _zero_wait(search, setting),
-        "unbatched": _unbatched(search, setting),
-    }
+    settings = {"this setting": setting, **others, "zero wait": setting._replace(max_wait_ms=0.0)}
+    options: dict[str, Option] = {}
+    for name, each in settings.items():
+        if each not in [settings[drawn] for drawn in options]:  # It would hide the line before it.
+            options[name] = _as_set(search, each)
+    options["unbatched"] = _unbatched(unpadded, setting)
     return rates.tolist(), {name: [tail_ms(option, rate) for rate in rates] for name, option in options.items()}
 
 
 def _as_set(search: Search, setting: Setting) -> Option:
-    return Option(partial(search.run, setting), search.load(setting))
+    return Option(partial(search.run, setting), search.work, search.load(setting))
 
 
 def _zero_wait(search: Search, setting: Setting) -> Option:
@@ -81,4 +80,4 @@ def _zero_wait(search: Search, setting: Setting) -> Option:
 def _unbatched(search: Search, setting: Setting) -> Option:
     policy = SizeOrTimeout(1, 0, "samples" if search.caps[0] == 1 else "requests")
     load = evidence.rate_per_s(search.work) * float(search.alone_ms.mean()) / (1000 * setting.instances)
-    return Option(partial(simulate, policy=policy, cost=search.cost, instances=setting.instances), load)
+    return Option(partial(simulate, policy=policy, cost=search.cost, instances=setting.instances), search.work, load)

@@ -8,23 +8,27 @@ from dataclasses import dataclass, field, fields
 from html import escape
 from typing import Any, Literal, TypedDict
 
+from batchlib.planning.evidence import Interval
+from batchlib.planning.reading import Reading, in_words
 from batchlib.table import Table
 
 Curves = tuple[list[float], dict[str, list[float]]]
 Reason = Literal["too_slow", "margin", "bursts", "overloaded", "too_long"]
 
 
-class Interval(TypedDict):
-    """A percentile, and the range in which it would probably fall on other traffic of the same kind."""
-
-    ms: float
-    low_ms: float
-    high_ms: float
-
-
 class Baseline(TypedDict):
     overloaded: bool
     predicted_ms: float | None
+    busy_ms: float
+
+
+class Alternative(TypedDict):
+    """What the other preference chooses, on the same instances."""
+
+    max_batch: int
+    max_wait_ms: float
+    predicted_ms: float
+    median_ms: float
     busy_ms: float
 
 
@@ -35,6 +39,7 @@ class Plan:
     `details` are the lines of the printed report, and `curves` works out the picture when it is asked for.
     """
 
+    read: Reading
     feasible: bool
     verdict: str = ""
     server: str
@@ -46,6 +51,8 @@ class Plan:
     load: float | None = None
     headroom: float | None = None
     binding_limit: str | None = None
+    price_per_hour: float | None = None
+    cost_per_million_requests: float | None = None
     reason: Reason | None = None
     warnings: list[str] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
@@ -77,6 +84,7 @@ class Plan:
         ]
         notes = [textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  ") for note in self.assumptions]
         parts = [
+            textwrap.fill(in_words(self.read), 100, break_long_words=False, break_on_hyphens=False),
             textwrap.fill(self.verdict, 100),
             *(textwrap.fill(f"Warning: {each}", 100) for each in self.warnings),
             self.config,
@@ -90,7 +98,8 @@ class Plan:
         table = Table((), self.details)._repr_html_().replace("text-align:right", "text-align:left")
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.assumptions)
         warnings = "".join(f"<p>Warning: {escape(each)}</p>" for each in self.warnings)
-        return f"<p><strong>{escape(self.verdict)}</strong></p>{warnings}{config}{table}<ul>{notes}</ul>"
+        opening = f"<p>{escape(in_words(self.read))}</p><p><strong>{escape(self.verdict)}</strong></p>"
+        return f"{opening}{warnings}{config}{table}<ul>{notes}</ul>"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -98,12 +107,16 @@ class BatchPlan(Plan):
     """For Triton or Ray Serve."""
 
     target_ms: float
+    prefer: str
+    pad_to_tokens: int | None = None
     max_batch: int | None = None
     max_wait_ms: float | None = None
     instances: int | None = None
     predicted_ms: float | None = None
+    mean_ms: float | None = None
     confirmed_ms: float | None = None
     busy_ms: float | None = None
+    alternative: Alternative | None = None
     baselines: dict[str, Baseline] | None = None
     counters: dict[str, float] | None = None
     nearest_target_ms: float | None = None
@@ -120,14 +133,27 @@ class VllmPlan(Plan):
     targets_ms: dict[str, float]
     max_num_seqs: int | None = None
     max_num_batched_tokens: int | None = None
+    max_model_len: int | None = None
+    kv_blocks: int | None = None
+    block_size: int | None = None
+    prefix_caching: bool | None = None
     replicas: int | None = None
+    router: str | None = None
     predicted_ms: dict[str, float] | None = None
+    mean_ms: dict[str, float] | None = None
     preemptions: int | None = None
+    hit_rate: float | None = None
+    cost_per_million_output_tokens: float | None = None
     nearest_target_ms: dict[str, float] | None = None
 
     @property
     def targets(self) -> dict[str, float]:
         return self.targets_ms
+
+
+def cost_per_million(price_per_hour: float | None, instances: int, per_s: float) -> float | None:
+    """Instances are paid for whether they are busy or not."""
+    return None if price_per_hour is None else 1e6 * price_per_hour * instances / (3600 * per_s)
 
 
 def _finite(value: Any) -> Any:

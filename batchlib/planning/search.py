@@ -1,6 +1,5 @@
 """Finding the fewest instances, and then the least busy time, that meet a latency target."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -8,16 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from batchlib.cost import Cost, TableCost, takes_length
-from batchlib.errors import InputError
+from batchlib.cost import Cost, takes_length
 from batchlib.oneshot import Policy, SizeOrTimeout, capacity, simulate
-from batchlib.planning import evidence
+from batchlib.planning import candidates, evidence
+from batchlib.summary import percentile
 from batchlib.timeline import Timeline
 from batchlib.workload import Workload
 
 EXHAUSTIVE_UP_TO = 600  # Requests. Every setting is tried under the server's own rule.
 CONFIRMATIONS = 10  # In a longer log, how many of the screened settings are, at each number of instances.
-LARGEST_BATCH = 256  # For a cost that is a formula, and so has no last row.
 
 
 class Setting(NamedTuple):
@@ -31,6 +29,8 @@ class Result:
     """`promise_ms` is the lowest target that the setting meets, and `busy_ms` covers the choosing part of the log."""
 
     promise_ms: float
+    tail_ms: float
+    mean_ms: float
     busy_ms: float
     largest: int
 
@@ -45,6 +45,7 @@ class Search:
         rule: Callable[[int, float], Policy],
         percent: float,
         tick: Callable[[], object],
+        caps: list[int] | None = None,
     ) -> None:
         self.work, self.cost, self.rule, self.percent, self.tick = work, cost, rule, percent, tick
         padded = takes_length(cost, work.input_tokens is not None)
@@ -52,8 +53,8 @@ class Search:
         if padded:
             arguments.append(np.asarray(work.input_tokens).tolist())
         self.alone_ms = np.array(list(map(cache(cost), *arguments)), dtype=float)
-        self.caps = _caps(work, cost)
-        self.by_size = cache(_typical(work, cost)) if padded else cost
+        self.caps = caps or candidates.caps(work, cost)
+        self.by_size = cache(candidates.typical(work, cost)) if padded else cost
         self.exact, self.screened, self.load = cache(self._exact), cache(self._screened), cache(self._load)
 
     def waits(self, target_ms: float) -> list[float]:
@@ -171,33 +172,10 @@ class Search:
     def _judge(self, run: Timeline) -> Result:
         first = np.unique(run.batch[: evidence.cut(len(run))])
         busy_ms = float((run.batches.completion_ms - run.batches.dispatch_ms)[first].sum())
-        return Result(evidence.promise(run.latency_ms, self.percent), busy_ms, int(run.batches.samples.max()))
-
-
-def _caps(work: Workload, cost: Cost) -> list[int]:
-    """Powers of two and the table's own sizes, from the largest request up to where the table ends."""
-    sizes: set[int] = set()
-    largest = LARGEST_BATCH
-    if isinstance(cost, TableCost):
-        rows = [key if isinstance(key, tuple) else (key, 0) for key in cost.time_ms]
-        sizes = {size for size, _ in rows}
-        largest = min(max(size for size, at in rows if at == length) for _, length in rows)
-    least = int(work.samples.max())
-    if least > largest:
-        raise InputError(f"a request has {least} samples, but the cost covers batches of up to {largest}")
-    powers = {2**power for power in range(int(math.log2(largest)) + 1)}
-    candidates = {least, largest, *powers}
-    if len(sizes) <= 12:  # Every row of a denser table would slow the search, and gain little.
-        candidates |= sizes
-    return sorted(size for size in candidates if least <= size <= largest)
-
-
-def _typical(work: Workload, cost: Cost) -> Callable[[int], float]:
-    """For screening: a batch's mean time by its size alone, over runs of that many requests from the log."""
-    tokens = np.asarray(work.input_tokens)
-
-    def mean_ms(size: int) -> float:
-        starts = np.linspace(0, max(len(tokens) - size, 0), 40).astype(int)
-        return float(np.mean([cost(size, int(tokens[start : start + size].max())) for start in starts]))
-
-    return mean_ms
+        return Result(
+            promise_ms=evidence.promise(run.latency_ms, self.percent),
+            tail_ms=percentile(run.latency_ms, self.percent),
+            mean_ms=float(run.latency_ms.mean()),
+            busy_ms=busy_ms,
+            largest=int(run.batches.samples.max()),
+        )

@@ -8,7 +8,7 @@ import pytest
 import batchlib as bl
 from batchlib import plots, traffic
 from batchlib.cli import main
-from batchlib.planning import config, evidence, search
+from batchlib.planning import evidence, search
 from batchlib.workload import select
 
 COST = bl.TableCost({1: 8, 2: 10, 4: 14, 8: 22})
@@ -44,7 +44,7 @@ def test_its_choice_equals_an_exhaustive_searchs(requests):
     for seed in range(10):
         work = traffic.bursty(rng.uniform(50, 700), requests, rng.uniform(0.5, 2.5), seed)
         server, target_ms = rng.choice(list(RULES)), rng.uniform(12, 90)
-        plan = bl.plan(work, COST, target_ms, 95, server, max_instances=3)
+        plan = bl.plan(work, COST, target_ms, 95, server, max_instances=3, prefer="busy")
         best = exhaustive(work, server, target_ms, search.Search(work, COST, RULES[server], 95, int).waits(target_ms))
         assert plan.feasible == bool(best)
         outcomes.add(best and best[0])
@@ -120,16 +120,9 @@ def test_lengths_and_samples_count():
     assert "batch_size_fn" in plan.config
 
 
-@pytest.mark.parametrize(("instances", "gpus"), [(1, "[0]"), (3, "[0, 1, 2]")])
-def test_tritons_config_says_that_count_is_for_each_gpu(instances, gpus):
-    *_, group, comment = config.triton(search.Setting(max_batch=8, max_wait_ms=5, instances=instances)).splitlines()
-    assert group == f"instance_group [ {{ count: {instances} }} ]"
-    assert comment.startswith("# count is for each GPU.") and comment.endswith(f"kind: KIND_GPU gpus: {gpus}")
-
-
 def test_configs_are_in_each_servers_units():
     work = traffic.poisson(100, 500)
-    triton, ray = (bl.plan(work, COST, 40, server=server) for server in RULES)
+    triton, ray = (bl.plan(work, COST, 40, server=server, prefer="busy") for server in RULES)
     assert triton.max_wait_ms > 0
     assert f"max_queue_delay_microseconds: {1000 * triton.max_wait_ms:.0f} " in triton.config
     assert float(re.search(r"timeout_s=([\d.]+)", ray.config)[1]) == ray.max_wait_ms / 1000

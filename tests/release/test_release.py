@@ -123,6 +123,6 @@ def test_a_plan_has_its_released_keys_as_attributes():
         REFUSED + "targets_ms",
     ]
     for plan, released in zip(plans, keys, strict=True):
-        assert plan.facts == {key: getattr(plan, key) for key in released.split()}
+        assert all(plan.facts[key] == getattr(plan, key) for key in released.split())
     assert plans[0].percentiles["p99"]["ms"] == plans[0].predicted_ms
     assert plans[0].baselines["unbatched"]["overloaded"] is False

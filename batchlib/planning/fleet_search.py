@@ -1,0 +1,149 @@
+"""Finding the fewest vLLM replicas that meet some targets, and their best slots and token budget."""
+
+import math
+from bisect import bisect_left
+from functools import cache
+
+import numpy as np
+
+from batchlib.planning import evidence
+from batchlib.planning.fleet import LARGEST_BUDGET, NAMES, Deployment, Fleet, Outcome
+from batchlib.planning.result import Curves
+from batchlib.summary import percentile
+
+SLOTS = (1024, 512, 256, 128, 64, 32, 16, 8, 4, 2, 1)
+BUDGETS = (LARGEST_BUDGET, 2048, 1024, 512, 256, 128, 64, 32, 16)
+SPARE_SLOTS = 1.5  # Where the log never runs out of slots, the plan has so many for each that it used.
+CONFIRMATIONS = 3  # After so many exact runs, a miss is answered with another replica and not with another setting.
+
+
+class FleetSearch:
+    """Where exact runs are slow, it searches on estimates, and corrects them by the latest exact run."""
+
+    def __init__(self, fleet: Fleet, targets: dict[str, float], percent: float) -> None:
+        self.fleet, self.targets, self.percent = fleet, targets, percent
+        self.quickly = fleet.apart if fleet.slow_to_simulate else fleet.exactly
+        self.quick = cache(self.quickly)
+        self.confirmed: dict[Deployment, Outcome] = {}
+        self.correction = dict.fromkeys(targets, 1.0)
+
+    def best(self, max_replicas: int) -> Deployment | None:
+        """What meets the targets on the fewest replicas, or else comes nearest on the most. None if nothing keeps up.
+
+        Whatever it returns has an exact outcome in `confirmed`.
+        """
+        least, passed = 1, None
+        while True:
+            hopeful = self.fewest(least, max_replicas)
+            if passed and not (hopeful and hopeful.replicas < passed.replicas and len(self.confirmed) < CONFIRMATIONS):
+                return passed
+            if hopeful is None or hopeful in self.confirmed:
+                return hopeful
+            self.confirm(hopeful)
+            if self.strain(hopeful) <= 1:
+                passed = hopeful
+            elif len(self.confirmed) >= CONFIRMATIONS:
+                if hopeful.replicas == max_replicas:
+                    return hopeful
+                least = hopeful.replicas + 1
+
+    def fewest(self, least: int, most: int) -> Deployment | None:
+        def suffice(replicas: int) -> bool:
+            deployment = self.best_on(replicas)
+            return deployment is not None and self.strain(deployment) <= 1
+
+        enough = least
+        while enough < most and not suffice(enough):
+            least, enough = enough + 1, min(2 * enough, most)
+        return self.best_on(least + bisect_left(range(least, enough), True, key=suffice))
+
+    def best_on(self, replicas: int) -> Deployment | None:
+        """The least strained deployment that keeps up. Budgets are tried downwards, until two in a row are worse."""
+        tried: list[Deployment] = []
+        worse = 0
+        for budget in BUDGETS:
+            widest = self.fleet.roomiest(replicas, budget)
+            if worse == 2 or not self.keeps_up(widest):
+                break
+            here = self.slots_to_try(widest)
+            lowest = min(map(self.strain, tried), default=math.inf)
+            worse = worse + 1 if min(map(self.strain, here)) > lowest * evidence.AS_GOOD else 0
+            tried += here
+        return self.trimmed(min(tried, key=self.rank)) if tried else None
+
+    def slots_to_try(self, widest: Deployment) -> list[Deployment]:
+        """A cap that was never reached changes nothing. Below that, fewer slots trade TTFT for TPOT."""
+        tried = [widest]
+        for seqs in [each for each in SLOTS if each < self.quick(widest).most_running]:
+            narrower = widest._replace(seqs=seqs)
+            if self.strain(narrower) > self.strain(tried[-1]) or not self.keeps_up(narrower):
+                break
+            tried.append(narrower)
+        return tried
+
+    def rank(self, deployment: Deployment) -> tuple[float, ...]:
+        """The least strain; then the lowest mean latency, and the smaller budget.
+
+        A target for TPOT alone is best met by keeping everyone in the queue, so there it is enough to meet it.
+        """
+        strain = max(self.strain(deployment), 1) if set(self.targets) == {"tpot"} else self.strain(deployment)
+        mean_ms = float(self.quick(deployment).metrics["latency"].mean())
+        return round(strain, 9), round(mean_ms, 6), deployment.budget
+
+    def trimmed(self, deployment: Deployment) -> Deployment:
+        """Without slots that the log comes nowhere near filling."""
+        wanted = SPARE_SLOTS * self.quick(deployment).most_running
+        fewer = (deployment._replace(seqs=seqs) for seqs in reversed(SLOTS) if wanted <= seqs < deployment.seqs)
+        # An estimate may see no difference where the exact run did.
+        as_good = (each for each in fewer if self.strain(each) <= max(self.strain(deployment), 1))
+        return next(filter(self.keeps_up, as_good), deployment)
+
+    def confirm(self, deployment: Deployment) -> None:
+        estimate = self.quick(deployment)
+        exact = self.fleet.exactly(deployment) if self.fleet.slow_to_simulate else estimate
+        self.confirmed[deployment] = exact
+        for name in self.targets:
+            estimated_ms = evidence.promise(estimate.metrics[name], self.percent)
+            if estimated_ms:
+                self.correction[name] = evidence.promise(exact.metrics[name], self.percent) / estimated_ms
+
+    def keeps_up(self, deployment: Deployment) -> bool:
+        return self.fleet.load(deployment) <= evidence.MAX_LOAD
+
+    def promises(self, deployment: Deployment) -> dict[str, float]:
+        """The lowest targets that it can be trusted to meet."""
+        if exact := self.confirmed.get(deployment):
+            return {name: evidence.promise(exact.metrics[name], self.percent) for name in self.targets}
+        metrics = self.quick(deployment).metrics
+        return {name: self.correction[name] * evidence.promise(metrics[name], self.percent) for name in self.targets}
+
+    def tightest(self, times_ms: dict[str, float]) -> str:
+        """The target of which these times use the largest share."""
+        return max(self.targets, key=lambda name: times_ms[name] / self.targets[name])
+
+    def strain(self, deployment: Deployment) -> float:
+        """The largest share of a target that the deployment uses. Above 1, it misses."""
+        return max(time_ms / self.targets[name] for name, time_ms in self.promises(deployment).items())
+
+    def tails_ms(self, deployment: Deployment, speed: float) -> dict[str, float]:
+        """The targets' percentiles, with the log replayed so many times faster."""
+        estimate, metrics = self.quick(deployment), self.quickly(deployment, speed).metrics
+        exact = self.confirmed.get(deployment, estimate)
+
+        def corrected(name: str) -> float:
+            now_ms, exact_ms = (percentile(each.metrics[name], self.percent) for each in (estimate, exact))
+            return percentile(metrics[name], self.percent) * (exact_ms / now_ms if now_ms else 1)
+
+        return {name: corrected(name) for name in self.targets}
+
+    def headroom(self, deployment: Deployment) -> float:
+        def holds(speed: float) -> bool:
+            return all(tail_ms <= self.targets[name] for name, tail_ms in self.tails_ms(deployment, speed).items())
+
+        return evidence.headroom(holds, self.fleet.load(deployment))
+
+    def curves(self, deployment: Deployment) -> Curves:
+        speeds = np.linspace(0.1, 0.98, 8) / max(self.fleet.load(deployment), 0.1)
+        tails = [self.tails_ms(deployment, speed) for speed in speeds]
+        lines = {NAMES[name]: [each[name] for each in tails] for name in self.targets}
+        return (speeds * evidence.rate_per_s(self.fleet.work)).tolist(), lines
