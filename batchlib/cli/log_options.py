@@ -1,34 +1,44 @@
 """The flags of every command that reads a request log."""
 
 import argparse
+import re
+from dataclasses import fields, replace
 from typing import Any
 
 from batchlib.errors import InputError
-from batchlib.files import read_workload
+from batchlib.files import LogOptions, read_workload
 from batchlib.workload import Workload
 
-LOG_OPTIONS = (
-    "time_column",
-    "time_unit",
-    "samples_column",
-    "input_tokens_column",
-    "output_tokens_column",
-    "day_first",
-    "decimal",
-)
+LOG_OPTIONS = tuple(each.name for each in fields(LogOptions))
+_UNITS = ("s", "ms", "us", "ns")
+# Quoted text is the user's own, such as a column's name, and stays as it is.
+_KEYWORD = re.compile(rf"(?<!\w)'[^']*'(?!\w)|(?<![\w/.-])({'|'.join(LOG_OPTIONS)})(=True|=False|=|(?![\w/.]))")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     def column(name: str) -> str | bool:
         return name if name != "none" else False
 
-    log = parser.add_argument_group("if the log leaves it unclear")
-    log.add_argument("--time-column", metavar="NAME")
-    log.add_argument("--time-unit", choices=("s", "ms", "us", "ns"))
-    for name in ("samples", "input-tokens", "output-tokens"):
-        log.add_argument(f"--{name}-column", type=column, metavar="NAME", help="or none, to do without it")
-    log.add_argument("--day-first", action=argparse.BooleanOptionalAction)
-    log.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma, in the log")
+    add = parser.add_argument_group("reading the log").add_argument
+    add(
+        "--where",
+        action="append",
+        metavar="NAME=VALUE",
+        help="select rows; also !=, ~ (contains) and !~; may be repeated",
+    )
+    add("--stamped", choices=("start", "end"), help="with end, each time is moved back by the request's duration")
+    add("--spread", action="store_true", default=None, help="scatter whole-second times within their second")
+    add("--rows-are-requests", action="store_true", default=None, help="read rows that look like something else")
+
+    add = parser.add_argument_group("if the log leaves it unclear").add_argument
+    add("--time-column", metavar="NAME")
+    add("--time-unit", choices=(*_UNITS, "serial"), help="serial is for a spreadsheet's dates")
+    for name in ("samples", "input-tokens", "output-tokens", "duration", "ttft"):
+        add(f"--{name}-column", type=column, metavar="NAME", help="or none, to do without it")
+    add("--duration-unit", choices=_UNITS)
+    add("--prefix-tokens", type=int, metavar="N", help="the tokens that one of a request's hash_ids stands for")
+    add("--day-first", action=argparse.BooleanOptionalAction)
+    add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma, in the log")
 
 
 def log_keywords(args: argparse.Namespace) -> dict[str, Any]:
@@ -38,15 +48,21 @@ def log_keywords(args: argparse.Namespace) -> dict[str, Any]:
 
 def read_log(args: argparse.Namespace) -> Workload:
     try:
-        return read_workload(args.log, **log_keywords(args))
+        work = read_workload(args.log, **log_keywords(args))
     except InputError as error:
         raise InputError(as_flags(str(error))) from None
+    if source := work._source:
+        vars(work)["_source"] = replace(source, remarks=tuple(map(as_flags, source.remarks)))
+    return work
 
 
 def as_flags(message: str) -> str:
     """The reader names its Python keywords; here they are flags."""
-    message = message.replace("day_first=True", "--day-first").replace("day_first=False", "--no-day-first")
-    for name in LOG_OPTIONS:
-        flag = f"--{name.replace('_', '-')} "
-        message = message.replace(f"{name}=False", f"{flag}none").replace(f"{name}=", flag)
-    return message
+    return _KEYWORD.sub(_as_flag, message.replace("day_first=False", "--no-day-first"))
+
+
+def _as_flag(match: re.Match[str]) -> str:
+    name, sign = match.groups()
+    if not name or not (sign or "_" in name):  # "where" and "spread" are also plain words.
+        return match[0]
+    return f"--{name.replace('_', '-')}" + {"=": " ", "=False": " none"}.get(sign, "")

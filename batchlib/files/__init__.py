@@ -1,9 +1,10 @@
 """Reading logs, cost tables and scrapes. The libraries that do the plumbing load when a file is first read."""
 
 from batchlib.files.costs import read_cost as read_cost
-from batchlib.files.generations import read_generation as read_generation
-from batchlib.files.generations import read_vllm_log as read_vllm_log
+from batchlib.files.logs import read_generation as read_generation
+from batchlib.files.logs import read_vllm_log as read_vllm_log
 from batchlib.files.logs import read_workload as read_workload
+from batchlib.files.logs.options import LogOptions as LogOptions
 from batchlib.files.public import fetch as fetch
 from batchlib.files.public import is_fetched as is_fetched
 from batchlib.files.public import public_file as public_file

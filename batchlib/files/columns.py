@@ -3,16 +3,22 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain, compress, islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from batchlib.errors import InputError
 from batchlib.files.text import shown
-from batchlib.numeric import Ints
+from batchlib.numeric import Ints, first
 
 BLOCK = 250  # Rows parsed at once: enough to spare a Python loop, and too few to wake the garbage collector often.
+HEAD = 1000  # Rows that are kept with all their columns, to see what kind of file this is.
+MISSING = "\0"  # The cell of a JSON object that lacks the key.
+_BLANK = {"", MISSING, "null", "none", "nan", "n/a", "na", "-"}
+
+Mask = NDArray[np.bool_]
 
 
 class BadCell(InputError):
@@ -54,19 +60,50 @@ class Column:
     name: str
     cells: Cells
     lines: Sequence[int]
+    counted_in: str = "line"  # Or "record", for the objects of one JSON document.
 
-    def error(self, row: int, problem: str, fix: str = "correct it or delete the line") -> BadCell:
+    def place(self, row: int) -> str:
+        return f"{self.counted_in} {self.lines[row]}"
+
+    def error(self, row: int, problem: str, fix: str = "") -> BadCell:
         cell = self.cells[row].strip()
         found = f"{shown(cell)} {problem}" if cell else "the cell is empty"
-        error = BadCell(f"line {self.lines[row]}, column {shown(self.name)}: {found}; {fix}")
+        fix = fix or f"correct it or delete the {self.counted_in}"
+        error = BadCell(f"{self.place(row)}, column {shown(self.name)}: {found}; {fix}")
+        if cell == MISSING:
+            error = BadCell(f"{self._lack(row)}; give every {self.counted_in} the same keys")
         error.row = row
         return error
+
+    def _lack(self, row: int) -> str:
+        other = first(self.where(lambda cell: cell != MISSING))
+        if other is not None and other > row:
+            return f"{self.place(other)}: the key {shown(self.name)} is not on {self.place(row)}"
+        return f"{self.place(row)}: the key {shown(self.name)} is missing"
+
+    def where(self, test: Callable[[str], object]) -> Mask:
+        """The rows whose cell passes the test, which sees each different cell once."""
+        passing = {cell for cell in set(self.cells) if test(cell.strip())}
+        return np.fromiter(map(passing.__contains__, self.cells), bool, len(self.lines))
+
+    def take(self, rows: Mask) -> "Column":
+        if rows.all():
+            return self
+        kept = rows.tolist()
+        return replace(self, cells=Cells(compress(self.cells, kept)), lines=list(compress(self.lines, kept)))
+
+    def filled(self, rows: Mask, others: Iterable[str]) -> "Column":
+        """With the cells of `others` in place of those of these rows that are blank."""
+        if not rows.any():
+            return self
+        cells = zip(self.cells, rows.tolist(), others, strict=False)
+        return replace(self, cells=Cells(other if here and is_blank(own) else own for own, here, other in cells))
 
     def without(self, unit: str | None) -> "Column":
         """The column without the `unit` that its cells repeat, as in "12 ms"."""
         if not unit or not self.cells[0].rstrip().endswith(unit):
             return self
-        return Column(self.name, Cells(re.sub(rf"(?<=\d)\s*{unit}\s*$", "", cell) for cell in self.cells), self.lines)
+        return replace(self, cells=Cells(re.sub(rf"(?<=\d)\s*{unit}\s*$", "", cell) for cell in self.cells))
 
 
 @dataclass(frozen=True)
@@ -75,7 +112,13 @@ class Sheet:
 
     names: list[str]
     columns: dict[str, Column]
-    delimiter: str | None  # None for JSON Lines, and for a single column.
+    delimiter: str | None  # None for JSON, and for a single column.
+    head: dict[str, list[str]]  # The first cells of every column, by name.
+
+    def take(self, rows: Mask) -> "Sheet":
+        columns = {role: column.take(rows) for role, column in self.columns.items()}
+        head = {name: list(compress(cells, rows[:HEAD].tolist())) for name, cells in self.head.items()}
+        return replace(self, columns=columns, head=head)
 
 
 @dataclass(frozen=True)
@@ -84,7 +127,7 @@ class Wanted:
 
     knows: Callable[[str], bool]  # Whether a name marks its line as the header.
     choose: Callable[[list[str]], dict[str, int]]  # From a header to each role's position. May raise InputError.
-    sparse: tuple[str, ...] = ()  # Roles that a JSON object may lack. Its cell is then "null".
+    numeric: tuple[str, ...] | None = None  # The roles that tell a row of data from other lines, if not all do.
 
 
 def by_name(required: Sequence[str], optional: Sequence[str] = ()) -> Wanted:
@@ -105,6 +148,10 @@ def by_name(required: Sequence[str], optional: Sequence[str] = ()) -> Wanted:
     return Wanted(lambda name: key(name) in roles, choose)
 
 
+def is_blank(cell: str) -> bool:
+    return cell.strip().casefold() in _BLANK
+
+
 def words(name: str) -> list[str]:
     """The same for "Arrival (ms)", "arrival_ms" and "arrivalMs"."""
     name = unicodedata.normalize("NFKC", name).replace("\N{GREEK SMALL LETTER MU}", "u")
@@ -116,5 +163,5 @@ def key(name: str) -> str:
     return "".join(words(name))
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[object]) -> str:
     return ", ".join(map(shown, names[:12])) + (f" and {len(names) - 12} more" if len(names) > 12 else "")

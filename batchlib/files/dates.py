@@ -53,7 +53,7 @@ def _stamps(column: Column, cells: np.ndarray, rows: Ints, day_first: bool | Non
             raise column.error(left[0], "is not a date and time, with any zone as Z or an offset", _FIX)
         zoned.add(bool(parts["zone"]))
         if len(zoned) > 1:
-            problem = f"has {'a' if parts['zone'] else 'no'} time zone, unlike line {column.lines[0]}"
+            problem = f"has {'a' if parts['zone'] else 'no'} time zone, unlike {column.place(0)}"
             raise column.error(left[0], problem, "give every time a zone, or none")
         if day_first is None and _format(parts, True) != _format(parts, False):
             day_first = _order(column, cells)

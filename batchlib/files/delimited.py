@@ -13,7 +13,7 @@ from itertools import chain, islice
 from operator import itemgetter
 
 from batchlib.errors import InputError
-from batchlib.files.columns import BLOCK, Cells, Column, Sheet, Wanted
+from batchlib.files.columns import BLOCK, HEAD, Cells, Column, Sheet, Wanted
 from batchlib.files.header import Header, find_header
 from batchlib.files.text import MOST_BYTES, Notes, is_comment, shown, some_lines
 
@@ -33,12 +33,15 @@ def read_delimited(text: list[str], wanted: Wanted, notes: Notes) -> Sheet:
 
     lines = array("q")
     columns = {role: Column(header.names[at], Cells(), lines) for role, at in chosen.items()}
-    sorter = _Sorter(header.names, set(chosen.values()))
+    numeric = {at for role, at in chosen.items() if role in (wanted.numeric or chosen)}
+    sorter = _Sorter(header.names, numeric)
+    head: list[Row] = []
     usual_limit = csv.field_size_limit(MOST_BYTES)  # A logged prompt may be long.
     try:
         for starts, rows in _blocks(text, header, sorter.odd):
             starts, rows = sorter.records(starts, rows)
             lines.extend(starts)
+            head += rows[: HEAD - len(head)]
             for role, at in chosen.items():
                 columns[role].cells.extend(list(map(itemgetter(at), rows)))
     finally:
@@ -46,7 +49,8 @@ def read_delimited(text: list[str], wanted: Wanted, notes: Notes) -> Sheet:
     if not lines:
         raise InputError(f"has no rows below the header on line {header.line}")
     notes.extend(f"{what} {some_lines(where)}" for what, where in sorter.odd.items())
-    return Sheet(header.names, columns, header.delimiter if len(header.names) > 1 else None)
+    by_column = {name: [row[at].strip() for row in head] for at, name in enumerate(header.names)}
+    return Sheet(header.names, columns, header.delimiter if len(header.names) > 1 else None, by_column)
 
 
 def _blocks(text: list[str], header: Header, odd: dict[str, list[int]]) -> Iterator[tuple[Sequence[int], list[Row]]]:

@@ -49,7 +49,7 @@ def _names(content: str, delimiter: str) -> list[str]:
 
 def _likeness(names: list[str], below: str, wanted: Wanted) -> Likeness:
     known = sum(wanted.knows(name) for name in names if len(name) < 200)
-    all_words = bool(names) and not any(re.match(r"[-+]?\d", name) for name in names)
+    all_words = bool(names) and not any(re.match(r"[-+]?\d(?![\d.]*%)", name) for name in names)  # "99%" is a name.
     return Likeness(
         has_a_known_name=known > 0,
         signs=known + 1 if all_words else known,

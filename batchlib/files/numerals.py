@@ -80,7 +80,7 @@ class Numerals:
         elif usual_point:
             return "."
         elif mark := _CUSTOM.get((self.sheet.delimiter, sign)):
-            where = f"line {column.lines[row]}, column {shown(column.name)}"
+            where = f"{column.place(row)}, column {shown(column.name)}"
             fix = f'if that is wrong, pass decimal="{_OTHER[mark]}"'
             self.notes.append(f"{where}: took {shown(cell)} as {_plain(cell, mark)}; {fix}")
             return mark

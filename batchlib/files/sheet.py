@@ -1,11 +1,13 @@
-"""From the text of a CSV, TSV or JSON Lines file to columns of text."""
+"""From the text of a CSV, TSV or JSON file, or of an access log, to columns of text."""
 
 import re
 from itertools import islice
 
 from batchlib.errors import InputError
+from batchlib.files.access_log import REQUEST, access_records
 from batchlib.files.columns import Sheet, Wanted
 from batchlib.files.delimited import read_delimited
+from batchlib.files.records import collect
 from batchlib.files.text import Notes, is_comment
 
 MOST_LINES = 5_000_000
@@ -22,10 +24,10 @@ def read_sheet(text: str, wanted: Wanted, notes: Notes) -> Sheet:
     if not top:
         raise InputError("is empty")
     start = next((line for line in top if not is_comment(line)), "")
-    if re.match(r"[\[{]$|\[\s*[{\]]", start):
-        raise InputError("is one JSON document, not JSON Lines: write one object on each line")
-    if any(re.match(r'{\s*"[^"]', line) for line in top):
-        from batchlib.files.json_lines import read_json_lines  # Only JSON needs msgspec.
+    if re.match(r"[\[{]$|\[\s*[{\]]", start) or any(re.match(r'{\s*"[^"]', line) for line in top):
+        from batchlib.files.json_text import read_json  # Only JSON needs msgspec.
 
-        return read_json_lines(lines, wanted, notes)
+        return read_json(lines, wanted, notes)
+    if REQUEST.match(start):
+        return collect(access_records(lines, notes), wanted)
     return read_delimited(lines, wanted, notes)

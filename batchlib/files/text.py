@@ -1,9 +1,12 @@
 """Opening a user's text file, whatever saved it, and telling the user what was found there."""
 
+import gzip
+import io
 import math
 import os
 import re
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +24,10 @@ _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # For a file that starts
 _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet or a zip archive: save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "a spreadsheet: save it as CSV",
-    b"\x1f\x8b": "compressed with gzip: unpack it",
+    b"\x1f\x8b": "compressed twice: unpack it",
+    b"\xfd7zXZ": "compressed with xz: unpack it",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd: unpack it",
+    b"BZh9": "compressed with bzip2: unpack it",
     b"PAR1": "a Parquet file: export it as CSV",
 }
 
@@ -74,10 +80,22 @@ def _content(file: Path, most_bytes: int) -> bytes:
         content = raw.read((size or most_bytes) + 1)  # A pipe does not know its size.
     if len(content) > most_bytes:
         raise InputError(f"goes on and on, and {limit}")
+    if content.startswith(b"\x1f\x8b") and len(content := _unpacked(content, most_bytes)) > most_bytes:
+        raise InputError(f"is too large once unpacked, since {limit}")
+    if content[257:263] in (b"ustar\0", b"ustar "):
+        raise InputError("is a tar archive: unpack it")
     for start, what in _NOT_TEXT.items():
         if content.startswith(start):
             raise InputError(f"is {what}")
     return content
+
+
+def _unpacked(content: bytes, most_bytes: int) -> bytes:
+    """Stops just past the limit, however much the rest would come to."""
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(content)).read(most_bytes + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError("is a gzip file that is damaged or cut short: copy it again") from None
 
 
 def _decoded(content: bytes, notes: Notes) -> str:

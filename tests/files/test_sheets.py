@@ -1,18 +1,21 @@
 """One log, saved in many ways, is one workload."""
 
 import gzip
+import json
 import warnings
 
 import pytest
 
 from batchlib import InputError
 from batchlib.files.logs import read_workload
+from batchlib.files.text import reading
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 CLEAN = "arrival_ms,input_tokens,who\n0,12,Zoë\n2.5,1500,b\n1234.125,7,c\n"
 JSON = '{"arrival_ms": 0, "input_tokens": 12}\n{"arrival_ms": 2.5, "input_tokens": 1500}\n'
 JSON += '{"arrival_ms": 1234.125, "input_tokens": 7}\n'
+ARRAY = json.dumps(list(map(json.loads, JSON.splitlines())), indent=2)
 
 
 def assert_same(path):
@@ -40,6 +43,15 @@ SAME = {
     "empty rows": "\n,,\n" + CLEAN.replace("\n", ",\n  \n,,\n"),
     "index column": ",input_tokens,arrival_ms\n#1,12.0,0\n#2,1.5e3,+2.5\n#3,７,1234.125",
     "units in cells": "arrival_ms,input_tokens\n0 ms,12\n2.5ms,1500\n1234.125 ms,7",
+    "gzip": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
+    "gzip files joined": b"".join(gzip.compress(line.encode(), mtime=0) for line in JSON.splitlines(keepends=True)),
+    "JSON array": ARRAY,
+    "JSON array on one line": ARRAY.replace("\n", ""),
+    "JSON array in an object": f'{{"saved": {{"time": 3}}, "data": {{"requests": {ARRAY}}}}}'.replace("\n", ""),
+    "JSON objects of several lines": ARRAY.strip("[]").replace("},", "}"),
+    "JSON lists": '{"arrival_ms": [0, 2.5, 1234.125], "input_tokens": [12, 1500, 7], "tags": ["a"]}',
+    "nested JSON": JSON.replace('"input_tokens"', '"usage": {"prompt_tokens"').replace("}", "}}"),
+    "nested rivals": JSON.replace("}", ', "upstream": {"timestamp": 4, "input_tokens": 9}}'),
     "long cell": CLEAN.replace("Zoë", "x" * 200_000),
     "JSON strings and keys": JSON.replace("2.5", '"2.5"').replace('"input_tokens": 7', '"x": [], "InputTokens": 7'),
 }
@@ -108,8 +120,14 @@ def test_a_bad_cell_is_named_by_its_line_in_the_file(saved, cell):
         (JSON.replace("1500", "true"), "line 2, column 'input_tokens'"),
         (JSON.replace(', "input_tokens": 1500', ""), "line 2: the key 'input_tokens' is missing"),
         (JSON.replace(', "input_tokens": 12', ""), "line 2: the key 'input_tokens' is not on line 1"),
-        ('[{"arrival_ms": 0}]', "one object on each line"),
-        (gzip.compress(CLEAN.encode(), mtime=0), "unpack it"),
+        (ARRAY[:-9], r"line \d+, character \d+: the JSON is broken or cut short"),
+        (ARRAY.replace("1500", '"many"'), "record 2, column 'input_tokens': 'many'"),
+        ("[]", "holds no records"),
+        ('[{"arrival_ms": 0}, 3]', "record 2 is not a JSON object"),
+        ('{\n"arrival_ms": 0}', "no array of requests"),
+        ('{"log": [{"seen": 0}, {"seen": 1}]}', "time_column.*'seen'"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
+        (gzip.compress(b"x" * 257 + b"ustar\0", mtime=0), "a tar archive"),
         (b"PK\x03\x04", "save it as CSV"),
     ],
 )
@@ -132,6 +150,11 @@ def test_the_limits_are_checked_before_any_row(saved):
         file.truncate(501_000_000)
     with pytest.raises(InputError, match="has 501 MB, and the limit is 500 MB"):
         read_workload(huge)
+
+
+def test_the_limit_applies_after_unpacking(saved):
+    with pytest.raises(InputError, match="too large once unpacked"), reading(saved(gzip.compress(b"0\n" * 501)), 1000):
+        pass
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252", "shift_jis", "gbk"])

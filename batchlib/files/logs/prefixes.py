@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from batchlib.errors import InputError
-from batchlib.files.columns import Column
+from batchlib.files.columns import Column, is_blank
 from batchlib.files.text import Notes, shown
 from batchlib.numeric import Ints, first
 
@@ -30,7 +30,7 @@ def read_prefixes(
         odd = (ids > pieces) if asked else (ids > pieces) | ((ids > 0) & (ids < pieces - 1))
         if (at := first(odd)) is not None:
             raise InputError(
-                f"line {column.lines[order[at]]} has {ids[at]:,} ids for {input_tokens[at]:,} tokens, which does not "
+                f"{column.place(order[at])} has {ids[at]:,} ids for {input_tokens[at]:,} tokens, which does not "
                 f"fit {each:,} tokens an id; pass the right number as prefix_tokens"
             )
     except InputError as error:
@@ -43,7 +43,7 @@ def read_prefixes(
 
 def _ids(column: Column, row: int, cell: str) -> list[int]:
     try:
-        ids = json.loads(cell.strip() or "null") or []
+        ids = [] if is_blank(cell) else json.loads(cell) or []
     except (ValueError, RecursionError):
         ids = None
     if not isinstance(ids, list) or not set(map(type, ids)) <= {int}:
