@@ -95,6 +95,12 @@ class Fleet:
             share * self.backlog_ms(deployment.seqs, deployment.budget, hits_as_on) / np.ptp(self.work.arrival_ms)
         )
 
+    def least_load(self, deployment: Deployment) -> float:
+        """A lower bound that needs no simulation: the load of the prompts alone, in steps that use the whole budget."""
+        tokens = float((self.prompts - self.routing(deployment.replicas).cached_tokens).sum())
+        busy_ms = tokens * (self.cost.prefill_token_ms + self.cost.fixed_ms / deployment.budget)
+        return busy_ms / (deployment.replicas * float(np.ptp(self.work.arrival_ms)))
+
     def alone_ms(self, replicas: int) -> dict[str, Floats]:
         """Each metric, if every request had the server to itself."""
         cost, prompts, outputs = self.cost, self.prompts, self.outputs
@@ -155,7 +161,7 @@ class Fleet:
         return Outcome(
             metrics=_metrics(run.ttft_ms, run.tpot_ms, run.latency_ms),
             preemptions=int(run.preemptions.sum()),
-            most_running=reach(run).most_running,
+            most_running=reach(run, self.cost).most_running,
             hit_rate=run.hit_rate,
             warnings=beyond(self.cost, run),
         )

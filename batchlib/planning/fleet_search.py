@@ -1,7 +1,7 @@
 """Finding the fewest vLLM replicas that meet some targets, and their best slots and token budget."""
 
-import math
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -13,7 +13,7 @@ from batchlib.summary import percentile
 
 SLOTS = (1024, 512, 256, 128, 64, 32, 16, 8, 4, 2, 1)
 BUDGETS = (LARGEST_BUDGET, 2048, 1024, 512, 256, 128, 64, 32, 16)
-SPARE_SLOTS = 1.5  # Where the log never runs out of slots, the plan has so many for each that it used.
+SPARE_SLOTS = 2  # Where the log never runs out of slots, the plan has so many for each that it used.
 CONFIRMATIONS = 3  # After so many exact runs, a miss is answered with another replica and not with another setting.
 
 
@@ -49,8 +49,7 @@ class FleetSearch:
 
     def fewest(self, least: int, most: int) -> Deployment | None:
         def suffice(replicas: int) -> bool:
-            deployment = self.best_on(replicas)
-            return deployment is not None and self.strain(deployment) <= 1
+            return any(self.strain(each) <= 1 for each in self.improvements(replicas))
 
         enough = least
         while enough < most and not suffice(enough):
@@ -58,28 +57,42 @@ class FleetSearch:
         return self.best_on(least + bisect_left(range(least, enough), True, key=suffice))
 
     def best_on(self, replicas: int) -> Deployment | None:
-        """The least strained deployment that keeps up. Budgets are tried downwards, until two in a row are worse."""
-        tried: list[Deployment] = []
-        worse = 0
-        for budget in BUDGETS:
-            widest = self.fleet.roomiest(replicas, budget)
-            if worse == 2 or not self.keeps_up(widest):
-                break
-            here = self.slots_to_try(widest)
-            lowest = min(map(self.strain, tried), default=math.inf)
-            worse = worse + 1 if min(map(self.strain, here)) > lowest * evidence.AS_GOOD else 0
-            tried += here
-        return self.trimmed(min(tried, key=self.rank)) if tried else None
+        found = list(self.improvements(replicas))
+        return self.trimmed(found[-1]) if found else None
 
-    def slots_to_try(self, widest: Deployment) -> list[Deployment]:
+    def improvements(self, replicas: int) -> Iterator[Deployment]:
+        """Deployments that keep up, each better than the last. Budgets go downwards, for as long as that may help."""
+        best = self.fleet.roomiest(replicas)
+        if not self.keeps_up(best):
+            return
+        yield best
+        for budget in BUDGETS:
+            least_strained = widest = self.fleet.roomiest(replicas, budget)
+            for each in self.narrowing(widest):
+                least_strained = each
+                if self.rank(each) >= self.rank(best):
+                    continue
+                if self.keeps_up(each):
+                    yield (best := each)
+                elif each == widest:
+                    return
+                else:
+                    break
+            # A smaller budget is a way to lower TPOT, and the other times pay for it.
+            worse = self.strain(least_strained) > evidence.AS_GOOD * self.strain(best)
+            if worse and self.tightest(self.promises(widest)) != "tpot":
+                return
+            if self.fleet.least_load(widest._replace(budget=budget // 2)) > evidence.MAX_LOAD:
+                return
+
+    def narrowing(self, widest: Deployment) -> Iterator[Deployment]:
         """A cap that was never reached changes nothing. Below that, fewer slots trade TTFT for TPOT."""
-        tried = [widest]
+        yield (wider := widest)
         for seqs in [each for each in SLOTS if each < self.quick(widest).most_running]:
             narrower = widest._replace(seqs=seqs)
-            if self.strain(narrower) > self.strain(tried[-1]) or not self.keeps_up(narrower):
-                break
-            tried.append(narrower)
-        return tried
+            if self.strain(narrower) > self.strain(wider):
+                return
+            yield (wider := narrower)
 
     def rank(self, deployment: Deployment) -> tuple[float, ...]:
         """The least strain; then the lowest mean latency, and the smaller budget.

@@ -27,7 +27,9 @@ class Option(NamedTuple):
 
 def binding_limit(run: Timeline) -> str:
     waited = np.bincount(run.batch, run.fill_wait_ms) > 0
-    limits = np.where(run.batches.reason == "full", "max_batch", np.where(waited, "timeout", "traffic"))
+    # With a cap of one, a request that found an instance free is in a full batch, but the cap held nobody back.
+    crowded = (np.bincount(run.batch) > 1) | (np.bincount(run.batch, run.wait_ms) > 0)
+    limits = np.where((run.batches.reason == "full") & crowded, "max_batch", np.where(waited, "timeout", "traffic"))
     return str(Counter(limits[run.batch].tolist()).most_common(1)[0][0])
 
 

@@ -18,7 +18,7 @@ OVERLOADED = f"The load exceeds the capacity, or leaves under {1 - evidence.MAX_
 LIMITS = {
     "max_batch": "the cap: most requests leave in a full batch",
     "timeout": "the timeout: most requests leave when it runs out, beside an idle instance",
-    "traffic": "the traffic: most requests leave as soon as an instance is free, in a batch that is not full",
+    "traffic": "the traffic: most requests leave as soon as an instance is free, and the cap holds nobody back",
 }
 OTHER = {"latency": "least busy", "busy": "quickest"}
 UNPADDED = "Inputs are sent at their own lengths, so each runs alone: Triton batches only inputs of one shape."

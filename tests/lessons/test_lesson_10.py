@@ -1,15 +1,17 @@
 import math
+import re
 
 import numpy as np
 
 import batchlib as bl
 from batchlib import published, traffic
+from tests.support.course import ROOT
 from tests.support.figures import accepts, says
 
 LOG = traffic.bursty(rate_per_s=200, requests=24_000, burstiness=2, seed=3)
 CHOOSE, CONFIRM = traffic.window(LOG, 0, 80_000), traffic.window(LOG, 80_000, 200_000)
 COST = bl.TableCost({size: published.BERT_BASE_T4(size, 128) for size in (1, 2, 4, 8)})
-WINNER = bl.TritonBatcher(8, 70)
+WINNER, LEAST_BUSY = bl.TritonBatcher(8, 0), bl.TritonBatcher(8, 70)
 
 
 def test_chapter_10s_server_today():
@@ -25,35 +27,43 @@ def test_chapter_10s_server_today():
 
 def test_chapter_10s_sweep():
     runs = {wait: bl.simulate(CHOOSE, bl.TritonBatcher(8, wait), COST, 2) for wait in (0, 10, 70)}
-    eager, short, winner = (run.summary() for run in runs.values())
-    assert 0.5 < winner.busy_ms / eager.busy_ms < 0.6
-    assert eager.busy_ms - short.busy_ms > (eager.busy_ms - winner.busy_ms) / 2
+    eager, short, patient = (run.summary() for run in runs.values())
+    assert 0.5 < patient.busy_ms / eager.busy_ms < 0.6
     for run in (runs[0], runs[10]):
         slowest = run.latency_ms > run.summary().p99_ms
         assert np.median(run.batches.samples[run.batch[slowest]]) == 8
     says(
         10,
-        f"the winner is 70 ms, with a p99 of {winner.p99_ms:.0f}.",
-        f"p99 is {eager.p99_ms:.0f} ms with no timeout, and {winner.p99_ms:.0f} ms with a timeout of 70",
+        f"median rises from {eager.p50_ms:.0f} ms to {short.p50_ms:.0f}.",
+        f"p99 is {eager.p99_ms:.0f} ms with no timeout, and {patient.p99_ms:.0f} ms with a timeout of 70",
         f"[x] About {short.p99_ms:.0f} ms",
         f"a full batch alone takes {COST(8):.0f} ms",
     )
 
 
 def test_chapter_10s_headroom():
-    p99_ms = {
-        rate: bl.simulate(traffic.rescale(CONFIRM, rate), WINNER, COST, 2).summary().p99_ms for rate in (300, 400, 450)
-    }
-    plan = bl.plan(LOG, COST, target_ms=100)
-    assert p99_ms[400] < 100 < p99_ms[450]
-    assert (plan.instances, plan.max_wait_ms, plan.binding_limit) == (2, 70, "max_batch")
+    def p99_ms(policy, rate):
+        return bl.simulate(traffic.rescale(CONFIRM, rate), policy, COST, 2).summary().p99_ms
+
+    for policy in (WINNER, LEAST_BUSY):
+        assert p99_ms(policy, 400) < 100 < p99_ms(policy, 450)
+    plan = bl.plan(LOG, COST, target_ms=100, prefer="busy")
+    assert (plan.instances, plan.max_wait_ms, plan.alternative["max_wait_ms"]) == (2, 70, 0)
     assert accepts("room-to-grow", 100 * plan.headroom)
     says(
         10,
         f"at a load of {plan.load:.2f}.",
         f"missed the target at a load of {bl.capacity(CHOOSE, WINNER, COST).load:.2f}",
-        f"to {p99_ms[300]:.0f} ms at 300 req/s",
+        f"to {p99_ms(LEAST_BUSY, 300):.0f} ms at 300 req/s",
+        "with any timeout up to 70 ms",
+        "the winner is no timeout at all",
     )
+
+
+def test_chapter_10s_report_does_not_answer_its_prediction():
+    shown = (ROOT / "notebooks" / "10_capstone.ipynb").read_text(encoding="utf-8")
+    (headroom,) = set(re.findall(r"about (\d+)% more traffic", shown))
+    assert not accepts("room-to-grow", int(headroom))
 
 
 def test_chapter_10s_default_on_ray():

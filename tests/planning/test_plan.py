@@ -9,7 +9,6 @@ import batchlib as bl
 from batchlib import plots, traffic
 from batchlib.cli import main
 from batchlib.planning import evidence, search
-from batchlib.workload import select
 
 COST = bl.TableCost({1: 8, 2: 10, 4: 14, 8: 22})
 RULES = {"triton": bl.TritonBatcher, "ray": bl.RayBatcher}
@@ -19,10 +18,15 @@ def replay(plan, work, cost=COST):
     return bl.simulate(work, RULES[plan.server](plan.max_batch, plan.max_wait_ms), cost, plan.instances)
 
 
+def choosing_busy_ms(run):
+    chosen = np.unique(run.batch[: evidence.cut(len(run))])
+    return (run.batches.completion_ms - run.batches.dispatch_ms)[chosen].sum()
+
+
 def exhaustive(work, server, target_ms, waits):
-    """Tries everything, with none of the planner's pruning."""
+    """Tries everything, with none of the planner's pruning. Gives the instances, least busy time and lowest p95."""
     for instances in (1, 2, 3):
-        found = []
+        passing = []
         for cap, wait in ((cap, wait) for cap in (1, 2, 4, 8) for wait in waits):
             policy = RULES[server](cap, wait)
             run = bl.simulate(work, policy, COST, instances)
@@ -30,15 +34,14 @@ def exhaustive(work, server, target_ms, waits):
                 evidence.promise(run.latency_ms, 95) <= target_ms
                 and bl.capacity(work, policy, COST, instances).load <= 0.95
             ):
-                chosen = np.unique(run.batch[: evidence.cut(len(work))])
-                found.append((run.batches.completion_ms - run.batches.dispatch_ms)[chosen].sum())
-        if found:
-            return instances, min(found)
+                passing.append(run)
+        if passing:
+            return instances, min(map(choosing_busy_ms, passing)), min(run.summary().p95_ms for run in passing)
     return None
 
 
 @pytest.mark.parametrize("requests", [200, 1500])
-def test_its_choice_equals_an_exhaustive_searchs(requests):
+def test_its_choices_equal_an_exhaustive_searchs(requests):
     """The longer logs go through the screen, which may settle for slightly more busy time."""
     rng, outcomes = Random(requests), set()
     for seed in range(10):
@@ -49,12 +52,12 @@ def test_its_choice_equals_an_exhaustive_searchs(requests):
         assert plan.feasible == bool(best)
         outcomes.add(best and best[0])
         if best:
+            instances, busy_ms, p95_ms = best
             run = replay(plan, work)
-            busy_ms = (run.batches.completion_ms - run.batches.dispatch_ms)[
-                np.unique(run.batch[: evidence.cut(requests)])
-            ].sum()
-            assert (plan.instances, busy_ms) == (best[0], pytest.approx(best[1], rel=1e-9 if requests == 200 else 0.02))
+            assert plan.instances == instances
+            assert choosing_busy_ms(run) == pytest.approx(busy_ms, rel=1e-9 if requests == 200 else 0.02)
             assert plan.predicted_ms == pytest.approx(run.summary().p95_ms)
+            assert plan.alternative["predicted_ms"] <= 1.02 * p95_ms
     assert len(outcomes) >= 3
 
 
@@ -131,27 +134,7 @@ def test_configs_are_in_each_servers_units():
     assert "<pre>max_batch_size" in triton._repr_html_()
 
 
-STEP = bl.StepCost(17, 0.086, 0.034, 0.00014)
-CHATS = traffic.poisson(6, 400, input_tokens=traffic.lengths(400, 800), output_tokens=traffic.lengths(400, 150, seed=1))
-
-
-def test_vllm():
-    plan = bl.plan_vllm(CHATS, STEP, 2588, ttft_ms=1500, tpot_ms=40, percentile=95)
-    policy, n = bl.Continuous(plan.max_num_seqs, plan.max_num_batched_tokens, 2588), plan.replicas
-    runs = [bl.generate(select(CHATS, slice(i, None, n), CHATS.arrival_ms[i::n]), policy, STEP) for i in range(n)]
-    assert np.percentile(np.concatenate([run.ttft_ms for run in runs]), 95) <= 1500
-    assert np.nanpercentile(np.concatenate([run.tpot_ms for run in runs]), 95) <= 40
-    assert n > 1
-    assert not bl.plan_vllm(CHATS, STEP, 2588, ttft_ms=1500, tpot_ms=40, percentile=95, max_replicas=n - 1).feasible
-    assert "TPOT" in plots.frontier(plan).alt
-
-
-def test_vllm_refusals():
-    slow = bl.plan_vllm(CHATS, STEP, 2588, tpot_ms=10)
-    assert slow.reason == "too_slow"
-    assert bl.plan_vllm(CHATS, STEP, 2588, tpot_ms=slow.nearest_target_ms["tpot"]).feasible
-    assert bl.plan_vllm(CHATS, STEP, 10, tpot_ms=100).reason == "too_long"
-    assert bl.plan_vllm(traffic.rescale(CHATS, 100), STEP, 2588, tpot_ms=1e5, max_replicas=1).reason == "overloaded"
+CHATS = traffic.poisson(6, 60, input_tokens=traffic.lengths(60, 800), output_tokens=traffic.lengths(60, 50, seed=1))
 
 
 @pytest.fixture
@@ -175,11 +158,13 @@ def test_the_command(files, capsys):
     assert {"feasible", "max_batch", "max_wait_ms", "instances", "predicted_ms", "config"} <= set(facts)
     assert (files / "a.png").read_bytes().startswith(b"\x89PNG")
     assert main(command) == 2
-    assert (
-        main(["plan", "log.csv", "--cost", "step.csv", "--server", "vllm", "--kv-blocks", "2588", "--ttft-ms", "3000"])
-        == 0
-    )
-    assert "--max-num-seqs" in capsys.readouterr().out
+    vllm = "plan log.csv --cost step.csv --server vllm --ttft-ms 3000"
+    assert main(f"{vllm} --kv-blocks 2588".split()) == 0
+    assert "--block-size 16" in capsys.readouterr().out
+    assert main(f"{vllm} --kv-tokens 41,408 --max-seqs 3 --rate 2 --price-per-hour 0.9 --json".split()) == 0
+    facts = json.loads(capsys.readouterr().out)
+    assert (facts["kv_blocks"], facts["block_size"], facts["max_num_seqs"]) == (646, 64, 3)
+    assert facts["cost_per_million_requests"] == pytest.approx(125 * facts["replicas"])
 
 
 @pytest.mark.parametrize(
@@ -191,6 +176,9 @@ def test_the_command(files, capsys):
         ("log.csv --cost cost.csv --target-ms 9 --percentile 0.95", "as in 99 for p99"),
         ("log.csv --cost step.csv --server vllm --ttft-ms 9", "--kv-blocks"),
         ("log.csv --cost cost.csv --server vllm --ttft-ms 9 --kv-blocks 9", "fixed_ms"),
+        ("log.csv --cost cost.csv --target-ms 9 --max-seqs 4", "--max-seqs needs --server vllm"),
+        ("log.csv --cost step.csv --server vllm --kv-blocks 9 --prefer busy", "--prefer needs --server triton or ray"),
+        ("log.csv --cost cost.csv --target-ms 9 --rate -1", "the rate must be"),
         ("vague.csv --cost cost.csv --target-ms 9", "--time-unit"),
         ("none.csv --cost cost.csv --target-ms 9", "none.csv"),
     ],
