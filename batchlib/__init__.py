@@ -12,6 +12,7 @@ from batchlib.files import (
     read_generation,
     read_vllm_log,
     read_workload,
+    recorded_load_test,
     recorded_scrapes,
     recording,
 )
@@ -49,6 +50,7 @@ __all__ = [
     "read_generation",
     "read_vllm_log",
     "read_workload",
+    "recorded_load_test",
     "recorded_scrapes",
     "recording",
     "simulate",

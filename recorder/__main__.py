@@ -5,10 +5,27 @@ from http.client import HTTPException
 
 from batchlib import InputError
 from batchlib.files import recordings
-from recorder import on_ray, on_triton, on_vllm, options, report, store, vllm_diagnoses, vllm_scrapes
+from recorder import (
+    on_llama,
+    on_ray,
+    on_triton,
+    on_vllm,
+    options,
+    report,
+    store,
+    vllm_diagnoses,
+    vllm_flags,
+    vllm_scrapes,
+)
 from recorder.experiment import ServerError
 
-COMMANDS = {"vllm": on_vllm.main, "vllm-scrapes": vllm_scrapes.main, "vllm-diagnoses": vllm_diagnoses.main}
+COMMANDS = {
+    "llama": on_llama.main,
+    "vllm": on_vllm.main,
+    "vllm-scrapes": vllm_scrapes.main,
+    "vllm-diagnoses": vllm_diagnoses.main,
+    "vllm-flags": vllm_flags.main,
+}
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -2,6 +2,10 @@
 
 import argparse
 import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
 
@@ -44,6 +48,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def log_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """For `read_workload` and `read_generation`."""
     return {name: vars(args)[name] for name in LOG_OPTIONS if vars(args)[name] is not None}
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Prints a reader's warnings. In those and in its errors, keywords become flags."""
+    try:
+        with warnings.catch_warnings(record=True, action="always") as notes:
+            yield
+    except InputError as error:
+        raise InputError(as_flags(str(error))) from None
+    for note in notes:
+        print(f"Warning: {as_flags(str(note.message))}", file=sys.stderr)
 
 
 def read_log(args: argparse.Namespace) -> Workload:

@@ -1,11 +1,10 @@
 """Load-test an OpenAI-style endpoint with a log's arrivals and lengths, or with a probe."""
 
 import argparse
-import sys
-import warnings
 from pathlib import Path
 
 from batchlib.cli import log_options
+from batchlib.files import read_workload
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from batchlib.endpoint import replay_to
 
-    with warnings.catch_warnings(record=True, action="always") as notes:
-        log = log_options.read_log(args) if args.log else None
-    for note in notes:
-        print(f"Warning: {log_options.as_flags(str(note.message))}", file=sys.stderr)
+    with log_options.reported():
+        log = read_workload(args.log, **log_options.log_keywords(args)) if args.log else None
     options = {name: vars(args)[name] for name in ("requests", "model", "timeout_s", "force")}
     replay_to(args.url, log, args.out, rate_per_s=args.rate, **options)
     return 0

@@ -9,7 +9,7 @@ from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 from batchlib import traffic
 from batchlib.endpoint import loads
 from batchlib.endpoint.address import Endpoint
-from batchlib.endpoint.client import LATE_MS, Client
+from batchlib.endpoint.client import Client
 from batchlib.endpoint.stream import Exchange
 from batchlib.errors import InputError
 from batchlib.numeric import count, number, several
@@ -100,10 +100,8 @@ def _times_ms(each: Exchange) -> tuple[float, float, float]:
 
 
 def _as_csv(exchanges: list[Exchange]) -> str:
-    lines, origin_ms = (
-        ["arrival_ms,first_token_ms,completion_ms,input_tokens,output_tokens,status"],
-        exchanges[0].arrival_ms,
-    )
+    lines = ["arrival_ms,first_token_ms,completion_ms,input_tokens,output_tokens,status"]
+    origin_ms = exchanges[0].arrival_ms
     for each in exchanges:
         answer = (each.first_token_ms, each.completion_ms) if each.status == "ok" else (None, None)
         times = ["" if time_ms is None else f"{time_ms - origin_ms:.2f}" for time_ms in (each.arrival_ms, *answer)]
@@ -119,10 +117,10 @@ def _doubts(client: Client) -> list[str]:
     if cancelled := sum(each.status == "cancelled" for each in client.exchanges):
         doubts.append(f"{cancelled:,} had not ended when you interrupted, and those are marked as cancelled.")
     if client.late_ms or client.stalls_ms:
+        late = f", and sent {several(len(client.late_ms), 'request')} late" if client.late_ms else ""
         doubts.append(
-            f"this client fell behind, by up to {max(client.late_ms + client.stalls_ms):,.0f} ms, and "
-            f"{len(client.late_ms):,} left more than {LATE_MS} ms late. Such delays are not the server's. If they are "
-            "large beside the times above, use a quieter machine or a lower rate."
+            f"this client fell behind by up to {max(client.late_ms + client.stalls_ms):,.0f} ms{late}. Such delays are "
+            "not the server's. If they are large beside the times above, use a quieter machine or a lower rate."
         )
     served = [each for each in client.exchanges if each.status == "ok"]
     if short := sum(each.output_tokens < each.asked_tokens for each in served):

@@ -8,6 +8,7 @@ from batchlib.files.logs.options import LogOptions as LogOptions
 from batchlib.files.public import fetch as fetch
 from batchlib.files.public import is_fetched as is_fetched
 from batchlib.files.public import public_file as public_file
+from batchlib.files.recordings import recorded_load_test as recorded_load_test
 from batchlib.files.recordings import recorded_scrapes as recorded_scrapes
 from batchlib.files.recordings import recording as recording
 from batchlib.files.scrapes import read_counters as read_counters

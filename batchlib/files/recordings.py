@@ -1,4 +1,4 @@
-"""This project's recordings of real Triton and Ray servers, and its scrapes of Triton and vLLM."""
+"""This project's recordings of real Triton, Ray and llama.cpp servers, and its scrapes of Triton and vLLM."""
 
 import csv
 import json
@@ -74,3 +74,14 @@ def recorded_scrapes(name: str) -> tuple[Path, Path]:
     if name not in folders:
         raise InputError(f"there are no scrapes named {name!r}; choose from {', '.join(sorted(folders))}")
     return folders[name] / f"{name}.before.prom", folders[name] / f"{name}.after.prom"
+
+
+def recorded_load_test(name: str) -> Path:
+    """The file that `batchlib replay` wrote for a real llama.cpp server, with 4 slots and a budget of 256 tokens.
+
+    The names are "probe-1", "light-1", "medium-1" and "heavy-1", and the same for rounds 2 and 3.
+    """
+    paths = {path.stem: path for path in FOLDER.glob("llama.cpp-*/*.csv")}
+    if name not in paths:
+        raise InputError(f"there is no load test named {name!r}; choose from {', '.join(sorted(paths))}")
+    return paths[name]

@@ -5,7 +5,7 @@ from batchlib.tokens.coverage import beyond as beyond
 from batchlib.tokens.coverage import fitted_reach as fitted_reach
 from batchlib.tokens.coverage import reach as reach
 from batchlib.tokens.coverage import with_reach as with_reach
-from batchlib.tokens.fit import fit_step_cost
+from batchlib.tokens.fitting import fit_runs, fit_step_cost
 from batchlib.tokens.generation import Generation
 from batchlib.tokens.hardware import ModelShape, roofline_ms
 from batchlib.tokens.policies import TGI, Continuous, Reserving, Static, StepCost, Unchunked
@@ -27,6 +27,7 @@ __all__ = [
     "Static",
     "StepCost",
     "Unchunked",
+    "fit_runs",
     "fit_step_cost",
     "generate",
     "roofline_ms",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from batchlib.numeric import Floats
 from batchlib.tokens.generation import Generation
 from batchlib.tokens.policies import StepCost
 
@@ -19,14 +20,19 @@ class Reach:
     longest_request: int
 
 
-def reach(run: Generation) -> Reach:
-    """Of a simulated run, which knows when each request was admitted."""
+def reach(run: Generation, cost: StepCost) -> Reach:
+    """Of a run simulated with this cost, which knows when each request was admitted."""
+    left_ms = run.completion_ms - cost.overhead_ms - 1e-6  # A slot is free before the overhead is paid.
     prompts = np.asarray(run.work.input_tokens)[run.served]
-    most = 0
-    for replica in np.unique(run.replica[run.served]):
-        admitted, ended = (np.sort(times[run.replica == replica]) for times in (run.dispatch_ms, run.completion_ms))
-        most = max(most, int((np.arange(1, len(admitted) + 1) - ended.searchsorted(admitted, "right")).max()))
-    return Reach(most, int(prompts.max(initial=0)), int((prompts + run.output_tokens[run.served]).max(initial=0)))
+    requests = prompts + run.output_tokens[run.served]
+    shares = [run.replica == replica for replica in np.unique(run.replica[run.served])]
+    most = max((most_at_once(run.dispatch_ms[share], left_ms[share]) for share in shares), default=0)
+    return Reach(most, int(prompts.max(initial=0)), int(requests.max(initial=0)))
+
+
+def most_at_once(start_ms: Floats, end_ms: Floats) -> int:
+    started = np.arange(1, len(start_ms) + 1)
+    return int((started - np.sort(end_ms).searchsorted(np.sort(start_ms), "right")).max(initial=0))
 
 
 def fitted_reach(cost: StepCost) -> Reach | None:
@@ -43,7 +49,7 @@ def beyond(cost: StepCost, run: Generation) -> list[str]:
     """A warning, if a simulated run has larger batches or longer requests than any that `cost` was fitted on."""
     if (seen := fitted_reach(cost)) is None:
         return []
-    here = reach(run)
+    here = reach(run, cost)
     sizes = (
         (here.most_running, seen.most_running, "{:,} requests running at once"),
         (here.longest_prompt, seen.longest_prompt, "prompts of {:,} tokens"),

@@ -78,13 +78,15 @@ def test_the_real_server():
     fitted = bl.fit_step_cost(real.work, vllm, real.first_token_ms + hide, real.completion_ms + hide)
     runs = real, bl.generate(real.work, vllm, fitted), bl.generate(real.work, bl.Continuous(256, 2048), fitted)
     ttft_s, tpot_ms = [run.ttft_ms[150:].mean() / 1000 for run in runs], [run.tpot_ms[150:].mean() for run in runs]
-    assert [ttft_s[1], tpot_ms[1]] == pytest.approx([ttft_s[0], tpot_ms[0]], rel=0.03) and tpot_ms[2] > 2 * tpot_ms[1]
+    assert [ttft_s[1], tpot_ms[1]] == pytest.approx([ttft_s[0], tpot_ms[0]], rel=0.03) and round(
+        tpot_ms[2] / tpot_ms[1]
+    ) == 2
     says(
         8,
         f"about {np.bincount(runs[1].steps.step).mean():.0f} requests run at once",
         f"takes about {2588 * vllm.block_size * fitted.context_token_ms:.0f} ms of each step",
         f"the mean TPOT of {tpot_ms[1]:.0f} ms?",
-        "[x] It more than doubles",
+        "[x] It about doubles",
         f"rises to {tpot_ms[2]:.0f} ms, while the TTFT falls from {ttft_s[1]:.0f} s to {ttft_s[2]:.0f}.",
     )
 

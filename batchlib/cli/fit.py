@@ -1,0 +1,47 @@
+"""Fit a server's step costs to the runs of a load test."""
+
+import argparse
+from pathlib import Path
+
+from batchlib.cli import log_options
+from batchlib.errors import InputError
+from batchlib.files import read_generation, step_cost_csv
+from batchlib.numeric import count
+from batchlib.saving import check_target, save
+from batchlib.tokens import Continuous, fit_runs
+
+BLOCK_SIZE = 16
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "runs", type=Path, nargs="+", metavar="RUN", help="from `batchlib replay`, or a benchmark's file"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="STEP.csv")
+    parser.add_argument("--force", action="store_true", help="replace STEP.csv if it exists")
+    server = parser.add_argument_group("the server's settings during the runs")
+    server.add_argument("--max-seqs", type=int, default=256, metavar="N", help="its slots; default: 256")
+    server.add_argument("--token-budget", type=int, default=2048, metavar="N", help="for each step; default: 2048")
+    server.add_argument("--kv-tokens", type=int, metavar="N", help="its cache; default: no limit")
+    log_options.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+
+    blocks = None if args.kv_tokens is None else count("--kv-tokens", args.kv_tokens, least=BLOCK_SIZE) // BLOCK_SIZE
+    policy = Continuous(
+        count("--max-seqs", args.max_seqs), count("--token-budget", args.token_budget), blocks, BLOCK_SIZE
+    )
+    check_target(args.out, args.force)
+    if any(args.out.resolve() == path.resolve() for path in args.runs):
+        raise InputError(f"{args.out} is one of the runs; choose another name for --out")
+    with log_options.reported():
+        runs = {str(path): read_generation(path, **log_options.log_keywords(args)) for path in args.runs}
+    for name, each in runs.items():
+        print(f"Read {name}: {each.served.sum():,} of {len(each):,} requests were answered.", flush=True)
+    with tqdm(desc="Fitting", unit=" trials", delay=0.5, leave=False) as bar:
+        fit = fit_runs(runs, policy, progress=bar.update)
+    save(args.out, step_cost_csv(fit.cost))
+    print(f"\n{fit}\n\nThe step cost is in {args.out}")
+    return 0

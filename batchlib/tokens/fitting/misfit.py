@@ -1,0 +1,98 @@
+"""How far a simulation is from the observed times, and how much each difference should count."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from batchlib.numeric import Floats
+from batchlib.tokens.policies import Continuous, StepCost
+from batchlib.tokens.simulator import generate
+from batchlib.workload import Workload, select
+
+METRICS = ("TTFT", "TPOT", "latency")
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A run's requests in order of arrival, and a row of their times for each of the `METRICS`. NaN means not observed."""
+
+    work: Workload
+    times_ms: Floats
+
+    def simulated_ms(self, policy: Continuous, cost: StepCost) -> Floats:
+        run = generate(self.work, policy, cost)
+        return metrics_ms(self.work, run.first_token_ms, run.completion_ms)
+
+    def opening(self, requests: int) -> "Observed":
+        """The times of its first requests, with all those that arrived while they were being served."""
+        end = np.flatnonzero(~np.isnan(self.times_ms).all(axis=0))[:requests][-1] + 1
+        times_ms = np.where(np.arange(len(self.work)) < end, self.times_ms, np.nan)
+        rows = self.work.arrival_ms <= np.nanmax(self.work.arrival_ms + np.fmax(times_ms[0], times_ms[2]))
+        return Observed(select(self.work, rows, self.work.arrival_ms[rows]), times_ms[:, rows])
+
+    @property
+    def undisturbed(self) -> NDArray[np.bool_]:
+        """Marks the TTFT of each request that found the server idle."""
+        free_ms = np.fmax.accumulate(self.work.arrival_ms + self.times_ms[2])
+        marks = np.zeros(self.times_ms.shape, bool)
+        marks[0] = self.work.arrival_ms >= np.append(0, free_ms[:-1])
+        return marks
+
+
+def metrics_ms(work: Workload, first_ms: Floats, last_ms: Floats) -> Floats:
+    gaps = np.asarray(work.output_tokens) - 1
+    tpot_ms = (last_ms - first_ms) / np.where(gaps, gaps, np.nan)
+    return np.array([first_ms - work.arrival_ms, tpot_ms, last_ms - work.arrival_ms])
+
+
+class Misfit:
+    """Called with the six costs, it gives the logarithm of simulated over real, for every observed time.
+
+    Ratios put a quiet run and an overloaded one on a level. Both times are padded a little, or the shortest would rule.
+    """
+
+    def __init__(self, runs: Sequence[Observed], policy: Continuous, progress: Callable[[], object]) -> None:
+        self.runs, self.policy, self.progress = runs, policy, progress
+        real_ms = np.hstack([run.times_ms for run in runs])
+        self.known = ~np.isnan(real_ms)
+        self.real_ms, self.metric = real_ms[self.known], np.nonzero(self.known)[0]
+        self.undisturbed = np.hstack([run.undisturbed for run in runs])[self.known]
+        self.padding_ms = 0.2 * np.where(self.undisturbed, self.real_ms, self.mean_by_metric(self.real_ms)) + 1e-9
+
+    def __call__(self, costs: Floats) -> Floats:
+        self.progress()
+        simulated_ms = np.hstack([run.simulated_ms(self.policy, StepCost(*costs)) for run in self.runs])[self.known]
+        return np.asarray(np.log((simulated_ms + self.padding_ms) / (self.real_ms + self.padding_ms)))
+
+    def bias(self, costs: Floats) -> float:
+        """The logarithm of simulated over real mean latency, averaged over the runs that have any."""
+        pairs = [(run.simulated_ms(self.policy, StepCost(*costs))[2], run.times_ms[2]) for run in self.runs]
+        ratios = [simulated[real > 0].sum() / real[real > 0].sum() for simulated, real in pairs if (real > 0).any()]
+        return float(np.log(np.maximum(ratios or 1, 1e-9)).mean())
+
+    def mean_by_metric(self, values: Floats) -> Floats:
+        """For each value, the mean over its metric."""
+        return np.asarray(np.bincount(self.metric, values)[self.metric] / np.bincount(self.metric)[self.metric])
+
+    def noise(self, errors: Floats) -> Floats:
+        """The usual size of each error, by its metric.
+
+        TTFT is the least steady, since it depends on how much of a step was left when the request came. That does not
+        hold for a request that found the server idle.
+        """
+        noise = self.mean_by_metric(np.abs(errors)) + 1e-6
+        return np.where(self.undisturbed, noise.min(), noise)
+
+    def size(self, errors: Floats) -> float:
+        """One number for all the errors, in which halving those of any metric counts the same."""
+        return float(np.exp(np.log(self.noise(errors)).mean()))
+
+    def weights(self, errors: Floats, worth: float) -> Floats:
+        """For least squares, if all the errors together are `worth` so many independent observations.
+
+        With these an error counts by its size, not by its square, so a few stalls do not rule.
+        """
+        noise = self.noise(errors)
+        return np.asarray(np.sqrt(worth / len(errors) / (2 * noise * np.hypot(errors, 0.3 * noise))))

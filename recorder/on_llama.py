@@ -1,0 +1,81 @@
+"""Load-tests a real llama.cpp server on loopback, with the probe and at three rates, and stores every run."""
+
+import argparse
+import json
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+
+import batchlib as bl
+from batchlib import traffic
+from batchlib.endpoint import replay_to
+from batchlib.numeric import count
+from recorder.experiment import ServerError
+from recorder.triton_server import LOOPBACK
+
+SLOTS, TOKEN_BUDGET, REQUESTS = 4, 256, 60
+FLAGS = f"-t 1 -np {SLOTS} -c {SLOTS * 2048} -b {TOKEN_BUDGET} --no-cache-prompt --cache-ram 0"
+RATES_PER_S = {"light": 0.4, "medium": 0.7, "heavy": 1.0}
+
+
+def load(rate_per_s: float, seed: int) -> bl.Workload:
+    prompts = traffic.lengths(REQUESTS, median=40, longest=300, seed=seed)
+    outputs = traffic.lengths(REQUESTS, median=16, longest=100, seed=1000 + seed)
+    return traffic.poisson(rate_per_s, REQUESTS, seed, input_tokens=prompts, output_tokens=outputs)
+
+
+@contextmanager
+def running(program: Path, model: Path) -> Iterator[str]:
+    """Gives the server's URL."""
+    with socket.create_server((LOOPBACK, 0)) as free:
+        port = free.getsockname()[1]
+    command = [str(program), "-m", str(model), "--host", LOOPBACK, "--port", str(port), "--offline", "--no-ui"]
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen([*command, *FLAGS.split()], stdout=log, stderr=log) as server,
+    ):
+        try:
+            deadline = time.monotonic() + 120
+            while not _is_ready(port):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise ServerError(f"llama.cpp did not start: {log.read()[-300:].decode(errors='replace')}")
+                time.sleep(0.2)
+            yield f"http://{LOOPBACK}:{port}"
+        finally:
+            server.kill()
+
+
+def _is_ready(port: int) -> bool:
+    with suppress(OSError):
+        connection = HTTPConnection(LOOPBACK, port, timeout=5)
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    return False
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser("python -m recorder llama", description=__doc__)
+    parser.add_argument("--server", type=Path, required=True, help="the llama-server program")
+    parser.add_argument("--model", type=Path, required=True, metavar="FILE.gguf")
+    parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="which must not exist yet")
+    parser.add_argument("--rounds", type=int, default=3, help="of about seven minutes each; default 3")
+    asked = parser.parse_args(arguments)
+    loads: dict[str, bl.Workload | None] = {}
+    for number in range(1, count("--rounds", asked.rounds) + 1):
+        loads[f"probe-{number}"] = None
+        for which, (name, rate_per_s) in enumerate(RATES_PER_S.items()):
+            loads[f"{name}-{number}"] = load(rate_per_s, seed=10 * number + which)
+    asked.out.mkdir(parents=True)
+    settings = {"model": asked.model.name, "flags": FLAGS, "rates_per_s": RATES_PER_S}
+    (asked.out / "settings.json").write_text(json.dumps(settings, indent=1) + "\n", encoding="utf-8")
+    with running(asked.server, asked.model) as url:
+        for name, work in loads.items():
+            out = asked.out / f"{name}.csv"
+            replay_to(url, work, out, rate_per_s=None, requests=None, model=None, timeout_s=600, force=False)
+    return 0
