@@ -1,0 +1,211 @@
+"""Worked examples, traits and pictures for chapter 12's exercises."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
+
+from batchlib.numeric import several
+from workbook.check import Step
+
+from ..pictures import Bar, Rows, beside
+
+Traits = dict[str, Callable[..., object]]
+Bracket = tuple[float, float] | None
+Chunks = list[tuple[float, int]]
+Times = tuple[float, float | None]
+Scrape = dict[str, float]
+Tests = list[tuple[str, float, float, float]]
+Prices = dict[str, float]
+Fleet = tuple[str, int] | None
+
+# ---- bracket
+
+
+def minus(after: list[int], before: list[int]) -> list[int]:
+    return [late - early for early, late in zip(before, after, strict=True)]
+
+
+def rank_in(before: list[int], after: list[int], percent: int) -> float:
+    """Before it is rounded."""
+    return percent * (after[-1] - before[-1]) / 100
+
+
+def walk_bracket(
+    right: Bracket, bounds: list[float], before: list[int], after: list[int], percent: int
+) -> Iterator[Step]:
+    window = minus(after, before)
+    yield Step(f"Bucket by bucket, the counts rose by {window}, so the window has {several(window[-1], 'request')}.")
+    if right is None:
+        yield Step("With no requests there is no percentile, so the answer is None.", "the empty window")
+        return
+    rank, (low, high) = math.ceil(rank_in(before, after, percent)), right
+    yield Step(f"Of those, p{percent} is the one of rank {rank}.")
+    reached = window[bounds.index(high)]
+    yield Step(
+        f"The first count to reach {rank} is {reached}, at {high:g} ms, which is the high bound.",
+        "the high bound",
+        (1,),
+    )
+    before_it = f"The bound before that is {low:g} ms" if low else "That is the first bucket, so its low bound is 0"
+    yield Step(f"{before_it}.", "the low bound", (0,))
+
+
+def bracket_traits(bracket: Callable[..., Bracket]) -> Traits:
+    return {
+        "the first scrape is not all zeros": lambda _, before, *__: any(before),
+        "the window has no requests": lambda _, before, after, __: before == after,
+        "a count is exactly the rank": lambda _, before, after, percent: (
+            math.ceil(rank_in(before, after, percent)) in minus(after, before)
+        ),
+        "the rank has to be rounded": lambda _, *rest: rank_in(*rest) % 1,
+        "the percentile is in the first bucket": lambda *case: (bracket(*case) or (1,))[0] == 0,
+        "the percentile is in the last bucket": lambda *case: (bracket(*case) or (0, 0))[1] == case[0][-1],
+    }
+
+
+def draw_bracket(
+    yours: Bracket, right: Bracket, bounds: list[float], before: list[int], after: list[int], _: int
+) -> Any:
+    if yours is None or right is None:
+        return None
+    edges, counts = pairwise([0, *bounds]), pairwise([0, *minus(after, before)])
+    buckets = [Bar(low, high - low, "padding", str(n - m)) for (low, high), (m, n) in zip(edges, counts, strict=True)]
+
+    def rows(low: float, high: float) -> Rows:
+        return {"the window": buckets, "the bracket": [Bar(low, high - low)]}
+
+    return beside(rows(*yours), rows(*right), "time (ms)", {"padding": "requests in each bucket", "service": "bracket"})
+
+
+# ---- stream_times
+
+
+def tokens_in(chunks: Chunks) -> int:
+    return sum(tokens for _, tokens in chunks)
+
+
+def with_tokens(chunks: Chunks) -> list[float]:
+    """The times of the chunks that are not empty."""
+    return [time_ms for time_ms, tokens in chunks if tokens]
+
+
+def walk_stream(right: Times, sent_ms: float, chunks: Chunks) -> Iterator[Step]:
+    (ttft_ms, tpot_ms), times_ms, tokens = right, with_tokens(chunks), tokens_in(chunks)
+    first = f"The first token comes at {times_ms[0]:g} ms"
+    yield Step(f"{first}, so the TTFT is {times_ms[0]:g} − {sent_ms:g} = {ttft_ms:g} ms.", "the TTFT", (0,))
+    if tpot_ms is None:
+        yield Step("It is the only token, so the TPOT is None.", "the TPOT", (1,))
+        return
+    yield Step(f"There are {tokens} tokens in all, and the last comes at {times_ms[-1]:g} ms.")
+    yield Step(f"The TPOT is ({times_ms[-1]:g} − {times_ms[0]:g}) ÷ {tokens - 1} = {tpot_ms:.4g} ms.", "the TPOT", (1,))
+
+
+STREAM_TRAITS: Traits = {
+    "the first chunk is empty": lambda _, chunks: not chunks[0][1],
+    "the last chunk is empty": lambda _, chunks: not chunks[-1][1],
+    "some chunk is empty": lambda _, chunks: len(with_tokens(chunks)) < len(chunks),
+    "a chunk holds several tokens": lambda _, chunks: tokens_in(chunks) > len(with_tokens(chunks)),
+    "the first token shares its chunk with others": lambda _, chunks: next(n for _, n in chunks if n) > 1,
+    "the answer has only one token": lambda _, chunks: tokens_in(chunks) == 1,
+    "all the tokens come in one chunk": lambda _, chunks: len(with_tokens(chunks)) == 1,
+}
+
+
+def draw_stream(yours: Times, right: Times, sent_ms: float, chunks: Chunks) -> Any:
+    """Each TPOT is drawn once for each token after the first, so the right ones end at the last token."""
+
+    def rows(ttft_ms: float, tpot_ms: float | None) -> Rows:
+        first_ms, gaps = sent_ms + ttft_ms, range(tokens_in(chunks) - 1)
+        return {
+            "with tokens": [Bar(time_ms, 0, "dot") for time_ms in with_tokens(chunks)],
+            "TTFT": [Bar(sent_ms, ttft_ms, "prefill", f"{ttft_ms:.4g}")],
+            "TPOT": [Bar(first_ms + gap * tpot_ms, tpot_ms, text=f"{tpot_ms:.4g}") for gap in gaps] if tpot_ms else [],
+        }
+
+    key = {"dot": "a chunk", "prefill": "to the first token", "service": "to each next token"}
+    return beside(rows(*yours), rows(*right), "time (ms)", key)
+
+
+# ---- points_to
+
+
+def rises(before: Scrape, after: Scrape) -> Scrape:
+    return {key: after[key] - before[key] for key in after if key != "cache_use"}
+
+
+def is_queueing(before: Scrape, after: Scrape) -> bool:
+    rise = rises(before, after)
+    return 2 * rise["queue_ms"] > rise["ttft_ms"]
+
+
+def walk_diagnosis(right: str, before: Scrape, after: Scrape) -> Iterator[Step]:
+    rise, queueing = rises(before, after), is_queueing(before, after)
+    verdict = "more than half, so requests are queueing" if queueing else "not more than half, so they are not queueing"
+    yield Step(
+        f"In the window, requests queued for {rise['queue_ms']:,g} of {rise['ttft_ms']:,g} ms. That is {verdict}."
+    )
+    if queueing:
+        signs = f"It had {several(int(rise['preemptions']), 'preemption')}, and ended with the cache at {after['cache_use']:g}"
+    else:
+        share = "more" if right == "prefill" else "fewer"
+        slow = rise["gaps"] - rise["quick_gaps"]
+        signs = f"Of its {rise['gaps']:,g} gaps, {slow:,g} took over 200 ms, which is {share} than 1 in 100"
+    yield Step(f"{signs}. So the answer is {right!r}.", "the word")
+
+
+WINDOW_TRAITS: Traits = {
+    "requests are queueing": is_queueing,
+    "requests are not queueing": lambda *scrapes: not is_queueing(*scrapes),
+    "the time in the queue is exactly half of the TTFT": lambda *scrapes: (
+        2 * rises(*scrapes)["queue_ms"] == rises(*scrapes)["ttft_ms"]
+    ),
+    "the cache is at exactly 0.8": lambda _, after: after["cache_use"] == 0.8,
+    "the cache is at 0.8 or more at the window's end": lambda _, after: after["cache_use"] >= 0.8,
+    "the window has a preemption": lambda *scrapes: rises(*scrapes)["preemptions"],
+    "there were preemptions before the window": lambda before, _: before["preemptions"],
+}
+
+# ---- cheapest_fleet
+
+
+def passing(tests: Tests, ttft_ms: float, tpot_ms: float) -> Tests:
+    return [test for test in tests if test[2] <= ttft_ms and test[3] <= tpot_ms]
+
+
+def fleets(tests: Tests, rate_per_s: float, ttft_ms: float, tpot_ms: float) -> list[tuple[str, int]]:
+    return [(gpu, math.ceil(rate_per_s / each_per_s)) for gpu, each_per_s, *_ in passing(tests, ttft_ms, tpot_ms)]
+
+
+def walk_fleets(right: Fleet, tests: Tests, prices: Prices, rate_per_s: float, *targets: float) -> Iterator[Step]:
+    for test in tests:
+        gpu, each_per_s, *times_ms = test
+        name = f"The test of {gpu!r} at {each_per_s:g} req/s"
+        if missed := [what for what, got, most in zip(("TTFT", "TPOT"), times_ms, targets, strict=True) if got > most]:
+            yield Step(f"{name} misses on {' and '.join(missed)}.")
+            continue
+        replicas = math.ceil(rate_per_s / each_per_s)
+        needs = f"For {rate_per_s:g} req/s that takes {several(replicas, 'replica')}"
+        yield Step(f"{name} passes. {needs}, at {prices[gpu] * replicas:g} an hour.")
+    if right is None:
+        yield Step("No test passes, so the answer is None.", "whether there is a fleet")
+        return
+    yield Step(f"The cheapest fleet is on {right[0]!r}.", "the GPU", (0,))
+    yield Step(f"It has {several(right[1], 'replica')}.", "the number of replicas", (1,))
+
+
+FLEET_TRAITS: Traits = {
+    "no test passes": lambda tests, _, __, *targets: not passing(tests, *targets),
+    "a test is exactly on a target": lambda tests, _, __, ttft_ms, tpot_ms: any(
+        test[2] == ttft_ms or test[3] == tpot_ms for test in tests
+    ),
+    "one kind of GPU passes at several rates": lambda tests, _, __, *targets: (
+        len(passed := passing(tests, *targets)) > len({test[0] for test in passed})
+    ),
+    "both kinds of GPU have a test that passes": lambda tests, _, __, *targets: (
+        len({test[0] for test in passing(tests, *targets)}) > 1
+    ),
+    "the rate is an exact multiple of a passing test's": lambda tests, _, rate_per_s, *targets: any(
+        rate_per_s % test[1] == 0 for test in passing(tests, *targets)
+    ),
+}

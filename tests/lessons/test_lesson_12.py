@@ -1,0 +1,104 @@
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import batchlib as bl
+from batchlib import tokens, traffic
+from batchlib.endpoint import loads
+from benchmarks.llama_accuracy import LOADS, POLICY, ROUNDS, error, lone_tpot_ms, stored
+from recorder.scraped_servers import lesson_servers
+from tests.support.course import ROOT, read
+from tests.support.endpoint import serving
+from tests.support.figures import accepts, says
+from workbook import material
+
+
+def window(name):
+    return bl.read_counters(*bl.recorded_scrapes(f"vllm-{name}"))
+
+
+def test_the_symptom():
+    truth = json.loads(bl.recorded_scrapes("vllm-b")[0].with_name("settings.json").read_text())
+    assert [round(truth[name]["window"]["p99_ttft_ms"] / 1000) for name in ("vllm-b", "vllm-d")] == [9, 9]
+    assert truth["vllm-b"]["window"]["p50_ttft_ms"] > 3000
+    says(12, "is nine seconds", "a median TTFT of over 3 s")
+
+
+def test_one_scrape_by_itself():
+    page = bl.recorded_scrapes("vllm-b")[1].read_text().splitlines()
+    counts = [float(line.split()[-1]) for line in page if line.startswith("vllm:time_to_first_token_seconds_bucket")]
+    bounds = window("b").histograms["ttft"].upper_ms
+    rank = math.ceil(0.99 * counts[-1])
+    tail, middle = np.searchsorted(counts, [rank, counts[-1] / 2])
+    says(
+        12,
+        f"Of these {counts[-1]:,.0f} requests, the p99 is the {rank:,}nd",
+        f"beyond the {counts[tail - 1]:,.0f} that",
+        f"the bracket is {bounds[tail - 1] / 1000:g} to {bounds[tail] / 1000:g} s",
+        f"It is {bounds[middle - 1]:g} to {bounds[middle]:g} ms.",
+    )
+
+
+def test_two_replicas():
+    b, c = (window(name).histograms["ttft"] for name in "bc")
+    both = np.add(b.cumulative, c.cumulative)
+    at = both.searchsorted(rank := math.ceil(both[-1] / 2))
+    assert (b.bracket(50)[0] + c.bracket(50)[0]) / 2 > 1200
+    says(12, f"the {rank}th, is in the next bucket: {b.upper_ms[at - 1]:g} to {b.upper_ms[at]:g} ms")
+
+
+def test_more_slots_help_only_one():
+    def gain(server):
+        inside, more = server.work.arrival_ms > server.scrape_ms[0], replace(server.policy, max_seqs=1024)
+        now, then = (bl.generate(server.work, each, server.cost).ttft_ms[inside] for each in (server.policy, more))
+        return now.mean() / then.mean()
+
+    assert [name for name, server in lesson_servers().items() if gain(server) > 1.01] == ["vllm-d"]
+    assert max("abcd", key=lambda name: window(name).waiting) == "b"
+    assert max("abcd", key=lambda name: window(name).running) == "c"
+    says(12, "[x] Only server d")
+
+
+def test_the_fit_and_its_later_misses():
+    fit = tokens.fit_runs([stored("light-1")], POLICY)
+    assert fit.cost.decode_ms > fit.cost.fixed_ms
+    runs = [stored(f"{load}-{number}") for number in ROUNDS for load in LOADS]
+    errors = [abs(error([run], fit.cost)) for run in runs]
+    assert max(errors[:3]) < 0.2 and round(1 + max(errors)) == 3
+    lone_ms = np.concatenate(list(map(lone_tpot_ms, runs)))
+    says(12, "within a fifth", "[x] By a factor of about three", f"from {lone_ms.min():.0f} to {lone_ms.max():.0f} ms")
+
+    def spread(prompt):
+        lone = bl.Workload([0], None, [prompt], [24])
+        costs = [fit.cost, *(each[0] for each in fit.rivals.values())]
+        times_ms = [bl.generate(lone, POLICY, cost).latency_ms[0] for cost in costs]
+        return max(times_ms) / min(times_ms)
+
+    assert spread(64) < 1.1 and spread(1024) > 1.25
+    says(12, "the rivals disagree about long ones")
+
+
+def test_a_quicker_stream():
+    sizes = traffic.lengths(3000, 500, longest=4000), traffic.lengths(3000, 150, longest=1000, seed=1)
+    chats = traffic.poisson(20, 3000, input_tokens=sizes[0], output_tokens=sizes[1])
+    options = {"cost": bl.StepCost(17, 0.086, 0.034, 0.00014), "kv_tokens": 41_408, "ttft_ms": 1000, "max_replicas": 16}
+    easy, half, quick = (bl.plan_vllm(chats, tpot_ms=ms, **options).replicas for ms in (60, 30, 25))
+    assert accepts("a-quicker-stream", quick) and quick / half == pytest.approx((30 - 17) / (25 - 17), rel=0.1)
+    says(12, f"takes {easy} replicas, and one of 30 ms takes {half}.", f"It takes {quick}.")
+
+
+def test_the_cell_for_your_own_server(tmp_path, monkeypatch):
+    """It probes a URL once. The second time it finds the file."""
+    for name, value in {"PROMPTS": (16, 64), "CROWDS": (2,), "ROUNDS": 1}.items():
+        monkeypatch.setattr(loads, name, value)
+    monkeypatch.chdir(tmp_path)
+    cells = read(ROOT / material.lesson("12_your_llm_server")).cells
+    (source,) = (cell.source for cell in cells if cell.source.count("URL, FILE"))
+    shown = []
+    with serving() as server:
+        for _ in range(2):
+            exec(source.replace('= "",', f'= "{server.url}",'), {"bl": bl, "tokens": tokens, "display": shown.append})
+    assert len(server.requests) == 1 + 6 and [list(fit.errors) for fit in shown] == [["my_run.csv"]] * 2
