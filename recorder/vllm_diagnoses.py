@@ -19,7 +19,7 @@ from recorder.on_vllm import Json
 from recorder.scraped_servers import Server, random_server, scrape
 
 CURES = ("slots", "cache", "slots and cache", "replicas", "prefill", "nothing")
-VERDICTS = ("slots", "cache", "replicas", "prefill", "nothing", "cannot tell")
+VERDICTS = ("slots", "cache", "slots or replicas", "cache or replicas", "replicas", "prefill", "nothing", "cannot tell")
 SMALL_BUDGET = 512
 
 
@@ -64,7 +64,9 @@ def read(pages: Sequence[str]) -> VllmWindow:
 
 
 def verdict(window: VllmWindow) -> str:
-    return "replicas" if window.overloaded else window.points_to or "cannot tell"
+    if window.overloaded:
+        return f"{window.points_to} or replicas" if window.points_to else "replicas"
+    return window.points_to or "cannot tell"
 
 
 def check_same_server(server: Server, run: Json) -> None:
@@ -81,7 +83,7 @@ def confusion(servers: Sequence[Server], runs: Sequence[Json]) -> Table:
     for server, run in zip(servers, runs, strict=True):
         check_same_server(server, run)
         said, helpful = verdict(read(run["pages"])), cures(server)
-        counts[said if said in helpful else helpful[0], said] += 1
+        counts[next((cure for cure in said.split(" or ") if cure in helpful), helpful[0]), said] += 1
     rows = [(cure, *(counts[cure, said] for said in VERDICTS)) for cure in CURES]
     return Table(("what helps", *VERDICTS), rows, "The columns are what read_counters said.")
 

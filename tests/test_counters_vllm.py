@@ -12,6 +12,7 @@ import pytest
 import batchlib as bl
 from batchlib.cli import main
 from batchlib.files.scrapes.histogram import Histogram
+from batchlib.files.scrapes.vllm_window import Load
 from batchlib.summary import percentile
 from recorder import scraped_servers
 from tests.test_counters import SAVED_AS, window  # noqa: F401
@@ -62,6 +63,23 @@ def test_two_servers_have_the_same_symptom_and_different_causes():
         assert stored(name).bracket("ttft", 99) == (7500, 10_000)
         assert setting in stored(name).advice
     assert stored("vllm-d").running == SETTINGS["vllm-d"]["policy"]["max_seqs"]
+
+
+@pytest.mark.parametrize(
+    ("step_tokens", "loads", "points_to", "words"),
+    [
+        (60, [(0, 0, 0.1), (24, 9, 0.1)], "slots", "--max-num-seqs"),
+        (60, [(24, 9, 0.85), (20, 0, 0.5)], "cache", "KV cache"),
+        (60, [(0, 0, 0.1), (9, 0, 0.1)], None, "Scrape twice more"),
+        (900, [(24, 9, 0.1), (23, 30, 0.1)], "slots", "--max-num-seqs. Larger batches may gain little"),
+        (900, [(24, 9, 0.9), (31, 30, 0.9)], "cache", "you must add replicas"),
+        (900, [(24, 9, 0.1), (40, 30, 0.1)], None, "Add replicas"),
+    ],
+)
+def test_what_holds_a_queue_back(step_tokens, loads, points_to, words):
+    loads = tuple(Load(*each) for each in loads)
+    found = dataclasses.replace(stored("vllm-d"), mean_step_tokens=step_tokens, loads=loads)
+    assert (found.points_to, found.overloaded) == (points_to, step_tokens > 200) and words in found.advice
 
 
 def test_the_recorder_still_describes_the_stored_servers():

@@ -13,7 +13,7 @@ from recorder import on_triton, options, report, store, triton_config, triton_se
 from recorder.__main__ import main
 from recorder.experiment import Outcome, Result, ServerError, Settings
 
-SHIPPED = sorted(recordings.FOLDER.glob("*/*.csv"))
+SHIPPED = sorted(path for server in ("ray", "triton") for path in recordings.FOLDER.glob(f"{server}-*/*.csv"))
 SIX = recordings.FOLDER / "triton-2.51" / "six_requests_wait.csv"
 ONE = Result("triton", "2.51.0", Settings(), [Outcome(0, "ok", 1, 201)], {"before": "1\n", "after": "2\n"})
 

@@ -57,7 +57,7 @@ def recommended(plan: VllmPlan, most_running: int) -> VllmPlan:
         ("means", ", ".join(f"{NAMES[name]} {ms(mean_ms)}" for name, mean_ms in plan.mean_ms.items())),
         ("load", f"{plan.load:.2f}, at {figure_of(plan.rate_per_s)} req/s"),
         ("headroom", headroom(plan.headroom)),
-        ("what binds", f"the {NAMES[plan.binding_limit]} target"),
+        ("tightest", f"the {NAMES[plan.binding_limit]} target, at this rate"),
         ("to expect", expected),
         (
             "length",
@@ -68,7 +68,7 @@ def recommended(plan: VllmPlan, most_running: int) -> VllmPlan:
     if plan.cost_per_million_requests is not None and plan.cost_per_million_output_tokens is not None:
         price = (
             f"{money(plan.cost_per_million_requests)} per million requests, or "
-            f"{money(plan.cost_per_million_output_tokens)} per million output tokens with their prompts included"
+            f"{money(plan.cost_per_million_output_tokens)} per million output tokens, which also pays for the prompts"
         )
         details.append(("cost", price))
     return replace(plan, verdict=verdict, details=details)

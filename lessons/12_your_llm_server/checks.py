@@ -33,6 +33,14 @@ def lifetime_bracket(bounds: list[float], before: list[int], after: list[int], p
     return bracket(bounds, [0] * len(before), after, percent)
 
 
+def subtracts_only_the_total(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
+    """The first scrape is used only to tell whether the window is empty.
+
+    The bracket is then the lifetime's, since the second scrape includes every request so far. Subtract in every bucket.
+    """
+    return bracket(bounds, before, after, percent) and lifetime_bracket(bounds, before, after, percent)
+
+
 def beyond_the_rank(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
     """A bucket whose count is exactly the rank is passed over.
 
@@ -116,12 +124,20 @@ BRACKET = Exercise(
             points=2,
         )
     ],
-    [cumulative_as_counts, lifetime_bracket, beyond_the_rank, rank_rounded_down, bounds_as_lower, idle_as_quick],
+    [
+        cumulative_as_counts,
+        lifetime_bracket,
+        subtracts_only_the_total,
+        beyond_the_rank,
+        rank_rounded_down,
+        bounds_as_lower,
+        idle_as_quick,
+    ],
     (
         "First subtract `before` from `after`, item by item. Which of those numbers is the window's total?",
         "The last one is. Walk through the buckets, and stop at the first whose count is at least the rank. Its bound "
         "is `high`, and the bound before it is `low`.",
-        "Fill in the test.\n    window = [late - early for early, late in zip(before, after)]\n    low = 0\n"
+        "Fill in the test, and mind an empty window.\n    window = [late - early for early, late in zip(before, after)]\n    low = 0\n"
         "    for high, within in zip(bounds_ms, window):\n        if ...:\n            return low, high\n"
         "        low = high",
     ),
@@ -140,7 +156,7 @@ stream_times = worked["stream_times"]
 def chunk_as_token(sent_ms: float, chunks: Chunks) -> Times:
     """A chunk counts as one token.
 
-    A server may send several at once. Add up the tokens, or its TPOT looks several times worse than it is.
+    A server may send several at once. The TPOT is for each token, so add those up.
     """
     return stream_times(sent_ms, [(time_ms, min(tokens, 1)) for time_ms, tokens in chunks])
 

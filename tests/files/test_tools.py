@@ -176,3 +176,10 @@ def test_model_analyzer_gives_a_cost_at_concurrency_one(saved):
     for more, words in (("n,2,1,c,8,9,9,9", "several models"), ("m,4,1,c,8,9,9,30", "13 to 30 ms for a batch of 4")):
         with pytest.raises(InputError, match=words):
             read_cost(saved("\n".join([*timed, more])))
+
+
+def test_a_run_with_units_in_only_some_columns(tmp_path):
+    (path := tmp_path / "run.csv").write_text(
+        "arrival_ms,first_token_ms,completion_ms,input_tokens,output_tokens\n0 ms,40,60,5,3\n10 ms,70,95,5,3\n"
+    )
+    assert read_generation(path).ttft_ms.tolist() == [40, 60]

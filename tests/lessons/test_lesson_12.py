@@ -24,7 +24,8 @@ def test_the_symptom():
     truth = json.loads(bl.recorded_scrapes("vllm-b")[0].with_name("settings.json").read_text())
     assert [round(truth[name]["window"]["p99_ttft_ms"] / 1000) for name in ("vllm-b", "vllm-d")] == [9, 9]
     assert truth["vllm-b"]["window"]["p50_ttft_ms"] > 3000
-    says(12, "is nine seconds", "a median TTFT of over 3 s")
+    assert all(window(name).bracket("gap", 50)[1] == 25 for name in "abcd") and window("a").bracket("gap", 99)[0] > 250
+    says(12, "under 25 ms on all four", "is nine seconds", "a median TTFT of over 3 s")
 
 
 def test_one_scrape_by_itself():
@@ -35,7 +36,7 @@ def test_one_scrape_by_itself():
     tail, middle = np.searchsorted(counts, [rank, counts[-1] / 2])
     says(
         12,
-        f"Of these {counts[-1]:,.0f} requests, the p99 is the {rank:,}nd",
+        f"Of the {counts[-1]:,.0f} requests since server b started, the p99 is the {rank:,}nd",
         f"beyond the {counts[tail - 1]:,.0f} that",
         f"the bracket is {bounds[tail - 1] / 1000:g} to {bounds[tail] / 1000:g} s",
         f"It is {bounds[middle - 1]:g} to {bounds[middle]:g} ms.",
@@ -64,7 +65,7 @@ def test_more_slots_help_only_one():
 
 def test_the_fit_and_its_later_misses():
     fit = tokens.fit_runs([stored("light-1")], POLICY)
-    assert fit.cost.decode_ms > fit.cost.fixed_ms
+    assert fit.cost.fixed_ms == 0 and np.mean(stored("light-1").work.input_tokens < 100) > 0.75
     runs = [stored(f"{load}-{number}") for number in ROUNDS for load in LOADS]
     errors = [abs(error([run], fit.cost)) for run in runs]
     assert max(errors[:3]) < 0.2 and round(1 + max(errors)) == 3

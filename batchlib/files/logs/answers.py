@@ -81,6 +81,7 @@ def _moments(role: str, served: Mask, requests: Requests, options: LogOptions) -
         return moments
     if requests.unit and named_unit(column.name) not in (None, requests.unit, named_unit(time.name)):
         raise InputError(f"columns {shown(column.name)} and {shown(time.name)} must count in one unit, on one clock")
+    column, time = column.without(requests.unit), time.without(requests.unit)
     # Read together, the two columns have one origin, and keep all their digits.
     both = Column(column.name, Cells(chain(column.cells, time.cells)), [*column.lines, *time.lines], time.counted_in)
     own_ms, stamp_ms = np.split(elapsed_ms(both, numerals, requests.unit, options.day_first), [len(column.lines)])

@@ -62,7 +62,7 @@ class VllmWindow(Diagnosed):
 
     @property
     def overloaded(self) -> bool:
-        """Whether requests queue behind steps that are full already, so that only more replicas would help."""
+        """Whether requests queue behind steps that are full already, so that it may take more replicas."""
         return diagnose(self).overloaded
 
     def _diagnosis(self) -> Diagnosis:
@@ -92,22 +92,8 @@ def diagnose(window: VllmWindow) -> Diagnosis:
 
     queue = f"Requests queued for {figure_of(queue_ms)} ms on average, against a mean TTFT of {figure_of(ttft_ms)} ms"
     if queue_ms > ttft_ms / 2:
-        if step_tokens >= FULL_STEP_TOKENS:
-            evidence = f"{queue}, though the mean step already held {step_tokens:,.0f} tokens."
-            return Diagnosis(None, evidence, "Add replicas: larger batches would gain little.", overloaded=True)
-        more_cache = "Enlarge the KV cache: raise --gpu-memory-utilization, or set --kv-cache-dtype fp8."
-        if window.preemptions:
-            return Diagnosis("cache", f"{queue}, and there were {window.preemptions:,} preemptions.", more_cache)
-        queued = [load for load in window.loads if load.waiting]
-        if not queued:
-            return Diagnosis(None, f"{queue}, but neither scrape shows one waiting.", SCRAPE_AGAIN)
-        load = max(queued, key=lambda load: load.cache_use)
-        evidence = (
-            f"{queue}. {load.waiting:,} waited while {load.running:,} ran, with the cache {load.cache_use:.0%} full."
-        )
-        if load.cache_use >= FULL_CACHE:
-            return Diagnosis("cache", evidence, more_cache)
-        return Diagnosis("slots", evidence, "Raise --max-num-seqs.")
+        found = _what_ran_out(window, queue)
+        return _with_full_steps(found, window, step_tokens) if step_tokens >= FULL_STEP_TOKENS else found
 
     usual, slow = window.bracket("gap", 50), window.bracket("gap", 99)
     if usual is None or slow is None:
@@ -118,3 +104,28 @@ def diagnose(window: VllmWindow) -> Diagnosis:
             "prefill", evidence, "Lower --max-num-batched-tokens, so that long prompts run in smaller chunks."
         )
     return Diagnosis("nothing", evidence, NO_CHANGE)
+
+
+def _what_ran_out(window: VllmWindow, queue: str) -> Diagnosis:
+    more_cache = "Enlarge the KV cache: raise --gpu-memory-utilization, or set --kv-cache-dtype fp8."
+    if window.preemptions:
+        return Diagnosis("cache", f"{queue}, and there were {window.preemptions:,} preemptions.", more_cache)
+    queued = [load for load in window.loads if load.waiting]
+    if not queued:
+        return Diagnosis(None, f"{queue}, but neither scrape shows one waiting.", SCRAPE_AGAIN)
+    load = max(queued, key=lambda load: load.cache_use)
+    evidence = f"{queue}. {load.waiting:,} waited while {load.running:,} ran, with the cache {load.cache_use:.0%} full."
+    if load.cache_use >= FULL_CACHE:
+        return Diagnosis("cache", evidence, more_cache)
+    return Diagnosis("slots", evidence, "Raise --max-num-seqs.")
+
+
+def _with_full_steps(found: Diagnosis, window: VllmWindow, step_tokens: float) -> Diagnosis:
+    """Here the token budget may be what holds the queue back. If it is the slots, the number running stays put."""
+    evidence = f"{found.evidence} The mean step already held {step_tokens:,.0f} tokens."
+    running = [load.running for load in window.loads if load.waiting]
+    varies = len(running) > 1 and max(running) > 1.1 * min(running) + 1
+    if found.points_to is None or (found.points_to == "slots" and varies):
+        return Diagnosis(None, evidence, "Add replicas: larger batches would gain little.", overloaded=True)
+    advice = f"{found.advice} Larger batches may gain little, and then you must add replicas."
+    return Diagnosis(found.points_to, evidence, advice, overloaded=True)

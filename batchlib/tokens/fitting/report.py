@@ -47,8 +47,9 @@ class Fit:
     def _sentences(self) -> list[str]:
         left_open = ", ".join(self.rivals) or "none of the costs"
         seen = (
-            f"The data leave open {left_open}. They reach {several(self.seen.most_running, 'request')} running at once, "
-            f"prompts of {self.seen.longest_prompt:,} tokens, and {self.seen.longest_request:,} tokens in one request."
+            f"The data leave open {left_open}. The fit saw up to {several(self.seen.most_running, 'request')} running at "
+            f"once, prompts of up to {self.seen.longest_prompt:,} tokens, and up to {self.seen.longest_request:,} with "
+            "the answer."
         )
         return [f"{seen} {self.note}".strip(), *(f"Warning: {each}" for each in self.warnings)]
 
