@@ -94,7 +94,7 @@ class Plan:
         return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
-        config = f"<pre>{escape(self.config)}</pre>" if self.config else ""
+        config = f'<pre style="word-break:normal">{escape(self.config)}</pre>' if self.config else ""
         table = Table((), self.details)._repr_html_().replace("text-align:right", "text-align:left")
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.assumptions)
         warnings = "".join(f"<p>Warning: {escape(each)}</p>" for each in self.warnings)

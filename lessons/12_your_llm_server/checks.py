@@ -212,7 +212,8 @@ def a_stream(rng: Random) -> Case:
 
 def is_a_stream(sent_ms: float, chunks: Chunks) -> bool:
     times_ms = [0, sent_ms, *(time_ms for time_ms, _ in chunks)]
-    return times_ms == sorted(times_ms) and all(n >= 0 for _, n in chunks) and examples.tokens_in(chunks) > 0
+    spread_out = examples.tokens_in(chunks) == 1 or len(set(examples.with_tokens(chunks))) > 1
+    return times_ms == sorted(times_ms) and all(tokens >= 0 for _, tokens in chunks) and spread_out
 
 
 STREAM_TIMES = Exercise(
@@ -228,7 +229,6 @@ STREAM_TIMES = Exercise(
                 (10, [(40, 1), (50, 1), (55, 0)]),
                 (10, [(40, 2), (45, 0), (70, 2)]),
                 (10, [(40, 1)]),
-                (10, [(40, 3)]),
             ],
             a_stream,
             points=2,

@@ -108,7 +108,6 @@ STREAM_TRAITS: Traits = {
     "a chunk holds several tokens": lambda _, chunks: tokens_in(chunks) > len(with_tokens(chunks)),
     "the first token shares its chunk with others": lambda _, chunks: next(n for _, n in chunks if n) > 1,
     "the answer has only one token": lambda _, chunks: tokens_in(chunks) == 1,
-    "all the tokens come in one chunk": lambda _, chunks: len(with_tokens(chunks)) == 1,
 }
 
 

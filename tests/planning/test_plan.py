@@ -131,7 +131,7 @@ def test_configs_are_in_each_servers_units():
     assert float(re.search(r"timeout_s=([\d.]+)", ray.config)[1]) == ray.max_wait_ms / 1000
     assert int(re.search(r"ongoing_requests=(\d+)", ray.config)[1]) >= 2 * ray.max_batch
     assert "zero wait" in plots.frontier(triton).alt
-    assert "<pre>max_batch_size" in triton._repr_html_()
+    assert '">max_batch_size' in triton._repr_html_()
 
 
 CHATS = traffic.poisson(6, 60, input_tokens=traffic.lengths(60, 800), output_tokens=traffic.lengths(60, 50, seed=1))
