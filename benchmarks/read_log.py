@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -25,7 +26,7 @@ def write_logs(folder):
         for stamp, us, (prompt, output) in zip(stamps, arrival_us, sizes, strict=True):
             table.write(f"{str(stamp).replace('T', ' ')}0,{prompt},{output}\r\n")
             keys = f'"timestamp": {us // 1000}, "input_length": {prompt}, "output_length": {output}'
-            lines.write(f'{{{keys}, "hash_ids": {list(range(prompt // 512 + 1))}}}\n')
+            lines.write(f'{{{keys}, "hash_ids": {list(range(math.ceil(prompt / 512)))}}}\n')
 
 
 def plain_csv(path):

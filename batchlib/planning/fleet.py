@@ -64,7 +64,7 @@ class Fleet:
         router, work = self.routing(deployment.replicas).router, self._faster(self.work, speed)
         policy = replace(self.base, max_seqs=deployment.seqs, token_budget=deployment.budget)
         self.tick()
-        return self._outcome(generate(work, policy, self.cost, replicas=deployment.replicas, router=router))
+        return self._outcome(generate(work, policy, self.cost, replicas=deployment.replicas, router=router), policy)
 
     def apart(self, deployment: Deployment, speed: float = 1) -> Outcome:
         """Each replica by itself on its share of the log, which is several times quicker than all side by side.
@@ -82,7 +82,7 @@ class Fleet:
             run = generate(select(work, share, work.arrival_ms[share]), policy, cost)
             for name in columns:
                 merged[name][share] = getattr(run, name)
-        return self._outcome(Generation(work, **merged, replica=replica, status=None))
+        return self._outcome(Generation(work, **merged, replica=replica, status=None), policy)
 
     def load(self, deployment: Deployment) -> float:
         """The time for the busiest replica to clear its share as a backlog, over the time that it took to arrive."""
@@ -157,13 +157,14 @@ class Fleet:
     def _faster(self, work: Workload, speed: float) -> Workload:
         return work if speed == 1 else traffic.rescale(work, speed * evidence.rate_per_s(work))
 
-    def _outcome(self, run: Generation) -> Outcome:
+    def _outcome(self, run: Generation, policy: Continuous) -> Outcome:
+        here = reach(run, self.cost, policy.token_budget)
         return Outcome(
             metrics=_metrics(run.ttft_ms, run.tpot_ms, run.latency_ms),
             preemptions=int(run.preemptions.sum()),
-            most_running=reach(run, self.cost).most_running,
+            most_running=here.most_running,
             hit_rate=run.hit_rate,
-            warnings=beyond(self.cost, run),
+            warnings=beyond(self.cost, here),
         )
 
 

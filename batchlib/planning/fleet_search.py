@@ -22,6 +22,7 @@ class FleetSearch:
 
     def __init__(self, fleet: Fleet, targets: dict[str, float], percent: float) -> None:
         self.fleet, self.targets, self.percent = fleet, targets, percent
+        self.tpot_alone = set(targets) == {"tpot"}
         self.quickly = fleet.apart if fleet.slow_to_simulate else fleet.exactly
         self.quick = cache(self.quickly)
         self.confirmed: dict[Deployment, Outcome] = {}
@@ -58,7 +59,23 @@ class FleetSearch:
 
     def best_on(self, replicas: int) -> Deployment | None:
         found = list(self.improvements(replicas))
+        if passing := [each for each in found if self.strain(each) <= 1]:
+            return self.trimmed(self.quickest(passing))
         return self.trimmed(found[-1]) if found else None
+
+    def quickest(self, passing: list[Deployment]) -> Deployment:
+        """The lowest percentiles over the whole log, or the lowest mean latency among those that are as good.
+
+        A promise rests on a few slow requests, so a small gain in it alone is only this log's luck.
+        """
+
+        def share(deployment: Deployment) -> float:
+            metrics = self.quick(deployment).metrics
+            return self.share({name: percentile(metrics[name], self.percent) for name in self.targets})
+
+        lowest = min(map(share, passing))
+        as_good = [each for each in passing if self.tpot_alone or share(each) <= evidence.AS_GOOD * lowest]
+        return min(as_good, key=lambda each: self.rank(each)[1:])
 
     def improvements(self, replicas: int) -> Iterator[Deployment]:
         """Deployments that keep up, each better than the last. Budgets go downwards, for as long as that may help."""
@@ -99,7 +116,7 @@ class FleetSearch:
 
         A target for TPOT alone is best met by keeping everyone in the queue, so there it is enough to meet it.
         """
-        strain = max(self.strain(deployment), 1) if set(self.targets) == {"tpot"} else self.strain(deployment)
+        strain = max(self.strain(deployment), 1) if self.tpot_alone else self.strain(deployment)
         mean_ms = float(self.quick(deployment).metrics["latency"].mean())
         return round(strain, 9), round(mean_ms, 6), deployment.budget
 
@@ -134,9 +151,12 @@ class FleetSearch:
         """The target of which these times use the largest share."""
         return max(self.targets, key=lambda name: times_ms[name] / self.targets[name])
 
+    def share(self, times_ms: dict[str, float]) -> float:
+        return max(times_ms[name] / target_ms for name, target_ms in self.targets.items())
+
     def strain(self, deployment: Deployment) -> float:
-        """The largest share of a target that the deployment uses. Above 1, it misses."""
-        return max(time_ms / self.targets[name] for name, time_ms in self.promises(deployment).items())
+        """The largest share of a target that the deployment's promises use. Above 1, it misses."""
+        return self.share(self.promises(deployment))
 
     def tails_ms(self, deployment: Deployment, speed: float) -> dict[str, float]:
         """The targets' percentiles, with the log replayed so many times faster."""

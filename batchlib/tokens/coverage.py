@@ -1,5 +1,6 @@
 """How far the data behind a fitted cost reach, and whether a run goes beyond them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,21 +14,27 @@ SLACK = 1.25  # A little beyond the data is no news.
 
 @dataclass(frozen=True)
 class Reach:
-    """The most that a replica had under way at once, and the longest prompt and the longest whole request."""
+    """The most that a replica had under way at once, and the longest prompt and the longest whole request.
+
+    `most_chunks` is how many the budget cuts that prompt into. Whole prompts cannot show whether a server pays its
+    overhead once for each request, as the simulator does, or once for each chunk.
+    """
 
     most_running: int
     longest_prompt: int
     longest_request: int
+    most_chunks: int
 
 
-def reach(run: Generation, cost: StepCost) -> Reach:
-    """Of a run simulated with this cost, which knows when each request was admitted."""
+def reach(run: Generation, cost: StepCost, token_budget: int) -> Reach:
+    """Of a run simulated with this cost and budget, which knows when each request was admitted."""
     left_ms = run.completion_ms - cost.overhead_ms - 1e-6  # A slot is free before the overhead is paid.
     prompts = np.asarray(run.work.input_tokens)[run.served]
     requests = prompts + run.output_tokens[run.served]
     shares = [run.replica == replica for replica in np.unique(run.replica[run.served])]
     most = max((most_at_once(run.dispatch_ms[share], left_ms[share]) for share in shares), default=0)
-    return Reach(most, int(prompts.max(initial=0)), int(requests.max(initial=0)))
+    longest = int(prompts.max(initial=0))
+    return Reach(most, longest, int(requests.max(initial=0)), math.ceil(longest / token_budget))
 
 
 def most_at_once(start_ms: Floats, end_ms: Floats) -> int:
@@ -45,15 +52,15 @@ def with_reach(cost: StepCost, seen: Reach) -> StepCost:
     return cost
 
 
-def beyond(cost: StepCost, run: Generation) -> list[str]:
-    """A warning, if a simulated run has larger batches or longer requests than any that `cost` was fitted on."""
+def beyond(cost: StepCost, here: Reach) -> list[str]:
+    """A warning, if a simulated run has larger batches, longer requests or finer chunks than `cost` was fitted on."""
     if (seen := fitted_reach(cost)) is None:
         return []
-    here = reach(run, cost)
     sizes = (
         (here.most_running, seen.most_running, "{:,} requests running at once"),
         (here.longest_prompt, seen.longest_prompt, "prompts of {:,} tokens"),
         (here.longest_request, seen.longest_request, "{:,} tokens in one request"),
+        (here.most_chunks, seen.most_chunks, "a prompt cut into {:,} chunks"),
     )
     found = [f"{words.format(now)} (the fit saw {then:,})" for now, then, words in sizes if now > SLACK * then]
     if not found:

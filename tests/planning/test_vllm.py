@@ -9,7 +9,7 @@ import pytest
 import batchlib as bl
 from batchlib import plots, tokens, traffic
 from batchlib.planning import evidence, fleet
-from recorder import vllm_flags
+from recorder import on_llama, vllm_flags
 
 STEP, CPU = bl.StepCost(17, 0.086, 0.034, 0.00014), bl.StepCost(18, 10, 20, 0)
 CHATS = traffic.poisson(9, 150, input_tokens=traffic.lengths(150, 800), output_tokens=traffic.lengths(150, 60, seed=1))
@@ -31,7 +31,8 @@ def assert_predicts(plan, run):
     for name in ("ttft", "tpot", "latency"):
         times = getattr(run, f"{name}_ms")
         assert plan.mean_ms[name] == pytest.approx(np.nanmean(times))
-        assert plan.predicted_ms[name] == pytest.approx(np.nanpercentile(times, plan.percentile))
+        nearest_rank = np.nanpercentile(times, plan.percentile, method="inverted_cdf")
+        assert plan.predicted_ms[name] == pytest.approx(nearest_rank)
         assert plan.predicted_ms[name] <= plan.targets.get(name, np.inf)
 
 
@@ -88,7 +89,7 @@ def conversations(shared_by_all):
 @pytest.mark.parametrize("estimated", [False, True])
 def test_prefixes_are_cached_and_routed(monkeypatch, estimated):
     monkeypatch.setattr(fleet, "QUICK_UP_TO", 0 if estimated else 10**9)
-    work, options = conversations(shared_by_all=False), {"kv_tokens": 10_000, "ttft_ms": 500, "percentile": 80}
+    work, options = conversations(shared_by_all=False), {"kv_tokens": 10_000, "ttft_ms": 550, "percentile": 80}
     plan = bl.plan_vllm(work, STEP, **options)
     assert_predicts(plan, run := replay(plan, work, STEP))
     assert (plan.replicas, plan.router, plan.hit_rate) == (2, "prefix", run.hit_rate)
@@ -104,7 +105,7 @@ def test_one_common_prompt_does_not_send_everyone_to_one_replica():
 
 
 def test_refusals():
-    work = traffic.window(CHATS, 0, 5000)
+    work = traffic.rescale(CHATS, 4)
     slow = bl.plan_vllm(work, STEP, 2588, tpot_ms=10, max_replicas=2)
     assert slow.reason == "too_slow"
     assert bl.plan_vllm(work, STEP, 2588, tpot_ms=slow.nearest_target_ms["tpot"], max_replicas=2).feasible
@@ -131,14 +132,29 @@ def test_the_price_is_of_every_replica_at_the_planned_rate():
 
 def test_it_says_when_it_goes_beyond_the_fit():
     for longest, warned in ((200, False), (100, True)):
-        cost = tokens.with_reach(replace(CPU), tokens.Reach(64, longest, 1000))
+        cost = tokens.with_reach(replace(CPU), tokens.Reach(64, longest, 1000, 100))
         plan = bl.plan_vllm(SHORT, cost, kv_tokens=8192, target_ms=60_000)
         assert any("prompts of 200 tokens" in each for each in plan.warnings) == warned
 
 
+def test_it_says_when_it_cuts_prompts_finer_than_the_fit_saw():
+    cost = tokens.with_reach(replace(CPU), tokens.Reach(64, 200, 1000, most_chunks=1))
+    for ttft_ms, tpot_ms, budget in ((4000, 4000, 128), (20_000, 120, 256)):
+        plan = bl.plan_vllm(SHORT, cost, kv_tokens=8192, ttft_ms=ttft_ms, tpot_ms=tpot_ms)
+        assert plan.max_num_batched_tokens == budget
+        assert any("2 chunks (the fit saw 1)" in each for each in plan.warnings) == (budget < 200)
+
+
+def test_luck_in_the_tail_does_not_buy_a_tiny_budget():
+    """A budget of 16 has the narrowest range here, but the worst p90 and mean. On real llama.cpp it tripled the p90."""
+    cost = bl.StepCost(17.8, 3.92, 42.6, 0.0293, overhead_ms=259)
+    plan = bl.plan_vllm(on_llama.load(0.5, seed=77), cost, kv_tokens=8192, max_seqs=4, target_ms=12_000, percentile=90)
+    assert (plan.replicas, plan.max_num_seqs, plan.max_num_batched_tokens) == (1, 2, 256)
+
+
 @pytest.mark.parametrize("costs", [(1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)])
 def test_a_cost_may_have_zeros(costs):
-    assert bl.plan_vllm(traffic.window(SHORT, 0, 50_000), bl.StepCost(*costs), 2588, tpot_ms=1e4).feasible
+    assert bl.plan_vllm(SHORT, bl.StepCost(*costs), 2588, tpot_ms=1e4).feasible
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def read_prefixes(
         odd = (ids > pieces) if asked else (ids > pieces) | ((ids > 0) & (ids < pieces - 1))
         if (at := first(odd)) is not None:
             raise InputError(
-                f"{column.place(order[at])} has {ids[at]:,} ids for {input_tokens[at]:,} tokens, which does not "
+                f"{column.place(order[at])} has {ids[at]:,} ids for {input_tokens[at]:,.0f} tokens, which does not "
                 f"fit {each:,} tokens an id; pass the right number as prefix_tokens"
             )
     except InputError as error:

@@ -67,7 +67,7 @@ def judge(cost: StepCost, rivals: dict[str, list[StepCost]], runs: dict[str, Obs
         simulated = generate(run.work, policy, cost)
         times_ms = metrics_ms(run.work, simulated.first_token_ms, simulated.completion_ms)
         errors[name] = dict(zip(METRICS, map(_error_of_mean, times_ms, run.times_ms), strict=True))
-        reaches.append(astuple(reach(simulated, cost)))
+        reaches.append(astuple(reach(simulated, cost, policy.token_budget)))
         if miss := _miss(errors[name], times_ms[2], run.times_ms[2]):
             warnings.append(f"The costs do not reproduce {name}: {miss}. {_advice(run, policy)}")
     if (requests := sum(len(run.work) for run in runs.values())) < FEW_REQUESTS:
