@@ -137,7 +137,8 @@ BRACKET = Exercise(
         "First subtract `before` from `after`, item by item. Which of those numbers is the window's total?",
         "The last one is. Walk through the buckets, and stop at the first whose count is at least the rank. Its bound "
         "is `high`, and the bound before it is `low`.",
-        "Fill in the test, and mind an empty window.\n    window = [late - early for early, late in zip(before, after)]\n    low = 0\n"
+        "Fill in the test, and mind an empty window.\n"
+        "    window = [late - early for early, late in zip(before, after)]\n    low = 0\n"
         "    for high, within in zip(bounds_ms, window):\n        if ...:\n            return low, high\n"
         "        low = high",
     ),
