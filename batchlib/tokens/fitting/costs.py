@@ -7,11 +7,12 @@ import numpy as np
 
 from batchlib.numeric import Floats
 from batchlib.tokens.fitting.misfit import Misfit
-from batchlib.tokens.fitting.search import Point, Search
+from batchlib.tokens.fitting.search import AS_GOOD, SETTLING, Point, Search
 from batchlib.tokens.policies import StepCost
 
 NAMES = [each.name for each in fields(StepCost)]
 FAR = 1.5
+FULL, AS_GOOD_WHEN_FULL = 0.75, 1.5
 LEAST_CERTAIN = [NAMES.index(name) for name in ("prefill_context_ms", "context_token_ms", "overhead_ms", "decode_ms")]
 
 
@@ -52,13 +53,16 @@ def _scaled(costs: Floats, bias: Callable[[Floats], float], low: float, high: fl
 def _plainest(search: Search, best: Point) -> Point:
     """A cost takes its usual value unless the data ask for another. That settles ties, and no more.
 
-    One tie is common: in a cache that is always full the context never changes, and so acts like a fixed cost.
+    One tie is common: in a cache that is always full the context hardly changes, and so acts like a fixed cost. What is
+    left to part the two is mostly the model's own error, so there the data must ask more loudly.
     """
     plainest, held = best, dict[int, float]()
+    is_full = search.misfit.least_cache_use(best.costs) > FULL
     for which in LEAST_CERTAIN:
-        if rival := search.rival(best, more := held | {which: search.usual[which]}, negligible=1e-5):
+        within = AS_GOOD_WHEN_FULL if is_full and NAMES[which] == "context_token_ms" else AS_GOOD
+        if rival := search.rival(best, more := held | {which: search.usual[which]}, negligible=1e-5, within=within):
             plainest, held = rival, more
-    return plainest
+    return min(plainest, search.descend(plainest, SETTLING, held), key=search.size)
 
 
 def _unbiased(costs: Floats, misfit: Misfit) -> Floats:

@@ -72,6 +72,17 @@ class Misfit:
         ratios = [simulated[real > 0].sum() / real[real > 0].sum() for simulated, real in pairs if (real > 0).any()]
         return float(np.log(np.maximum(ratios or 1, 1e-9)).mean())
 
+    def least_cache_use(self, costs: Floats) -> float:
+        """Roughly the mean share of the cache in use, in the run that uses least."""
+        if self.policy.kv_blocks is None:
+            return 0
+        tokens = []
+        for run in (generate(each.work, self.policy, StepCost(*costs)) for each in self.runs):
+            contexts = np.asarray(run.work.input_tokens) + run.output_tokens / 2
+            span_ms = np.nanmax(run.completion_ms) - run.work.arrival_ms[0] + 1e-9
+            tokens.append(np.nansum(contexts * (run.completion_ms - run.first_token_ms)) / span_ms)
+        return float(min(tokens) / (self.policy.kv_blocks * self.policy.block_size))
+
     def mean_by_metric(self, values: Floats) -> Floats:
         """For each value, the mean over its metric."""
         return np.asarray(np.bincount(self.metric, values)[self.metric] / np.bincount(self.metric)[self.metric])

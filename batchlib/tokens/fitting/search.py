@@ -30,6 +30,12 @@ class Stage(NamedTuple):
 
 SCOUTING = Stage((0.5,) * 4, steps=(1, 0.5, 0.2))
 CLOSING_IN = Stage(tuple(np.geomspace(1, 0.05, 7)))
+SETTLING = Stage((1, 0.5))
+
+
+def rounded(costs: Floats) -> Floats:
+    """Processors differ in the last bits of linear algebra, and rough errors would grow that into another answer."""
+    return costs.astype(np.float32).astype(float)
 
 
 @dataclass(frozen=True)
@@ -83,20 +89,21 @@ class Search:
         return found if self.size(found) < self.size(best) / 2 else best
 
     def point(self, costs: Floats, slopes: Floats | None = None) -> Point:
+        costs = rounded(costs)
         errors = self.misfit(costs)
         return Point(costs, errors, np.zeros((len(errors), len(costs))) if slopes is None else slopes)
 
     def size(self, point: Point) -> float:
         return self.misfit.size(point.errors)
 
-    def rival(self, best: Point, held: dict[int, float], negligible: float) -> Point | None:
+    def rival(self, best: Point, held: dict[int, float], negligible: float, within: float = AS_GOOD) -> Point | None:
         """Costs with some `held` and the others adjusted, if they fit about as well or their mean error is `negligible`."""
         other = self.point(self.lowest(best, held), best.slopes)
         # The best of many trials is partly luck, so the bar is what the same move reaches with nothing held.
         bar = max(self.size(best), self.size(self.point(self.lowest(best, {}))))
-        if AS_GOOD < self.size(other) / bar < 1.5:  # So near a miss may be the plane's fault.
+        if within < self.size(other) / bar < within + 0.4:  # So near a miss may be the plane's fault.
             other = min(other, self.descend(other, Stage((0.5,)), held), key=self.size)
-        return other if self.size(other) < AS_GOOD * bar or np.abs(other.errors).mean() < negligible else None
+        return other if self.size(other) < within * bar or np.abs(other.errors).mean() < negligible else None
 
     def descend(self, point: Point, stage: Stage, held: dict[int, float] | None = None) -> Point:
         for change in stage.changes:
@@ -113,8 +120,9 @@ class Search:
         in_noise = last.slopes * reach / self.misfit.noise(last.errors)[:, None] / np.sqrt(len(last.errors))
         strengths, directions = np.linalg.eigh(in_noise.T @ in_noise)
         lengths = change / np.sqrt(np.maximum(strengths, change**2))
-        nudges = (self.random.standard_normal((TRIALS // 2, len(reach))) * lengths) @ directions.T * reach
-        cloud = np.abs(last.costs + np.concatenate([nudges, -nudges]))
+        stretch = directions * lengths @ directions.T  # The same, whichever signs `eigh` gave the directions.
+        nudges = self.random.standard_normal((TRIALS // 2, len(reach))) @ stretch * reach
+        cloud = rounded(np.abs(last.costs + np.concatenate([nudges, -nudges])))
         design = np.column_stack([np.ones(TRIALS), (cloud - last.costs) / reach])
         fitted = np.linalg.lstsq(design, np.array([self.misfit(each) for each in cloud]), rcond=None)[0]
         return Point(last.costs, fitted[0], fitted[1:].T / reach)
