@@ -6,7 +6,7 @@ import batchlib as bl
 from batchlib import plots
 from batchlib.course import COURSE
 from batchlib.numeric import several
-from batchlib.planning import wording
+from batchlib.planning.vllm_wording import left_out
 from batchlib.table import cell, figure_of, in_full
 
 
@@ -28,7 +28,7 @@ def test_numbers_are_written_out(value, whole, in_a_sentence, in_a_table):
 
 def test_counts_take_separators_and_agree_with_their_nouns():
     assert [several(n, "slot") for n in (0, 1, 1024)] == ["0 slots", "1 slot", "1,024 slots"]
-    assert wording.left_out(1) == ["1 request with no input or no output was left out."]
+    assert left_out(1) == ["1 request with no input or no output was left out."]
     assert "1,024 positions" in plots.padding({"one": [[64] * 16]}).alt
     assert "within 1,000,000 ms" in repr(bl.Timeline([0], [0], [1]).summary(target_ms=1e6))
 
