@@ -11,8 +11,9 @@ model: .venv/.model
 demo: .venv/.course
 	$(BIN)/batchlib demo
 
+# Idle BLAS threads spin, which would take time from the other worker.
 test: .venv/.dev
-	$(BIN)/python -m pytest -n 2 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 
 test-hub: .venv/.hub
 	$(BIN)/python -m pytest hub/test_hub.py
