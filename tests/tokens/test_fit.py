@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 
@@ -5,6 +8,7 @@ import batchlib as bl
 from batchlib import traffic
 from batchlib.tokens import Generation
 from benchmarks.vllm_accuracy import LOGS, errors, fitted
+from tests.support.course import ROOT, run
 
 
 def assert_accurate(real, policy):
@@ -25,11 +29,29 @@ def test_predicts_the_unseen_half_of_a_real_log(log):
 def test_finds_its_own_starting_point(costs, rate_per_s, kv_blocks):
     sizes = {"input_tokens": traffic.lengths(300, 700, seed=1), "output_tokens": traffic.lengths(300, 300, seed=2)}
     work, policy = traffic.poisson(rate_per_s, 300, **sizes), bl.Continuous(128, 2048, kv_blocks)
-    run = bl.generate(work, policy, bl.StepCost(*costs))
+    real = bl.generate(work, policy, bl.StepCost(*costs))
     noise = np.random.default_rng(0).normal(1, 0.005, 300)
     assert_accurate(
-        Generation(work, work.arrival_ms + noise * run.ttft_ms, work.arrival_ms + noise * run.latency_ms), policy
+        Generation(work, work.arrival_ms + noise * real.ttft_ms, work.arrival_ms + noise * real.latency_ms), policy
     )
+
+
+FIT_A_REAL_RUN = """
+from batchlib import tokens
+from batchlib.tokens.fitting.costs import NAMES
+from benchmarks.llama_accuracy import POLICY, stored
+cost = tokens.fit_runs([stored("heavy-1")], POLICY).cost
+print(*(f"{getattr(cost, name):.6g}" for name in NAMES))
+"""
+
+
+def test_another_processor_finds_the_same_costs():
+    """On x86, OpenBLAS can be made to use an old processor's routines, which round differently."""
+    here, there = (
+        run(sys.executable, "-c", FIT_A_REAL_RUN, cwd=ROOT, env=os.environ | setting).stdout.split()
+        for setting in ({}, {"OPENBLAS_CORETYPE": "Nehalem"})
+    )
+    assert here == there and len(here) == 6
 
 
 def test_bad_observations():
