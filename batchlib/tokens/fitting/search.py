@@ -66,10 +66,30 @@ class Search:
             before = self.size(best)
             best = min(best, self.descend(best, CLOSING_IN), key=self.size)
             if EXACT < self.size(best) < NEARLY_EXACT:
-                best = self.in_step(best)
+                best = self.in_step(self.along_limits(best))
             if done and self.size(best) > max(0.8 * before, NOISY):
                 break
         return replace(best, slopes=self.survey(best, 1).slopes)  # Those of a wide cloud hold further out.
+
+    def along_limits(self, best: Point) -> Point:
+        """The overhead can be far out while the errors are small, and by then the cloud is too small to reach it.
+
+        So try its whole range, and that of any other cost with a limit.
+        """
+        for which in np.flatnonzero(np.isfinite(self.limits)):
+            best = min(best, self.along(best, int(which)), key=self.size)
+        return best
+
+    def along(self, start: Point, which: int) -> Point:
+        from scipy.optimize import minimize_scalar
+
+        def at(cost: float) -> Point:
+            costs = start.costs.copy()
+            costs[which] = cost
+            return self.point(costs, start.slopes)
+
+        bounds = (0, self.limits[which])
+        return at(minimize_scalar(lambda cost: self.size(at(cost)), bounds=bounds, options={"maxiter": TRIALS}).x)
 
     def in_step(self, best: Point) -> Point:
         """Costs that are nearly right drift out of step with a long run. So match its start, and then more and more.
