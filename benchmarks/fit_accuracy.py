@@ -9,7 +9,7 @@ import numpy as np
 import batchlib as bl
 from batchlib import tokens, traffic
 
-SEEDS = range(2000, 2060)
+SEEDS = {"tuned on": range(2000, 2060), "not tuned on": range(5000, 5060)}
 TARGET = 0.03
 
 
@@ -42,17 +42,21 @@ def worst_error(work, policy, true, fitted):
     return max(abs(np.nanmean(getattr(predicted, name)) / np.nanmean(getattr(real, name)) - 1) for name in names)
 
 
+def trial(seed):
+    """The fit of one drawn server, and its worst error on other traffic."""
+    rng = Random(seed)
+    policy, cost = bl.Continuous(rng.choice([4, 32, 256]), rng.choice([256, 2048, 8192])), some_cost(rng)
+    fit = tokens.fit_runs([bl.generate(some_traffic(rng, policy, cost), policy, cost)], policy)
+    return fit, worst_error(some_traffic(rng, policy, cost), policy, cost, fit.cost)
+
+
 if __name__ == "__main__":
-    errors = []
-    for seed in SEEDS:
-        rng = Random(seed)
-        policy, cost = bl.Continuous(rng.choice([4, 32, 256]), rng.choice([256, 2048, 8192])), some_cost(rng)
-        log, start = bl.generate(some_traffic(rng, policy, cost), policy, cost), time.perf_counter()
-        fit = tokens.fit_runs([log], policy)
-        errors.append(worst_error(some_traffic(rng, policy, cost), policy, cost, fit.cost))
-        print(
-            f"seed {seed}: {errors[-1]:.2%} in {time.perf_counter() - start:.0f} s; open: {list(fit.rivals)}",
-            flush=True,
-        )
-    within = sum(error <= TARGET for error in errors)
-    print(f"{within} of {len(errors)} within {TARGET:.0%}; median {np.median(errors):.2%}, worst {max(errors):.2%}")
+    for name, seeds in SEEDS.items():
+        errors = []
+        for seed in seeds:
+            start = time.perf_counter()
+            fit, error = trial(seed)
+            errors.append(error)
+            print(f"seed {seed}: {error:.2%} in {time.perf_counter() - start:.0f} s; open: {list(fit.rivals)}")
+        within = sum(error <= TARGET for error in errors)
+        print(f"{name}: {within} of {len(errors)} within {TARGET:.0%}; worst {max(errors):.2%}")

@@ -11,7 +11,7 @@ from batchlib import tokens, traffic
 from batchlib.cli import main
 from batchlib.files import read_step_cost
 from benchmarks import llama_accuracy
-from benchmarks.fit_accuracy import some_cost, some_traffic, worst_error
+from benchmarks.fit_accuracy import some_traffic, trial, worst_error
 
 CPU, H100 = bl.StepCost(20, 8, 15, 0), bl.StepCost(6, 0.004, 0.02, 0.00007, overhead_ms=15)
 FOUR = bl.Continuous(4, 256)
@@ -32,10 +32,8 @@ def test_a_noise_free_log_predicts_other_traffic(cost, policy):
 
 
 def test_a_large_overhead_is_found_when_the_other_costs_already_fit_well():
-    rng = Random(2021)
-    policy, cost = bl.Continuous(rng.choice([4, 32, 256]), rng.choice([256, 2048, 8192])), some_cost(rng)
-    fit = tokens.fit_runs([bl.generate(some_traffic(rng, policy, cost), policy, cost)], policy)
-    assert worst_error(some_traffic(rng, policy, cost), policy, cost, fit.cost) < 0.03
+    _, error = trial(seed=2021)
+    assert error < 0.03
 
 
 def test_overhead_at_light_load_is_not_charged_to_prefill():
