@@ -23,10 +23,10 @@ FLAGS = f"-t 1 -np {SLOTS} -c {SLOTS * 2048} -b {TOKEN_BUDGET} --no-cache-prompt
 RATES_PER_S = {"light": 0.4, "medium": 0.7, "heavy": 1.0}
 
 
-def load(rate_per_s: float, seed: int) -> bl.Workload:
-    prompts = traffic.lengths(REQUESTS, median=40, longest=300, seed=seed)
-    outputs = traffic.lengths(REQUESTS, median=16, longest=100, seed=1000 + seed)
-    return traffic.poisson(rate_per_s, REQUESTS, seed, input_tokens=prompts, output_tokens=outputs)
+def load(rate_per_s: float, seed: int, requests: int = REQUESTS) -> bl.Workload:
+    prompts = traffic.lengths(requests, median=40, longest=300, seed=seed)
+    outputs = traffic.lengths(requests, median=16, longest=100, seed=1000 + seed)
+    return traffic.poisson(rate_per_s, requests, seed, input_tokens=prompts, output_tokens=outputs)
 
 
 @contextmanager
@@ -65,14 +65,19 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--model", type=Path, required=True, metavar="FILE.gguf")
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="which must not exist yet")
     parser.add_argument("--rounds", type=int, default=3, help="of about seven minutes each; default 3")
+    parser.add_argument("--requests", type=int, default=REQUESTS, help="in each load; default %(default)s")
+    parser.add_argument(
+        "--rates", type=float, nargs=3, default=RATES_PER_S.values(), metavar="PER_S", help="light, medium and heavy"
+    )
     asked = parser.parse_args(arguments)
+    rates_per_s = dict(zip(RATES_PER_S, asked.rates, strict=True))
     loads: dict[str, bl.Workload | None] = {}
     for number in range(1, count("--rounds", asked.rounds) + 1):
         loads[f"probe-{number}"] = None
-        for which, (name, rate_per_s) in enumerate(RATES_PER_S.items()):
-            loads[f"{name}-{number}"] = load(rate_per_s, seed=10 * number + which)
+        for which, (name, rate_per_s) in enumerate(rates_per_s.items()):
+            loads[f"{name}-{number}"] = load(rate_per_s, 10 * number + which, count("--requests", asked.requests))
     asked.out.mkdir(parents=True)
-    settings = {"model": asked.model.name, "flags": FLAGS, "rates_per_s": RATES_PER_S}
+    settings = {"model": asked.model.name, "flags": FLAGS, "rates_per_s": rates_per_s}
     (asked.out / "settings.json").write_text(json.dumps(settings, indent=1) + "\n", encoding="utf-8")
     with running(asked.server, asked.model) as url:
         for name, work in loads.items():

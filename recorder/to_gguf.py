@@ -1,19 +1,24 @@
 """Converts SmolLM2-135M-Instruct to the file that llama.cpp loads: `python -m recorder.to_gguf FILE.gguf`."""
 
+import argparse
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, set_seed
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def convert(out: Path) -> None:
-    model, writer = AutoModelForCausalLM.from_pretrained(MODEL), gguf.GGUFWriter(out, "llama")
+def convert(out: Path, random_weights: bool = False) -> None:
+    if random_weights:
+        set_seed(0)
+        model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(MODEL))
+    else:
+        model = AutoModelForCausalLM.from_pretrained(MODEL)
+    writer = gguf.GGUFWriter(out, "llama")
     _add_shape(writer, model.config)
     _add_vocabulary(writer, AutoTokenizer.from_pretrained(MODEL))
     _add_weights(writer, model)
@@ -64,4 +69,7 @@ def _add_weights(writer: Any, model: Any) -> None:
 
 
 if __name__ == "__main__":
-    convert(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser("python -m recorder.to_gguf", description=__doc__)
+    parser.add_argument("out", type=Path, metavar="FILE.gguf")
+    parser.add_argument("--random-weights", action="store_true", help="download only the config and the tokenizer")
+    convert(**vars(parser.parse_args()))
