@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo start model test test-hub lint build bench
+.PHONY: demo start model site test test-hub lint build bench
 
 start: .venv/.course
 	$(BIN)/batchlib start
@@ -11,8 +11,11 @@ model: .venv/.model
 demo: .venv/.course
 	$(BIN)/batchlib demo
 
+site: .venv/.site
+	$(BIN)/batchlib site $(OPTIONS)
+
 # Idle BLAS threads spin, which would take time from the other worker.
-test: .venv/.dev
+test: .venv/.dev .venv/.site-tests
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 
 test-hub: .venv/.hub
@@ -39,7 +42,17 @@ $(BIN)/pip:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]'
+	touch $@ .venv/.site .venv/.course
+
+.venv/.site: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/python -m pip install -c constraints.txt -e '.[site]'
 	touch $@ .venv/.course
+
+# What the site's tests need, since no test uses the network. Without npm, they skip.
+.venv/.site-tests: .venv/.dev book/packages.toml
+	$(BIN)/python -m pip download --quiet -c constraints.txt --dest build/wheels aiohttp charset-normalizer markdown-it-py msgspec platformdirs pooch prometheus-client tqdm
+	$(BIN)/python -m pip download --quiet --no-deps --dest build/wheels ipywidgets==7.7.5 ipython-genutils
+	-$(BIN)/batchlib site --download && touch $@
 
 .venv/.hub: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev,hub]'

@@ -7,12 +7,27 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import workbook.errors
-from batchlib.cli import build, check, counters, demo, export, fetch, fit, grade, measure, plan, replay, start, teach
+from batchlib.cli import (
+    build,
+    check,
+    counters,
+    demo,
+    export,
+    fetch,
+    fit,
+    grade,
+    measure,
+    plan,
+    replay,
+    site,
+    start,
+    teach,
+)
 from batchlib.errors import InputError
 
 __all__ = ["main"]
 
-COMMANDS = (start, check, teach, grade, export, build, demo, fetch, counters, replay, fit, plan, measure)
+COMMANDS = (start, check, teach, grade, export, build, site, demo, fetch, counters, replay, fit, plan, measure)
 
 
 class Parser(argparse.ArgumentParser):

@@ -1,5 +1,6 @@
 """Timing any function fairly, on a device that may work asynchronously."""
 
+import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from batchlib.cost import TableCost
 from batchlib.errors import InputError
 from batchlib.numeric import count
 from batchlib.table import Table, Tabular
+
+if sys.platform == "emscripten":  # In a browser, tqdm would warn that it cannot start a thread.
+    tqdm.monitor_interval = 0
 
 # torch raises a RuntimeError, whose wording depends on the device and the operating system.
 _NO_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size", "alloc_failed")

@@ -44,6 +44,10 @@ def play_labels() -> Any:
     return ui.HTML(PLAY_LABELS, layout=ui.Layout(display="none"))
 
 
+def reading(slider: Slider, value: Any) -> str:
+    return f"{slider.label}: {_label(value, slider.unit)}"
+
+
 def _look(slider: Slider) -> dict[str, Any]:
     return {"description": slider.label, "style": {"description_width": "110px"}, "layout": ui.Layout(width="375px")}
 

@@ -1,7 +1,7 @@
 """A scene with its sliders, presets and sentence."""
 
 from base64 import b64encode
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 from html import escape
 from typing import Any
@@ -62,7 +62,7 @@ class Panel(ui.VBox):  # type: ignore[misc]
 
     def pause(self) -> None:
         if self.scene.plays:
-            self.player.playing = False
+            self.player.playing = self.player._playing = False  # Colab's ipywidgets 7 has the second name.
 
     def button(self, label: str, positions: Callable[[], Values]) -> Any:
         """Makes a button that moves sliders to the `positions` that it is given when pressed."""
@@ -75,11 +75,21 @@ class Panel(ui.VBox):  # type: ignore[misc]
         button.on_click(press)
         return button
 
+    def stills(self) -> Iterator[tuple[str, bytes, str]]:
+        """For a book, which has no sliders: the label, picture and sentence at the start and at each preset."""
+        presets = {label: self._positions(label) for label in self.scene.presets if label != "Rewind"}
+        for label, positions in ({"At first": self.start} | presets).items():
+            self.move(**self.start | positions)
+            png, sentence = self.scene.render(self.values)
+            settings = (controls.reading(self.scene.sliders[name], value) for name, value in self.values.items())
+            yield label, png, f"{sentence} ({'; '.join(settings)})"
+
     def _preset(self, label: str) -> Any:
-        values = self.scene.presets[label]
-        if label not in self.scene.partial_presets:
-            values = self.scene.defaults() | values
-        return self.button(label, lambda: values)
+        return self.button(label, lambda: self._positions(label))
+
+    def _positions(self, preset: str) -> Values:
+        values = self.scene.presets[preset]
+        return values if preset in self.scene.partial_presets else self.scene.defaults() | values
 
     def _add_slider(self, name: str) -> Any:
         """Returns what to show for it."""

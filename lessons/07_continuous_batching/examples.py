@@ -4,16 +4,13 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
+from batchlib.numeric import several
 from batchlib.table import in_full
 from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside, letter
 
 Metrics = tuple[float, float | None, float | None]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 # ---- compute_bound_batch
@@ -70,8 +67,8 @@ def walk_slot_use(_: float, output_tokens: list[int], slots: int) -> Iterator[St
     for number, batch in enumerate(batches_of(output_tokens, slots), 1):
         own = slots * max(batch)
         so_far, offered = so_far + batch, offered + own
-        holds = counted(slots, "slot") if len(batch) == slots else f"all {slots} slots, filled or not,"
-        words = f"The batch {batch} holds {holds} for {counted(max(batch), 'step')}, and uses {_share(batch, own)}."
+        holds = several(slots, "slot") if len(batch) == slots else f"all {slots} slots, filled or not,"
+        words = f"The batch {batch} holds {holds} for {several(max(batch), 'step')}, and uses {_share(batch, own)}."
         yield Step(words, f"batch {number} by itself", on=(batch, slots))
         if number > 1:
             words = (
@@ -187,7 +184,7 @@ def walk_finishes(finishes: list[int], output_tokens: list[int], slots: int) -> 
             holders.remove(before)
             slot = f"takes the first slot to come free, {letter(before)}'s after step {finishes[before]}"
         holders.append(request)
-        words = f"{letter(request)} {slot}, so with {counted(tokens, 'token')} it finishes in step {finish}."
+        words = f"{letter(request)} {slot}, so with {several(tokens, 'token')} it finishes in step {finish}."
         yield Step(words, f"{letter(request)}'s finish", (request,))
     yield Step(f"The list has one entry for each request, which makes {len(finishes)}.", "the list's length", len)
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
+from batchlib.numeric import several
 from workbook.check import Step
 
 from ..pictures import Bar, beside, letter
 from .engine import Moment, Pairs, moments
-from .examples import Ask, counted
+from .examples import Ask
 
 MOST_STEPS = 60  # No case needs as many, so a later finish is not worth following.
 
@@ -38,7 +39,7 @@ def walk_engine(results: Pairs, requests: Pairs, kv_tokens: int) -> Iterator[Ste
         alone = ([(prompt, output)], kv_tokens)
         words = f"Alone, A makes a token in every step from step 1, so it finishes in step {output}."
         yield Step(words, "A's finish, with no other request", (0, 0), alone)
-        words = f"Alone, A computes its prompt and then {counted(output - 1, 'decode')}, {prompt + output - 1} in all."
+        words = f"Alone, A computes its prompt and then {several(output - 1, 'decode')}, {prompt + output - 1} in all."
         yield Step(words, "A's work, with no other request", (0, 1), alone)
 
     story = list(moments(requests, kv_tokens))
@@ -116,7 +117,7 @@ def _first_broken_rule(ask: Ask, yours: Pairs, requests: Pairs, kv_tokens: int) 
         for request, tokens in moment.work.items():
             if work[request] != tokens:
                 why = "is already running" if request in moment.decoding else f"is admitted with a length of {tokens}"
-                computes = f"{letter(request)} {why}, so it computes {counted(tokens, 'token')}"
+                computes = f"{letter(request)} {why}, so it computes {several(tokens, 'token')}"
                 return f"In step {moment.step} {computes}, but you count {work[request]}."
     return None
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from batchlib.numeric import several
 from batchlib.table import in_full
 from workbook.check import Step
 
@@ -12,10 +13,6 @@ from ..pictures import Bar, Rows, beside
 
 Events = list[tuple[str, int]]
 Ask = Callable[..., Any]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 # ---- kv_capacity
@@ -26,9 +23,9 @@ def walk_capacity(
 ) -> Iterator[Step]:
     pair = 2 * head_dim * value_bytes
     per_token = pair * kv_heads * layers
-    yield Step(f"A key and a value of {counted(head_dim, 'number')} each take {pair:,} bytes together.")
-    yield Step(f"With {counted(kv_heads, 'KV head')} in {counted(layers, 'layer')}, a token takes {per_token:,} bytes.")
-    fit = f"{free_bytes:,} bytes hold {counted(tokens, 'whole token')}"
+    yield Step(f"A key and a value of {several(head_dim, 'number')} each take {pair:,} bytes together.")
+    yield Step(f"With {several(kv_heads, 'KV head')} in {several(layers, 'layer')}, a token takes {per_token:,} bytes.")
+    fit = f"{free_bytes:,} bytes hold {several(tokens, 'whole token')}"
     yield Step(f"{fit}, with {free_bytes % per_token:,} bytes to spare.", "the whole tokens", lambda answer: answer)
 
 
@@ -111,16 +108,16 @@ def _booked(entry: Entry, block_size: int) -> str:
     if not tokens and not had:
         return f"{name} has nothing to give back, which leaves {free} free"
     if not tokens:
-        return f"{name} gives back the {counted(-entry.taken, 'block')} of its {counted(had, 'token')}, leaving {free} free"
-    grows = f"{name} going from {had} to {counted(had + tokens, 'token')}"
+        return f"{name} gives back the {several(-entry.taken, 'block')} of its {several(had, 'token')}, leaving {free} free"
+    grows = f"{name} going from {had} to {several(had + tokens, 'token')}"
     if free is None:
         more = math.ceil((had + tokens) / block_size) - math.ceil(had / block_size)
-        return f"{grows} needs {counted(more, 'new block')} with {was_free} free, which gives None"
+        return f"{grows} needs {several(more, 'new block')} with {was_free} free, which gives None"
     if not entry.taken:
         return f"{grows} stays within its last block, leaving {free} free"
     if not free:
-        return f"{grows} takes the last {counted(entry.taken, 'block')}, leaving 0 free"
-    return f"{grows} takes {counted(entry.taken, 'new block')}, leaving {free} free"
+        return f"{grows} takes the last {several(entry.taken, 'block')}, leaving 0 free"
+    return f"{grows} takes {several(entry.taken, 'new block')}, leaving {free} free"
 
 
 def block_traits(free_blocks_after: Ask) -> dict[str, Callable[..., object]]:
@@ -252,7 +249,7 @@ def walk_victims(victims: list[int], computed: list[int], free_blocks: int, bloc
             yield Step(f"Request {asker} needs a block and {none}; {newest}.", f"victim number {place + 1}", (place,))
             if victim != asker:
                 freed = math.ceil(computed[victim] / block_size)
-                yield Step(f"That frees {counted(freed, 'block')}, and request {asker} takes one.")
+                yield Step(f"That frees {several(freed, 'block')}, and request {asker} takes one.")
     words = f"{_why_no_more(story)}, so nobody {'else ' if victims else ''}is preempted."
     yield Step(words, "the end of the list", partial(_beyond, len(victims)))
 
@@ -268,7 +265,7 @@ def _why_no_more(story: list[Turn]) -> str:
         return f"Request {last.asker} has its block, and no other that still runs needs one"
     if any(turn.victim is not None for turn in asks):
         return f"A victim gives back all its blocks, which leaves one for request {last.asker}"
-    return f"The {counted(asks[0].free, 'free block')} can serve the {len(asks)} whose last block is full"
+    return f"The {several(asks[0].free, 'free block')} can serve the {len(asks)} whose last block is full"
 
 
 def _beyond(count: int, victims: list[int]) -> str:

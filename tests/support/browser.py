@@ -58,12 +58,14 @@ def serving(folder, *command):
 class Notebook:
     """The open notebook that has this heading."""
 
+    KERNEL = "(ipykernel) | Idle"
+
     def __init__(self, page, heading):
         self.page = page
         self.panel = page.locator(".jp-NotebookPanel", has=page.get_by_role("heading", name=heading))
         self.panel = page.locator(f'[id="{self.panel.get_attribute("id")}"]')  # The heading may scroll away.
         # The toolbar says idle even before there is a kernel. The status bar names the kernel once it is connected.
-        page.locator("#jp-main-statusbar").get_by_text("(ipykernel) | Idle").wait_for()
+        page.locator("#jp-main-statusbar").get_by_text(self.KERNEL).wait_for()
         page.wait_for_timeout(1000)
         self.wait_until_idle()
 

@@ -1,5 +1,6 @@
 """The `build` command: notebooks/, solutions/ and exercises/ from lessons/."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -20,9 +21,10 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
+TWO_WORDINGS = re.compile(r"(?P<notebook>(?:^.+\n)+?)<!-- book:\s*(?P<book>(?s:.*?))\s*-->", re.M)
 
 
-def read(course: Course, source: Path) -> NotebookNode:
+def read(course: Course, source: Path, for_book: bool = False) -> NotebookNode:
     """A source file as a notebook, with ids that are the same on every build."""
     notebook: NotebookNode = jupytext.reads(source.read_text(encoding="utf-8-sig"), fmt="md")
     notebook.metadata = nbformat.from_dict(METADATA)
@@ -36,6 +38,10 @@ def read(course: Course, source: Path) -> NotebookNode:
         else:
             cell.id, tags = f"{source.stem}-{at}", cell.metadata.get("tags")
             cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+            if cell.cell_type == "markdown":
+                cell.source = TWO_WORDINGS.sub(
+                    lambda both: both["book" if for_book else "notebook"].strip(), cell.source
+                )
             cells.append(cell)
     notebook.cells = cells
     return notebook

@@ -1,6 +1,7 @@
 """The home page: each chapter's points, the predictions that were missed, and where to carry on."""
 
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,10 @@ from workbook.record import Entry, Record
 UPDATE = (
     "**The course has newer versions** of {names}. To carry your work into them, save and close them, choose "
     "File > New > Terminal, and run `{command} start --update --no-lab`. Each old file is kept beside the new one."
+)
+UPDATE_IN_A_BROWSER = (
+    "**The course has newer versions** of {names}. Yours still work. To get a new one, right-click yours in the file "
+    "browser and choose Duplicate, which keeps your work. Then delete the original."
 )
 
 
@@ -77,7 +82,8 @@ def home_page(course: Course, folder: Path) -> str:
             *missed,
         ]
     if names := ", ".join(f"`{name.as_posix()}`" for name in outdated(course, folder)):
-        lines.insert(0, UPDATE.format(names=names, command=course.name) + "\n")
+        advice = UPDATE_IN_A_BROWSER if sys.platform == "emscripten" else UPDATE
+        lines.insert(0, advice.format(names=names, command=course.name) + "\n")
     return "\n".join(lines)
 
 

@@ -1,6 +1,7 @@
 """Showing what a cell gave when the course was built, on a machine that lacks the cell's data."""
 
 import io
+import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from html import escape
@@ -28,6 +29,8 @@ def show_stored(course: Course, name: str, offer: str, download: Callable[[], ob
         else:
             data = {kind: "".join(lines) for kind, lines in output["data"].items()}
             display(data, metadata=output["metadata"], raw=True)
+    if sys.platform == "emscripten":  # In a browser, Python has no network.
+        return
     wake = "To download the data, run this cell again and press the button."
     show(_button(offer, download), f"<p><i>{wake}</i></p>", wake)
 

@@ -1,8 +1,10 @@
 """A saved /metrics page in Prometheus's text format, and the samples on it."""
 
+import importlib
 import math
 import os
 import re
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -99,6 +101,10 @@ def choose(label: str, asked: object, old: Collection[str], new: Collection[str]
 
 
 def _samples(page: Page, wanted: re.Pattern[str], model_label: str) -> list[Sample]:
+    if (
+        sys.platform == "emscripten"
+    ):  # prometheus_client asks for this as it loads, and JupyterLite's stand-in lacks it.
+        vars(importlib.import_module("resource")).setdefault("getpagesize", lambda: 4096)
     from prometheus_client.parser import text_string_to_metric_families
 
     samples, seen = [], set()

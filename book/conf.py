@@ -1,0 +1,25 @@
+"""Sphinx's settings for the book. `make site` runs Sphinx on a copy of this folder, with the pages added."""
+
+project = html_title = "Request batching"
+extensions = ["myst_nb", "sphinx_design", "workbook.author.site.mathml"]
+exclude_patterns = ["README.md"]
+
+nb_execution_mode = "off"
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+highlight_language = "text"
+
+html_theme = "sphinx_book_theme"
+html_theme_options = {
+    "use_download_button": False,
+    "use_fullscreen_button": False,
+    "navbar_persistent": [],
+    "footer_content_items": [],
+    "secondary_sidebar_items": {"docs/*": ["page-toc"]},  # A lesson's code needs the room.
+}
+html_context = {"default_mode": "auto"}
+html_math_renderer = "mathml"
+html_static_path = ["static"]
+html_css_files = ["book.css"]
+html_js_files = ["book.js"]
+html_copy_source = html_show_copyright = html_use_index = False

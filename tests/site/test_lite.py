@@ -1,0 +1,99 @@
+"""Real Pyodide in Chromium. No other host answers, so there is no Matplotlib, and feedback is in words."""
+
+import re
+
+import nbformat
+
+from tests.support.course import CHAPTERS, EXERCISES, run
+from tests.support.site import LiteNotebook, offline_page
+from workbook import material
+
+FIRST = CHAPTERS[0]
+RIGHT = "def mean_fill_wait(batch_size, rate_per_s):\n    return (batch_size - 1) * 500 / rate_per_s"
+ENDLESS = ["while True: pass", "while True:\n        import time; time.sleep(1)"]
+
+
+def code_cells(site, name):
+    return [cell for cell in nbformat.read(site.folder / "lite/files" / name, 4).cells if cell.cell_type == "code"]
+
+
+def test_a_learner_in_the_browser(site, browser, tmp_path):
+    elsewhere = []
+    page = offline_page(browser, elsewhere, viewport={"width": 1280, "height": 900})
+
+    page.goto(f"{site.url}notebooks/{FIRST}.html")
+    page.get_by_role("link", name="Run it in your browser").click()
+    notebook = LiteNotebook(page, "1. Waiting for company")
+    asking = notebook.run('predict("who-is-sooner")')
+    asking.get_by_role("button", name="Everyone").click()
+    assert "nobody does better" not in asking.inner_text()
+    asking.get_by_role("button", name="Commit").click()
+    asking.get_by_text("Not this time").wait_for()
+    assert "no queue to shorten" in asking.inner_text() and "needs matplotlib" in asking.inner_text()
+    notebook.wait_until_saved()
+
+    notebook.follow(material.exercises(FIRST), "Exercises 1")
+    notebook.run("def mean_fill_wait", RIGHT.replace("500", "1000"))
+    assert "Likely mistake" in notebook.run('check("mean_fill_wait"').inner_text()
+    notebook.run("def mean_fill_wait", RIGHT)
+    assert "mean_fill_wait: right" in notebook.run('check("mean_fill_wait"').inner_text()
+    notebook.wait_until_saved()
+
+    # The next day.
+    page.reload()
+    notebook = LiteNotebook(page, "Exercises 1")
+    assert "500 / rate_per_s" in notebook.cell("def mean_fill_wait").inner_text()
+    with page.expect_download() as download:
+        page.evaluate("jupyterapp.commands.execute('docmanager:download')")
+    download.value.save_as(tmp_path / "hand-in.ipynb")
+    notebook.follow(material.lesson(FIRST), "1. Waiting for company")
+    assert "Show the answer" in notebook.cell('predict("who-is-sooner")').inner_text()
+    notebook.follow(material.CONTENTS, "Request batching: contents")
+    notebook.panel.get_by_text("Worth another look").wait_for()
+    points = re.search(
+        r"1\. Waiting for company\s+([1-9]\d*) of (\d+)\s+1 of \d+, 1 missed", notebook.panel.inner_text()
+    )
+
+    run("batchlib", "grade", "1", "hand-in.ipynb", "--out", "course", cwd=tmp_path)
+    assert f"hand-in,{points[1]},{points[2]},graded" in (tmp_path / "course/grades.csv").read_text()
+    assert {url.partition("/full/")[0].rpartition("/")[0] for url in elsewhere} == {"https://cdn.jsdelivr.net/pyodide"}
+
+    check_the_whole_course(site, notebook)  # In the same kernel, since each takes long to start.
+
+
+def check_the_whole_course(site, notebook):
+    passed = set()
+    for chapter in CHAPTERS:
+        notebook.execute("%reset -f")
+        for cell in (cell for cell in code_cells(site, material.solutions(chapter)) if "solved(" not in cell.source):
+            status, said = notebook.execute(cell.source)
+            assert status == "ok", said
+            passed |= set(re.findall(r"^(\w+).*: right", said, re.M))
+    assert passed == {exercise.name for exercise in EXERCISES}
+
+    for body in ENDLESS:
+        status, said = notebook.execute(
+            f"def answer(batch_size, rate_per_s):\n    {body}\ncheck('mean_fill_wait', answer)"
+        )
+        assert status == "error" and "never returns" in said
+    # This one would be drawn, if there were a Matplotlib.
+    wrong = "lambda arrivals_ms, dispatch_ms, execution_ms: [dispatch_ms - arrival for arrival in arrivals_ms]"
+    status, said = notebook.execute(f"check('latencies', {wrong})")
+    assert status == "error" and "Likely mistake" in said and "matplotlib" not in said
+
+    reading = "import batchlib as bl; print(bl.read_counters(*bl.recorded_scrapes('vllm-b')).points_to)"
+    assert notebook.execute(reading) == ("ok", "cache\n")
+    timing = "from batchlib import live; print(list(live.time_calls(str, [1], progress=False).median_ms))"
+    assert notebook.execute(timing) == ("ok", "[1]\n")
+    status, said = notebook.execute("from batchlib.study import has_public_data; has_public_data('azure-tails')")
+    assert status == "ok" and "burstiness" in said and "download" not in said
+
+
+def test_a_cell_that_cannot_work_says_so_and_does_not_run(site):
+    cells = nbformat.read(site.folder / "lite/files" / material.lesson("09_real_model"), 4).cells
+    (batcher,) = (cell for cell in cells if "live.Batcher(" in cell.source)
+    assert (
+        batcher.cell_type == "markdown" and "lacks in a browser" in batcher.source and "the model got" in batcher.source
+    )
+    (fit,) = (cell for cell in code_cells(site, material.lesson("12_your_llm_server")) if "fit = " in cell.source)
+    assert fit.source.startswith("import scipy")
