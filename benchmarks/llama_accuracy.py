@@ -7,7 +7,7 @@ from batchlib import tokens
 
 POLICY = bl.Continuous(max_seqs=4, token_budget=256)
 LOADS = ("light", "medium", "heavy")
-ROUNDS = (1, 2, 3)
+DAYS = ((1, 2, 3), (4, 5, 6))  # The rounds of each. The second day sent the same requests as the first.
 
 
 def stored(name):
@@ -32,7 +32,7 @@ def lone_tpot_ms(run):
 
 
 if __name__ == "__main__":
-    for rounds in [*([number] for number in ROUNDS), ROUNDS]:
+    for rounds in [*([number] for day in DAYS for number in day), *DAYS]:
         runs = {name: [stored(f"{name}-{number}") for number in rounds] for name in ("probe", *LOADS)}
         lone_ms = np.concatenate([lone_tpot_ms(run) for name in LOADS for run in runs[name]])
         means = (f"{name} {np.mean([np.nanmean(run.latency_ms) for run in runs[name]]):,.0f} ms" for name in LOADS)
@@ -41,3 +41,5 @@ if __name__ == "__main__":
             fit = tokens.fit_runs(given, POLICY)
             errors = ", ".join(f"{name} {error(runs[name], fit.cost):+.0%}" for name in LOADS if name != seen)
             print(f"  fitted on {seen}: {errors} (target 25%); warnings: {len(fit.warnings)}")
+    same = [stored(name) for name in ("medium-5", *(f"repeat-{number}" for number in (1, 2, 3, 4)))]
+    print("The same requests, five times in an hour:", *(f"{np.nanmean(run.latency_ms):,.0f} ms" for run in same))
