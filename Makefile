@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo start model site test test-hub lint build bench
+.PHONY: demo start model site test test-all test-hub lint build bench
 
 start: .venv/.course
 	$(BIN)/batchlib start
@@ -15,8 +15,9 @@ site: .venv/.site
 	$(BIN)/batchlib site $(OPTIONS)
 
 # Idle BLAS threads spin, which would take time from the other worker.
-test: .venv/.dev .venv/.site-tests
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
+test: ONLY = -m "not slow"
+test test-all: .venv/.dev .venv/.site-tests
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal $(ONLY)
 
 test-hub: .venv/.hub
 	$(BIN)/python -m pytest hub/test_hub.py

@@ -1,4 +1,4 @@
-"""What the checker says of answers that were written without sight of it. docs/feedback.md has the method.
+"""What the checker says of answers that were written without sight of it. docs/validation.md has the method.
 
 Each line of answers.jsonl is an answer, its `fault`, the `finding` that it got, and a judge's `label` for that finding.
 All of it is model-written and model-labelled. A label counts only while the finding stays the same.

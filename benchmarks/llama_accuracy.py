@@ -7,7 +7,7 @@ from batchlib import tokens
 
 POLICY = bl.Continuous(max_seqs=4, token_budget=256)
 LOADS = ("light", "medium", "heavy")
-DAYS = ((1, 2, 3), (4, 5, 6))  # The rounds of each. The second day sent the same requests as the first.
+ROUNDS, LATER_ROUNDS = (1, 2, 3), (4, 5, 6)  # The later ones sent the same requests, on another day.
 
 
 def stored(name):
@@ -32,7 +32,7 @@ def lone_tpot_ms(run):
 
 
 if __name__ == "__main__":
-    for rounds in [*([number] for day in DAYS for number in day), *DAYS]:
+    for rounds in [*([number] for number in ROUNDS + LATER_ROUNDS), ROUNDS, LATER_ROUNDS]:
         runs = {name: [stored(f"{name}-{number}") for number in rounds] for name in ("probe", *LOADS)}
         lone_ms = np.concatenate([lone_tpot_ms(run) for name in LOADS for run in runs[name]])
         means = (f"{name} {np.mean([np.nanmean(run.latency_ms) for run in runs[name]]):,.0f} ms" for name in LOADS)

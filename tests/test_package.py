@@ -8,6 +8,7 @@ from tests.support.course import ROOT, run
 
 PACKAGES = ("batchlib", "workbook")
 OPEN = ("batchlib.drawing",)  # It is nothing but parts for others to use.
+ENTRANCES = ("workbook.author.site",)  # It needs an extra, so its parent's __init__ cannot import it.
 
 
 def test_the_contracts_hold():
@@ -22,7 +23,7 @@ def test_a_package_is_used_only_through_its_init():
         for package in inner
         for module in graph.find_descendants(package)
         for importer in graph.find_modules_that_directly_import(module)
-        if not f"{importer}.".startswith(f"{package}.")
+        if not f"{importer}.".startswith(f"{package}.") and module not in ENTRANCES
     ]
     assert len(inner) > 20
     assert reaches == []

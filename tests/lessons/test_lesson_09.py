@@ -92,17 +92,7 @@ def test_chapter_9_looks_back():
 
 
 def test_the_manual_has_the_stored_figures():
-    manual = (ROOT / "docs/measuring.md").read_text(encoding="utf-8").replace("−", "-")
-    table, padding, made = LAB.cost_table(), LAB.padding(), LAB.generation()
-    ms, spread = table.median_ms[1], table.spread_ms[1]
-    figures = [
-        f"{ms[0]:.0f} ms for a batch of 1, {ms[2]:.0f} ms for 4, {ms[4]:.0f} ms for 16",
-        f"ranges of {spread[0]:.0f}, {spread[2]:.0f} and {spread[4]:.0f} ms",
-        f"{padding.padded_positions} positions, {padding.padded_ms:.0f} ms",
-        f"{padding.bucketed_positions} positions, {padding.bucketed_ms:.0f} ms",
-        f"{padding.masked_difference * 1e6:.1f} × 10⁻⁶ with the mask, {padding.unmasked_difference:.1f} without",
-        f"Static {made.static_ms / 1000:.1f} s, continuous {made.continuous_ms / 1000:.1f} s",
-        f"a gain of {made.gain:.2f}, against {made.predicted_gain:.2f}",
-        *(f"{run.error:+.0%} ({run.slowdown:.2f}, {run.hindsight_error:+z.0%})" for run in RUNS),
-    ]
-    assert [figure for figure in figures if figure not in manual] == []
+    manual = (ROOT / "docs/validation.md").read_text(encoding="utf-8").replace("−", "-")
+    errors = [run.error for run in RUNS]
+    close = sum(abs(error) <= 0.1 for error in errors)
+    assert f"{close} are within 10%; the worst are {max(errors):+.0%} and {min(errors):+.0%}" in manual

@@ -58,10 +58,9 @@ def test_a_learner_in_the_browser(site, browser, tmp_path):
     assert f"hand-in,{points[1]},{points[2]},graded" in (tmp_path / "course/grades.csv").read_text()
     assert {url.partition("/full/")[0].rpartition("/")[0] for url in elsewhere} == {"https://cdn.jsdelivr.net/pyodide"}
 
-    check_the_whole_course(site, notebook)  # In the same kernel, since each takes long to start.
 
-
-def check_the_whole_course(site, notebook):
+def test_the_whole_course_runs_on_pyodide(site, browser):
+    notebook = LiteNotebook.open(offline_page(browser, []), site.url, material.exercises(FIRST), "Exercises 1")
     passed = set()
     for chapter in CHAPTERS:
         notebook.execute("%reset -f")

@@ -1,5 +1,6 @@
 """What a lesson's cells call: predictions, and results that are stored for when their data is absent."""
 
+from workbook.lesson.pages import WAKE as WAKE
 from workbook.lesson.prediction import Prediction as Prediction
 from workbook.lesson.prediction import every_prediction as every_prediction
 from workbook.lesson.prediction import find as find

@@ -10,7 +10,7 @@ from nbformat.v4 import new_markdown_cell
 from workbook import asleep, material
 from workbook.author.notebooks import read
 from workbook.course import Course
-from workbook.lesson import pages
+from workbook.lesson import WAKE
 
 THINK = "Settle on your answer before you look."
 STATEMENTS = (
@@ -54,7 +54,7 @@ def assignment(name: Path, built: NotebookNode) -> list[NotebookNode]:
 
 
 def _folded(question: NotebookNode, asking: NotebookNode) -> NotebookNode:
-    html = asking.outputs[0].data["text/html"].replace(pages.WAKE, THINK)
+    html = asking.outputs[0].data["text/html"].replace(WAKE, THINK)
     return _markdown(f"````{{container}} prediction\n{question.source}\n\n```{{raw}} html\n{html}\n```\n````")
 
 
