@@ -39,7 +39,7 @@ if __name__ == "__main__":
         print(f"Rounds {rounds}: {', '.join(means)}. A lone token took {lone_ms.min():.0f} to {lone_ms.max():.0f} ms.")
         for seen, given in runs.items():
             fit = tokens.fit_runs(given, POLICY)
-            errors = ", ".join(f"{name} {error(runs[name], fit.cost):+.0%}" for name in LOADS if name != seen)
+            errors = ", ".join(f"{name} {error(runs[name], fit.cost):+.1%}" for name in LOADS if name != seen)
             print(f"  fitted on {seen}: {errors} (target 25%); warnings: {len(fit.warnings)}")
     same = [stored(name) for name in ("medium-5", *(f"repeat-{number}" for number in (1, 2, 3, 4)))]
     print("The same requests, five times in an hour:", *(f"{np.nanmean(run.latency_ms):,.0f} ms" for run in same))
