@@ -101,7 +101,7 @@ def test_a_widgets_tabs_are_its_presets_with_their_settings():
 def test_on_a_phone_in_the_dark_with_no_other_host(site, browser):
     elsewhere = []
     page = offline_page(browser, elsewhere, viewport={"width": 360, "height": 740}, color_scheme="dark")
-    for name in ("index", "docs/settings", "notebooks/08_kv_cache", "notebooks/01_fill_wait"):
+    for name in ("index", "docs/settings", "docs/recorder", "notebooks/08_kv_cache", "notebooks/01_fill_wait"):
         page.goto(f"{site.url}{name}.html")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, name
     assert page.locator("html").get_attribute("data-theme") == "dark"
