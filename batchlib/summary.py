@@ -19,6 +19,11 @@ def percentile(values: Floats, percent: float) -> float:
     return float(np.partition(values, rank - 1)[rank - 1])
 
 
+def most_at_once(start_ms: Floats, end_ms: Floats) -> int:
+    started = np.arange(1, len(start_ms) + 1)
+    return int((started - np.sort(end_ms).searchsorted(np.sort(start_ms), "right")).max(initial=0))
+
+
 def ratio(amount: float, denominator: float) -> float:
     return amount / denominator if denominator else math.nan
 

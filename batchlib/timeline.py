@@ -88,7 +88,7 @@ class Timeline(Tabular):
             column("dispatch_ms", dispatch_ms, n),
             column("completion_ms", completion_ms, n),
         )
-        statuses = None if status is None else _statuses(status, n)
+        statuses = None if status is None else checked_statuses(status, n)
         sizes = repeated(1, n) if samples is None else counts("samples", samples, n)
         self._set_requests(arrival, dispatch, completion, sizes, statuses)
 
@@ -245,7 +245,7 @@ def _arrivals(arrival_ms: ArrayLike) -> Floats:
     return times("arrival_ms", arrival)
 
 
-def _statuses(status: Any, requests: int) -> Strings:
+def checked_statuses(status: Any, requests: int) -> Strings:
     result = np.array(status, dtype=str)
     if result.ndim != 1:
         raise InputError(f"status must be a list with one entry per request, not {status!r}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from batchlib.errors import InputError
 from batchlib.numeric import Floats, Ints, count, number
-from batchlib.workload import Workload, select
+from batchlib.workload import Workload, select, span_ms
 
 __all__ = ["bursty", "conversations", "even", "lengths", "poisson", "rescale", "window"]
 
@@ -82,10 +82,8 @@ def conversations(
 
 def rescale(work: Workload, rate_per_s: float) -> Workload:
     """The same requests and pattern, starting at 0, and sped up or slowed down to this mean rate."""
-    if len(work) < 2 or not (span_ms := np.ptp(work.arrival_ms)):
-        raise InputError("an arrival rate needs at least two requests, at different times")
-    wanted_ms = 1000 * (len(work) - 1) / number("rate_per_s", rate_per_s, positive=True)
-    return select(work, slice(None), (work.arrival_ms - work.arrival_ms.min()) * (wanted_ms / span_ms))
+    stretch = 1000 * (len(work) - 1) / number("rate_per_s", rate_per_s, positive=True) / span_ms(work)
+    return select(work, slice(None), (work.arrival_ms - work.arrival_ms.min()) * stretch)
 
 
 def window(work: Workload, start_ms: float, end_ms: float) -> Workload:

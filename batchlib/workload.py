@@ -91,6 +91,17 @@ def select(work: Workload, rows: Any, arrival_ms: ArrayLike) -> Workload:
     return part
 
 
+def span_ms(work: Workload) -> float:
+    """From the first arrival to the last."""
+    if len(work) < 2 or not np.ptp(work.arrival_ms):
+        raise InputError("an arrival rate needs at least two requests, at different times")
+    return float(np.ptp(work.arrival_ms))
+
+
+def mean_rate_per_s(work: Workload) -> float:
+    return 1000 * (len(work) - 1) / span_ms(work)
+
+
 def _checked_ids(lists: Any, input_tokens: Ints, each: int) -> tuple[Ids, ...]:
     if isinstance(lists, str | dict | set) or not np.iterable(lists):
         raise InputError(f"prefix_ids must have a list of ids for each request, not {lists!r:.80}")

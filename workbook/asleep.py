@@ -21,9 +21,8 @@ def settle(notebook: Any) -> None:
 
 def _settled(output: dict[str, Any]) -> list[dict[str, Any]]:
     data = output.get("data", {})
-    if (
-        data.pop(VIEW, None) is None or "text/html" in data
-    ):  # A widget with a page of its own says there how to wake it.
+    # A widget with a page of its own says there how to wake it.
+    if data.pop(VIEW, None) is None or "text/html" in data:
         return [output]
     return [output, markdown(STILL)] if "image/png" in data else [markdown(GONE)]
 

@@ -32,9 +32,8 @@ class Record:
     def note(self, kind: Kind, name: str, right: bool = True) -> None:
         if self.folder:
             with suppress(OSError), (self.folder / FILE).open("a", encoding="utf-8") as file:
-                file.write(
-                    "\n" + json.dumps([kind, name, right, time.time()])
-                )  # The last line may have been cut short.
+                # The line before may have been cut short, so each entry begins a new one.
+                file.write("\n" + json.dumps([kind, name, right, time.time()]))
 
     def latest(self, kind: Kind) -> dict[str, Entry]:
         """The last entry under each name."""

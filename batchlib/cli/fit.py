@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+    from tqdm import tqdm
 
     blocks = None if args.kv_tokens is None else count("--kv-tokens", args.kv_tokens, least=BLOCK_SIZE) // BLOCK_SIZE
     policy = Continuous(

@@ -84,7 +84,7 @@ def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _search(args: argparse.Namespace, work: Workload, cost: Any) -> Plan:
-    from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+    from tqdm import tqdm
 
     with tqdm(desc="Planning", unit=" runs", delay=0.5, leave=False, miniters=1) as bar:
         options = _given(args, (*VLLM_OPTIONS, *BATCH_OPTIONS, "target_ms", "percentile", "price_per_hour"))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchlib.errors import InputError
-from batchlib.files.text import shown
+from batchlib.files.text import first_few, shown
 from batchlib.numeric import Ints, first
 
 BLOCK = 250  # Rows parsed at once: enough to spare a Python loop, and too few to wake the garbage collector often.
@@ -164,4 +164,4 @@ def key(name: str) -> str:
 
 
 def listed(names: Sequence[object]) -> str:
-    return ", ".join(map(shown, names[:12])) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+    return first_few(names, 12, shown)

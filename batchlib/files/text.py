@@ -7,7 +7,7 @@ import os
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,10 +62,14 @@ def shown(value: object) -> str:
     return quoted if len(quoted) <= 50 else f"{quoted[:46]}...{quoted[-1]}"
 
 
+def first_few(items: Sequence[object], most: int, quoted: Callable[[object], str] = str) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quoted, items[:most])) + more
+
+
 def some_lines(lines: list[int]) -> str:
     """Line numbers for a message: "line 3", or "lines 3, 4, 9 and 12 more"."""
-    more = f" and {len(lines) - 3:,} more" if len(lines) > 3 else ""
-    return f"{'line' if len(lines) == 1 else 'lines'} {', '.join(map(str, lines[:3]))}{more}"
+    return f"{'line' if len(lines) == 1 else 'lines'} {first_few(lines, 3)}"
 
 
 def _content(file: Path, most_bytes: int) -> bytes:

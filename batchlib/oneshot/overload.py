@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from batchlib.cost import Cost
 from batchlib.errors import InputError
 from batchlib.oneshot.job import Policy
@@ -11,7 +9,7 @@ from batchlib.oneshot.simulator import serve
 from batchlib.policy import PolicyFunction
 from batchlib.summary import ratio
 from batchlib.table import Table, Tabular
-from batchlib.workload import Workload
+from batchlib.workload import Workload, mean_rate_per_s
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,10 +38,8 @@ def capacity(work: Workload, policy: Policy | PolicyFunction, cost: Cost, instan
     swamp a server that is not overloaded.
     """
     run = serve(work, policy, cost, instances, backlog=True)
-    if len(work) < 2 or not np.ptp(work.arrival_ms):
-        raise InputError("an arrival rate needs at least two requests, at different times")
+    rate_per_s = mean_rate_per_s(work)
     if not run.served.any():
         raise InputError("this policy serves none of these requests, so it has no capacity for them")
-    rate_per_s = 1000 * (len(work) - 1) / float(np.ptp(work.arrival_ms))
     load = rate_per_s * run.busy_ms / (1000 * len(work) * instances)
     return Capacity(rate_per_s, ratio(rate_per_s, load), load, load >= 1 - 1e-9)

@@ -1,8 +1,7 @@
 """A setting in each server's own words and units."""
 
-import numpy as np
-
 from batchlib.planning.search import Setting
+from batchlib.summary import most_at_once
 from batchlib.timeline import Timeline
 from batchlib.tokens import Continuous
 
@@ -26,8 +25,7 @@ def _instance_group(instances: int, device: str) -> str:
 
 def ray(setting: Setting, run: Timeline) -> str:
     """`max_ongoing_requests` must let in the batches that run, one more that fills, and the log's deepest queue."""
-    inside = np.arange(1, len(run) + 1) - np.sort(run.completion_ms).searchsorted(run.arrival_ms, side="right")
-    ongoing = max(int(inside.max()), setting.max_batch * (setting.instances + 1))
+    ongoing = max(most_at_once(run.arrival_ms, run.completion_ms), setting.max_batch * (setting.instances + 1))
     arguments = [f"max_batch_size={setting.max_batch}", f"batch_wait_timeout_s={setting.max_wait_ms / 1000:g}"]
     if setting.instances > 1:
         arguments.append(f"max_concurrent_batches={setting.instances}")

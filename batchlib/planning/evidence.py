@@ -9,7 +9,6 @@ import numpy as np
 from batchlib.errors import InputError
 from batchlib.numeric import Floats, number
 from batchlib.summary import percentile
-from batchlib.workload import Workload
 
 CHOOSING_SHARE = 2 / 3
 MARGIN = 1.05
@@ -58,10 +57,6 @@ def checked_percent(percent: float) -> float:
     if not 1 < number("percentile", percent) <= 100:
         raise InputError(f"percentile must be above 1 and at most 100, as in 99 for p99, not {percent:g}")
     return percent
-
-
-def rate_per_s(work: Workload) -> float:
-    return 1000 * (len(work) - 1) / float(np.ptp(work.arrival_ms))
 
 
 def headroom(holds: Callable[[float], bool], load: float) -> float:

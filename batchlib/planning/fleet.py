@@ -11,7 +11,7 @@ from batchlib import traffic
 from batchlib.numeric import Floats, Ints
 from batchlib.planning import evidence
 from batchlib.tokens import Continuous, Generation, StepCost, beyond, generate, reach
-from batchlib.workload import Workload, select
+from batchlib.workload import Workload, mean_rate_per_s, select, span_ms
 
 NAMES = {"ttft": "TTFT", "tpot": "TPOT", "latency": "latency"}
 LARGEST_BUDGET = 8192
@@ -91,15 +91,13 @@ class Fleet:
         if routing.router != "round_robin":
             share = np.bincount(routing.replica).max() / len(self.work)
         hits_as_on = deployment.replicas if self.base.prefix_caching else 1
-        return float(
-            share * self.backlog_ms(deployment.seqs, deployment.budget, hits_as_on) / np.ptp(self.work.arrival_ms)
-        )
+        return float(share * self.backlog_ms(deployment.seqs, deployment.budget, hits_as_on) / span_ms(self.work))
 
     def least_load(self, deployment: Deployment) -> float:
         """A lower bound that needs no simulation: the load of the prompts alone, in steps that use the whole budget."""
         tokens = float((self.prompts - self.routing(deployment.replicas).cached_tokens).sum())
         busy_ms = tokens * (self.cost.prefill_token_ms + self.cost.fixed_ms / deployment.budget)
-        return busy_ms / (deployment.replicas * float(np.ptp(self.work.arrival_ms)))
+        return busy_ms / (deployment.replicas * span_ms(self.work))
 
     def alone_ms(self, replicas: int) -> dict[str, Floats]:
         """Each metric, if every request had the server to itself."""
@@ -155,7 +153,7 @@ class Fleet:
         return replace(self.base, max_seqs=seqs, token_budget=budget, prefix_caching=False)
 
     def _faster(self, work: Workload, speed: float) -> Workload:
-        return work if speed == 1 else traffic.rescale(work, speed * evidence.rate_per_s(work))
+        return work if speed == 1 else traffic.rescale(work, speed * mean_rate_per_s(work))
 
     def _outcome(self, run: Generation, policy: Continuous) -> Outcome:
         here = reach(run, self.cost, policy.token_budget)

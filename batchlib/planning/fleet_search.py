@@ -10,6 +10,7 @@ from batchlib.planning import evidence
 from batchlib.planning.fleet import LARGEST_BUDGET, NAMES, Deployment, Fleet, Outcome
 from batchlib.planning.result import Curves
 from batchlib.summary import percentile
+from batchlib.workload import mean_rate_per_s
 
 SLOTS = (1024, 512, 256, 128, 64, 32, 16, 8, 4, 2, 1)
 BUDGETS = (LARGEST_BUDGET, 2048, 1024, 512, 256, 128, 64, 32, 16)
@@ -179,4 +180,4 @@ class FleetSearch:
         speeds = np.linspace(0.1, 0.98, 8) / max(self.fleet.load(deployment), 0.1)
         tails = [self.tails_ms(deployment, speed) for speed in speeds]
         lines = {NAMES[name]: [each[name] for each in tails] for name in self.targets}
-        return (speeds * evidence.rate_per_s(self.fleet.work)).tolist(), lines
+        return (speeds * mean_rate_per_s(self.fleet.work)).tolist(), lines

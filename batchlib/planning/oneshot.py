@@ -16,7 +16,7 @@ from batchlib.oneshot import Policy, RayBatcher, TritonBatcher
 from batchlib.planning import config, evidence, preference, prospects, reading, wording
 from batchlib.planning.result import BatchPlan, Reason, cost_per_million
 from batchlib.planning.search import Search, Setting
-from batchlib.workload import Workload
+from batchlib.workload import Workload, mean_rate_per_s
 
 MAX_INSTANCES = 256
 
@@ -72,7 +72,7 @@ def plan(
         percentile=percentile,
         prefer=prefer,
         requests=len(work),
-        rate_per_s=evidence.rate_per_s(work),
+        rate_per_s=mean_rate_per_s(work),
         price_per_hour=None if price_per_hour is None else number("price_per_hour", price_per_hour),
         warnings=wording.doubts(work, read, percentile, float(as_logged.alone_ms.min()), target_ms),
         assumptions=wording.assumptions(server),

@@ -14,7 +14,7 @@ from batchlib.planning.result import Baseline, Curves
 from batchlib.planning.search import Search, Setting
 from batchlib.summary import percentile
 from batchlib.timeline import Timeline
-from batchlib.workload import Workload
+from batchlib.workload import Workload, mean_rate_per_s
 
 
 class Option(NamedTuple):
@@ -37,7 +37,7 @@ def headroom(search: Search, setting: Setting, target_ms: float) -> float:
     """The share of extra traffic that, with no margin, neither misses the target nor overloads."""
 
     def holds(speed: float) -> bool:
-        run = search.run(setting, traffic.rescale(search.work, speed * evidence.rate_per_s(search.work)))
+        run = search.run(setting, traffic.rescale(search.work, speed * mean_rate_per_s(search.work)))
         return percentile(run.latency_ms, search.percent) <= target_ms
 
     return evidence.headroom(holds, search.load(setting))
@@ -54,7 +54,7 @@ def baselines(search: Search, unpadded: Search, setting: Setting) -> dict[str, B
 
 def curves(search: Search, unpadded: Search, setting: Setting, others: dict[str, Setting]) -> Curves:
     """The percentile against the arrival rate, for the setting and its baselines, as far as each keeps up."""
-    logged_per_s = evidence.rate_per_s(search.work)
+    logged_per_s = mean_rate_per_s(search.work)
     rates = np.linspace(0.1, 0.98, 10) * logged_per_s / max(search.load(setting), 0.1)
 
     def tail_ms(option: Option, rate_per_s: float) -> float:
@@ -81,5 +81,5 @@ def _zero_wait(search: Search, setting: Setting) -> Option:
 
 def _unbatched(search: Search, setting: Setting) -> Option:
     policy = SizeOrTimeout(1, 0, "samples" if search.caps[0] == 1 else "requests")
-    load = evidence.rate_per_s(search.work) * float(search.alone_ms.mean()) / (1000 * setting.instances)
+    load = mean_rate_per_s(search.work) * float(search.alone_ms.mean()) / (1000 * setting.instances)
     return Option(partial(simulate, policy=policy, cost=search.cost, instances=setting.instances), search.work, load)

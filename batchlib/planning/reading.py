@@ -7,9 +7,8 @@ import numpy as np
 from batchlib import traffic
 from batchlib.errors import InputError
 from batchlib.numeric import number, several
-from batchlib.planning.evidence import rate_per_s
 from batchlib.table import figure_of, in_full
-from batchlib.workload import Source, Workload, select
+from batchlib.workload import Source, Workload, mean_rate_per_s, select, span_ms
 
 MIN_REQUESTS = 20
 
@@ -34,8 +33,8 @@ def reading_of(work: Workload, wanted_per_s: float | None) -> Reading:
     source = work._source or Source("", None, {})
     return Reading(
         requests=len(work),
-        span_ms=float(np.ptp(work.arrival_ms)),
-        rate_per_s=rate_per_s(work),
+        span_ms=span_ms(work),
+        rate_per_s=mean_rate_per_s(work),
         rescaled_to_per_s=None if wanted_per_s is None else number("the rate", wanted_per_s, positive=True),
         file=source.file or None,
         format=source.format,
@@ -84,8 +83,8 @@ def in_words(read: Reading) -> str:
     return " ".join(f"{sentence}." for sentence in sentences)
 
 
-def _duration(span_ms: float) -> str:
+def _duration(time_ms: float) -> str:
     for unit, unit_ms in (("days", 86_400_000), ("hours", 3_600_000), ("minutes", 60_000), ("seconds", 1000)):
-        if span_ms >= 2 * unit_ms:
-            return f"{figure_of(span_ms / unit_ms)} {unit}"
-    return f"{figure_of(span_ms)} ms"
+        if time_ms >= 2 * unit_ms:
+            return f"{figure_of(time_ms / unit_ms)} {unit}"
+    return f"{figure_of(time_ms)} ms"

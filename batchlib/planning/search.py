@@ -12,10 +12,11 @@ from batchlib.oneshot import Policy, SizeOrTimeout, capacity, simulate
 from batchlib.planning import candidates, evidence
 from batchlib.summary import percentile
 from batchlib.timeline import Timeline
-from batchlib.workload import Workload
+from batchlib.workload import Workload, mean_rate_per_s
 
 EXHAUSTIVE_UP_TO = 600  # Requests. Every setting is tried under the server's own rule.
 CONFIRMATIONS = 10  # In a longer log, how many of the screened settings are, at each number of instances.
+NEAR_MISS = 1.02  # A setting that the screen puts this far over the target may still meet it under the real rule.
 
 
 class Setting(NamedTuple):
@@ -111,10 +112,8 @@ class Search:
         optimism: dict[int, float] = {}  # By cap: how far the screen fell short of the real rule, when last tried.
         tries = 0
         for each in hopeful:
-            if (
-                tries < CONFIRMATIONS
-                and self.screened(each).promise_ms * optimism.get(each.max_batch, 1) <= 1.02 * target_ms
-            ):
+            expected_ms = self.screened(each).promise_ms * optimism.get(each.max_batch, 1)
+            if tries < CONFIRMATIONS and expected_ms <= NEAR_MISS * target_ms:
                 if self.meets(each, target_ms):
                     return each
                 tries += 1
@@ -125,7 +124,7 @@ class Search:
         return next((each for each in safest[:2] if self.meets(each, target_ms)), None)
 
     def promising(self, setting: Setting, target_ms: float) -> bool:
-        return self.may_keep_up(setting) and self.screened(setting).promise_ms <= 1.02 * target_ms
+        return self.may_keep_up(setting) and self.screened(setting).promise_ms <= NEAR_MISS * target_ms
 
     def nearest(self, instances: int) -> Setting | None:
         """The setting that keeps up and meets the lowest target."""
@@ -147,7 +146,7 @@ class Search:
     def least_load(self, cap: int, instances: int) -> float:
         """The load if every batch were of the most efficient size."""
         ms_per_sample = min(self.by_size(size) / size for size in self.caps if size <= cap)
-        return evidence.rate_per_s(self.work) * float(self.work.samples.mean()) * ms_per_sample / (1000 * instances)
+        return mean_rate_per_s(self.work) * float(self.work.samples.mean()) * ms_per_sample / (1000 * instances)
 
     def may_keep_up(self, setting: Setting) -> bool:
         return self.least_load(setting.max_batch, setting.instances) <= evidence.MAX_LOAD

@@ -14,10 +14,9 @@ from batchlib.planning import config, evidence, reading, vllm_wording, wording
 from batchlib.planning.fleet import NAMES, Deployment, Fleet
 from batchlib.planning.fleet_search import SLOTS, FleetSearch
 from batchlib.planning.result import Reason, VllmPlan, cost_per_million
-from batchlib.tokens import Continuous, StepCost
-from batchlib.workload import Workload, select
+from batchlib.tokens import MAX_REPLICAS, Continuous, StepCost
+from batchlib.workload import Workload, mean_rate_per_s, select
 
-MAX_REPLICAS = 1000
 LENGTH_STEP = 256  # Models' own limits are nearly always multiples of this, so rounding up to it stays within them.
 
 
@@ -62,7 +61,7 @@ def plan_vllm(
         targets_ms=targets,
         percentile=evidence.checked_percent(percentile),
         requests=len(work),
-        rate_per_s=evidence.rate_per_s(work),
+        rate_per_s=mean_rate_per_s(work),
         price_per_hour=None if price_per_hour is None else number("price_per_hour", price_per_hour),
         warnings=wording.too_few(len(work), percentile)
         + wording.rounded_times(work, read, cost.fixed_ms + cost.prefill_token_ms * float(fleet.prompts.mean()))

@@ -152,7 +152,7 @@ def refused(plan: BatchPlan, alone_ms: float, instances: int, needed: int) -> Ba
     why = {
         "too_slow": f"One request alone is too slow: it takes {ms(alone_ms)}, with no waiting at all.",
         "overloaded": OVERLOADED,
-        "margin": f"One request alone takes {ms(alone_ms)}, which leaves less than the 5% margin.",
+        "margin": f"One request alone takes {ms(alone_ms)}, which leaves less than the {evidence.MARGIN - 1:.0%} margin.",
         "bursts": "The mean rate fits, but bursts of requests queue for too long.",
     }[str(plan.reason)]
     if plan.nearest_target_ms is None:

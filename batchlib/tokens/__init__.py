@@ -13,6 +13,7 @@ from batchlib.tokens.prefix_cache import Block as Block
 from batchlib.tokens.prefix_cache import BlockPool as BlockPool
 from batchlib.tokens.routers import Arrival, ReplicaState
 from batchlib.tokens.scheduler import Scheduler
+from batchlib.tokens.simulator import MAX_REPLICAS as MAX_REPLICAS
 from batchlib.tokens.simulator import generate
 
 __all__ = [

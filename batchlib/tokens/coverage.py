@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlib.numeric import Floats
+from batchlib.summary import most_at_once
 from batchlib.tokens.generation import Generation
 from batchlib.tokens.policies import StepCost
 
@@ -35,11 +35,6 @@ def reach(run: Generation, cost: StepCost, token_budget: int) -> Reach:
     most = max((most_at_once(run.dispatch_ms[share], left_ms[share]) for share in shares), default=0)
     longest = int(prompts.max(initial=0))
     return Reach(most, longest, int(requests.max(initial=0)), math.ceil(longest / token_budget))
-
-
-def most_at_once(start_ms: Floats, end_ms: Floats) -> int:
-    started = np.arange(1, len(start_ms) + 1)
-    return int((started - np.sort(end_ms).searchsorted(np.sort(start_ms), "right")).max(initial=0))
 
 
 def fitted_reach(cost: StepCost) -> Reach | None:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from batchlib.errors import ImpossibleTimeline, InputError
-from batchlib.numeric import Floats, Ints, column, counts, first, frozen, number, repeated, same_length, text, tie_ms
+from batchlib.numeric import Floats, Ints, column, counts, first, frozen, number, repeated, text, tie_ms
 from batchlib.possible import check_requests, first_before
-from batchlib.summary import STATUSES, percentile, ratio
+from batchlib.summary import percentile, ratio
 from batchlib.table import SHOWN, Table, Tabular, frame, per_request
-from batchlib.timeline import Strings
+from batchlib.timeline import Strings, checked_statuses
 from batchlib.tokens.steps import Steps
 from batchlib.workload import Workload
 
@@ -201,10 +201,7 @@ class Generation(Tabular):
 def _statuses(given: Sequence[str] | Strings | None, served: NDArray[np.bool_]) -> Strings:
     if given is None:
         return np.where(served, "ok", "rejected")
-    status = np.array(list(given), dtype=str)
-    same_length("status", len(status), len(served))
-    if (i := first(~np.isin(status, STATUSES))) is not None:
-        raise InputError(f"request {i}: status must be one of {', '.join(STATUSES)}, not {str(status[i])!r}")
+    status = checked_statuses(list(given), len(served))
     if (i := first((status == "ok") != served)) is not None:
         raise ImpossibleTimeline(f'request {i} is "{status[i]}", but has {"times" if served[i] else "no times"}')
     return status

@@ -44,9 +44,8 @@ def test_sglangs_closed_loop_is_rebuilt():
     with pytest.warns(UserWarning, match="no arrival times.*by 2 clients"):
         run = read_generation(SAVED / "sglang_clients.jsonl")
     close(run.arrival_ms, SEEN["sglang"]["arrival_ms"], 25)
-    assert run.summary().mean_latency_ms == pytest.approx(
-        161.695, abs=0.05
-    )  # SGLang also waits for the stream to close.
+    # SGLang also waits for the stream to close.
+    assert run.summary().mean_latency_ms == pytest.approx(161.695, abs=0.05)
 
 
 @pytest.mark.parametrize("name", ["invented_vllm_bench_detailed.json", "invented_aiperf_export.jsonl"])

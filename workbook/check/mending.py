@@ -127,9 +127,8 @@ class Mender:
 
     def run(self, answer: Function, case: Case) -> Outcome:
         self.trial.keep_time()
-        with np.errstate(
-            invalid="raise", divide="raise"
-        ):  # Or LAPACK prints complaints about the nonsense of some edits.
+        # Otherwise LAPACK prints complaints about the nonsense of some edits.
+        with np.errstate(invalid="raise", divide="raise"):
             return attempt(self.trial.exercise, answer, case, self.trial.bounds, self.allowance)
 
 

@@ -94,7 +94,6 @@ def _sizes(numerals: Numerals, status: Strings, options: LogOptions) -> dict[str
         except InputError as error:
             if options.choices[role] or role_of(column.name) or "." not in column.name:
                 raise
-            numerals.notes.append(
-                f"did not read {shown(column.name)}: {error}"
-            )  # It was only a guess, by its last part.
+            # It was only a guess, by its last part.
+            numerals.notes.append(f"did not read {shown(column.name)}: {error}")
     return sizes

@@ -13,7 +13,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from batchlib.errors import InputError
-from batchlib.files.text import FilePath, reading
+from batchlib.files.text import FilePath, first_few, reading
 
 LIMIT_MB = 20  # Triton writes about 1 kB for each model version, and vLLM about 50 kB for each engine.
 
@@ -68,13 +68,8 @@ def read_samples(
 ) -> tuple[list[Sample], list[Sample]]:
     """Each page's samples that `wanted` matches, named by its first group. Pages dated in the wrong order are refused."""
     old, new = _samples(first, wanted, model_label), _samples(second, wanted, model_label)
-    if (
-        old
-        and new
-        and old[-1].taken_s is not None
-        and new[-1].taken_s is not None
-        and old[-1].taken_s > new[-1].taken_s
-    ):
+    old_s, new_s = (samples[-1].taken_s if samples else None for samples in (old, new))
+    if old_s is not None and new_s is not None and old_s > new_s:
         raise swapped(first, second)
     return old, new
 
@@ -86,9 +81,7 @@ def swapped(first: Page, second: Page) -> InputError:
 def choose(label: str, asked: object, old: Collection[str], new: Collection[str], path: Path) -> str:
     """The model, namespace or version that was asked for, or else the only one in the second scrape."""
     names = sorted(new)
-    listed = ", ".join(name or '""' for name in names[:20]) + (
-        f" and {len(names) - 20} more" if len(names) > 20 else ""
-    )
+    listed = first_few([name or '""' for name in names], 20)
     if not names:
         raise InputError(f"{path} has no model's counters; was a model loaded, and is this the later scrape?")
     if asked is None and len(names) > 1:
@@ -101,9 +94,8 @@ def choose(label: str, asked: object, old: Collection[str], new: Collection[str]
 
 
 def _samples(page: Page, wanted: re.Pattern[str], model_label: str) -> list[Sample]:
-    if (
-        sys.platform == "emscripten"
-    ):  # prometheus_client asks for this as it loads, and JupyterLite's stand-in lacks it.
+    if sys.platform == "emscripten":
+        # prometheus_client asks for this as it loads, and JupyterLite's stand-in lacks it.
         vars(importlib.import_module("resource")).setdefault("getpagesize", lambda: 4096)
     from prometheus_client.parser import text_string_to_metric_families
 

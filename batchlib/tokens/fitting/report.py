@@ -7,9 +7,9 @@ from html import escape
 import numpy as np
 
 from batchlib.numeric import Floats, several
-from batchlib.summary import ratio
+from batchlib.summary import most_at_once, ratio
 from batchlib.table import Table, in_full
-from batchlib.tokens.coverage import Reach, most_at_once, reach, with_reach
+from batchlib.tokens.coverage import Reach, reach, with_reach
 from batchlib.tokens.fitting.misfit import METRICS, Observed, metrics_ms
 from batchlib.tokens.policies import Continuous, StepCost
 from batchlib.tokens.simulator import generate

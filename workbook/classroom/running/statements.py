@@ -60,9 +60,8 @@ def needed_by(statement: Statement, others: Sequence[Statement]) -> set[Statemen
             return needed
         needed |= more
         names.update(*(each.reads for each in more))
-        values.update(
-            *(each.binds for each in more if each.is_function and each.reads & values)
-        )  # A call may fill one.
+        # A function that reads a value may fill it when it is called.
+        values.update(*(each.binds for each in more if each.is_function and each.reads & values))
         names.update(*(each.binds & values for each in more))
 
 
