@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+COLAB_NEEDS = $(shell $(BIN)/python -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["colab"]["needs"])' < book/packages.toml)
 
 .PHONY: demo start model site test test-all test-hub lint build bench
 
@@ -51,7 +52,7 @@ $(BIN)/pip:
 
 # What the site's tests need, since no test uses the network. Without npm, they skip.
 .venv/.site-tests: .venv/.dev book/packages.toml
-	$(BIN)/python -m pip download --quiet -c constraints.txt --dest build/wheels aiohttp charset-normalizer markdown-it-py msgspec platformdirs pooch prometheus-client tqdm
+	$(BIN)/python -m pip download --quiet -c constraints.txt --dest build/wheels $(COLAB_NEEDS)
 	$(BIN)/python -m pip download --quiet --no-deps --dest build/wheels ipywidgets==7.7.5 ipython-genutils
 	-$(BIN)/batchlib site --download && touch $@
 

@@ -12,7 +12,7 @@ from batchlib.drawing.timeline import boxes
 from batchlib.numeric import several
 from batchlib.tokens import Generation
 from batchlib.widgets.refilling import paint_until, queued
-from batchlib.widgets.scene import Scene, Slider, Values
+from batchlib.widgets.scene import REWIND, Scene, Slider, Values
 
 NAMES = "ABC"
 INPUT_TOKENS, OUTPUT_TOKENS, BLOCK_TOKENS = 6, 12, 4
@@ -26,11 +26,11 @@ class Blocks(Scene):
         "blocks": Slider("KV blocks", range(6, 16), 10),
     }
     presets: ClassVar[dict[str, Values]] = {
-        "Rewind": {"step": 1},
+        REWIND: {"step": 1},
         "Room for all": {"blocks": 15, "step": MOST_STEPS},
         "Very tight": {"blocks": 6, "step": MOST_STEPS},
     }
-    partial_presets = ("Rewind",)
+    partial_presets = (REWIND,)
     plays = "step"
 
     def frame(self, figure: Figure) -> None:

@@ -10,7 +10,7 @@ import ipywidgets as ui
 
 from batchlib.drawing.style import CSS_DPI, bundle
 from batchlib.widgets import controls
-from batchlib.widgets.scene import Scene, Values
+from batchlib.widgets.scene import REWIND, Scene, Values
 
 
 class Panel(ui.VBox):  # type: ignore[misc]
@@ -77,7 +77,7 @@ class Panel(ui.VBox):  # type: ignore[misc]
 
     def stills(self) -> Iterator[tuple[str, bytes, str]]:
         """For a book, which has no sliders: the label, picture and sentence at the start and at each preset."""
-        presets = {label: self._positions(label) for label in self.scene.presets if label != "Rewind"}
+        presets = {label: self._positions(label) for label in self.scene.presets if label != REWIND}
         for label, positions in ({"At first": self.start} | presets).items():
             self.move(**self.start | positions)
             png, sentence = self.scene.render(self.values)

@@ -11,7 +11,7 @@ from batchlib.drawing import slot_rows
 from batchlib.drawing.style import ALARM, GREY
 from batchlib.table import in_full
 from batchlib.tokens import Generation, Static
-from batchlib.widgets.scene import Scene, Slider, Values, margins
+from batchlib.widgets.scene import REWIND, Scene, Slider, Values, margins
 
 ONE_MS_A_STEP = StepCost(1, 0, 0, 0)
 OUTPUTS = {"equal": (6,) * 8, "varied": (3, 13, 4, 2, 9, 3, 11, 3), "one long": (2, 24, 3, 3, 4, 4, 4, 4)}
@@ -39,11 +39,11 @@ class Slots(Scene):
         "slots": Slider("slots", range(2, MOST_SLOTS + 1), 4),
     }
     presets: ClassVar[dict[str, Values]] = {
-        "Rewind": {"step": 0},
+        REWIND: {"step": 0},
         "Equal lengths": {"lengths": "equal", "step": MOST_STEPS},
         "One long answer": {"lengths": "one long", "step": MOST_STEPS},
     }
-    partial_presets = ("Rewind",)
+    partial_presets = (REWIND,)
     plays = "step"
 
     def frame(self, figure: Figure) -> None:

@@ -19,6 +19,7 @@ from batchlib.drawing.style import DPI, WIDTH_IN, new_figure
 from batchlib.widgets.stamps import Stamps
 
 Values = dict[str, Any]
+REWIND = "Rewind"  # The preset that goes back to the first step, in order to play from there. A book leaves it out.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from batchlib.drawing.style import GREY, INK, LOOKS, dress
 from batchlib.drawing.timeline import boxes
 from batchlib.numeric import several
 from batchlib.tokens import Block, BlockPool
-from batchlib.widgets.scene import Scene, Slider, Values
+from batchlib.widgets.scene import REWIND, Scene, Slider, Values
 
 NAMES = ["S1", "S2", "A1", "A2", "A3", "A4", "A5", "A6", "B1", "B2", "B3", "B4"]  # A block's key is its place here.
 # The first time that a turn is named it starts, and the second time it finishes.
@@ -61,12 +61,12 @@ class SharedBlocks(Scene):
         "blocks": Slider("KV blocks", range(8, MOST_BLOCKS + 1), 9),
     }
     presets: ClassVar[dict[str, Values]] = {
-        "Rewind": {"step": 1},
+        REWIND: {"step": 1},
         "Both at once": {"step": 2},
         "B comes back": {"step": 9},
         "Very tight": {"step": 9, "blocks": 8},
     }
-    partial_presets = ("Rewind", "B comes back")
+    partial_presets = (REWIND, "B comes back")
     plays = "step"
 
     def frame(self, figure: Figure) -> None:

@@ -3,6 +3,7 @@
 import itertools
 
 import nbformat
+import pytest
 
 from batchlib import widgets
 from batchlib.widgets.acts import ACTS
@@ -64,6 +65,7 @@ def brightness(locator, style):
     return sum(map(float, colour.partition("(")[2].rstrip(")").split(",")[:3])) / 3
 
 
+@pytest.mark.slow
 def test_in_jupyterlab(page, tmp_path):
     cells = [nbformat.v4.new_markdown_cell("# All widgets")]
     cells += [nbformat.v4.new_code_cell(f"from batchlib import widgets\nwidgets.{name}()") for name in NAMES]

@@ -18,6 +18,7 @@ from tests.classroom.cohort import CHAPTER, NAME, RIGHT, WRONG, blank, encoded, 
 from tests.classroom.downloads import batchlib, saved
 from tests.classroom.test_grade import contents, feedback, text
 from tests.support.release import unpacked
+from tests.support.slow import with_slow
 from workbook import material
 
 STUDENTS = ("s1", "s2", "s3", "s4")
@@ -148,7 +149,10 @@ class Instructor:
             assert content in [path.read_bytes() for path in self.course.glob(f"**/submitted/{student}/**/*.ipynb")]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEQUENCES", "2"))))
+SEEDS = range(int(os.environ.get("SEQUENCES", "2")))
+
+
+@pytest.mark.parametrize("seed", with_slow(SEEDS, *SEEDS[1:]))
 def test_nothing_is_lost(out, tmp_path, monkeypatch, quickly, seed):
     rng = Random(seed)
     (tmp_path / "downloads").mkdir()

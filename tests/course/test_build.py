@@ -8,6 +8,7 @@ import pytest
 import batchlib as bl
 from batchlib.course import COURSE
 from tests.support.course import CHAPTERS, ROOT, needed, read
+from tests.support.slow import with_slow
 from workbook import asleep, lesson, material
 from workbook.author import notebooks as build
 
@@ -77,9 +78,12 @@ def test_lessons_run_offline_without_a_warning_and_print_what_was_saved(chapter,
             assert printed(fresh) == printed(saved)
 
 
-@pytest.mark.parametrize(
-    "chapter", [each for each in CHAPTERS if any(tagged(cell, "public") for cell in read(material.lesson(each)).cells)]
-)
+ON_PUBLIC_DATA = [
+    each for each in CHAPTERS if any(tagged(cell, "public") for cell in read(material.lesson(each)).cells)
+]
+
+
+@pytest.mark.parametrize("chapter", with_slow(ON_PUBLIC_DATA, "08_kv_cache"))
 def test_lessons_run_on_the_public_data(chapter):
     if not bl.public_file("azure/AzureLLMInferenceTrace_conv.csv"):
         pytest.skip("the public data is not here: run `batchlib fetch`, or set BATCHLIB_DATA")
@@ -98,6 +102,7 @@ experiments.prediction = partial(experiments.prediction, seconds=2)
 """
 
 
+@pytest.mark.slow
 def test_chapter_9_runs_on_real_weights(monkeypatch):
     if not importlib.util.find_spec("torch"):
         pytest.skip("the model extra is not installed: run `make model`")

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import nbformat
+import pytest
 from nbgrader.api import Gradebook
 
 from batchlib.course import COURSE
@@ -28,6 +29,7 @@ def another_assignment(total):
     return nbformat.v4.new_notebook(cells=[answer, test], metadata=read(material.exercises(SECOND)).metadata)
 
 
+@pytest.mark.slow
 def test_every_chapter_and_an_instructors_own_assignment(tmp_path):
     shutil.copytree(ROOT / "solutions", tmp_path / "solutions")
     shutil.copy(ROOT / "nbgrader_config.py", tmp_path)

@@ -40,7 +40,7 @@ def exhaustive(work, server, target_ms, waits):
     return None
 
 
-@pytest.mark.parametrize("requests", [200, 1500])
+@pytest.mark.parametrize("requests", [200, pytest.param(1500, marks=pytest.mark.slow)])
 def test_its_choices_equal_an_exhaustive_searchs(requests):
     """The longer logs go through the screen, which may settle for slightly more busy time."""
     rng, outcomes = Random(requests), set()

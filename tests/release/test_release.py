@@ -15,6 +15,7 @@ from tests.classroom.cohort import read_grades
 from tests.support import interface
 from tests.support.course import ROOT, needed, read, run
 from tests.support.release import RELEASE, RELEASED_CHAPTERS, unpacked
+from tests.support.slow import with_slow
 from workbook import material
 from workbook.author.notebooks import execute
 from workbook.classroom.running.scoring import score
@@ -52,7 +53,7 @@ def pictures(cell):
     return sum("image/png" in output.get("data", {}) for output in cell.get("outputs", []))
 
 
-@each_chapter
+@pytest.mark.parametrize("chapter", with_slow(RELEASED_CHAPTERS, "08_kv_cache"))
 def test_its_lessons_run(chapter, monkeypatch):
     monkeypatch.setenv("BATCHLIB_LIVE", "0")
     saved = read(RELEASE / material.lesson(chapter))

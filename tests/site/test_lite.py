@@ -3,6 +3,7 @@
 import re
 
 import nbformat
+import pytest
 
 from tests.support.course import CHAPTERS, EXERCISES, run
 from tests.support.site import LiteNotebook, offline_page
@@ -17,6 +18,7 @@ def code_cells(site, name):
     return [cell for cell in nbformat.read(site.folder / "lite/files" / name, 4).cells if cell.cell_type == "code"]
 
 
+@pytest.mark.slow
 def test_a_learner_in_the_browser(site, browser, tmp_path):
     elsewhere = []
     page = offline_page(browser, elsewhere, viewport={"width": 1280, "height": 900})

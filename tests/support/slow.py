@@ -1,0 +1,9 @@
+"""To keep CI within its time, `make test` leaves out the tests that are marked slow. `make test-all` runs them too."""
+
+import pytest
+
+
+def with_slow(cases, *slow):
+    """Values of one parameter, of which these are marked."""
+    assert set(slow) <= set(cases)
+    return [pytest.param(case, marks=[pytest.mark.slow] if case in slow else []) for case in cases]
