@@ -116,6 +116,24 @@ def test_a_crash_is_put_in_the_learners_terms():
     assert "uses `math`, which is not defined or imported" in failure("waits", "return [math.fabs(1)]").finding
 
 
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("return times[cap / 2]", "needs a whole number, and has a float"),
+        ("return times[__import__('numpy').float64(0)]", "needs a whole number, and has a float"),
+        ("return range(times)", "needs a whole number, and has a list"),
+        ("return times['first']", "needs a whole number, and has a str"),
+        ("return times[0, 1]", "needs a whole number, and has a tuple"),
+        ("return times[: cap / 2]", "needs a whole number, and has something else"),
+        ("return __import__('numpy').array(times)[cap / 2]", "needs a whole number, and has something else"),
+        ("return set().pop()", "takes from a collection that is empty"),
+        ("raised = 1 / 0", "divides by zero"),
+    ],
+)
+def test_a_crash_is_not_taken_for_one_with_a_like_message(body, words):
+    assert words in failure("dispatch_time", body).finding
+
+
 def test_an_endless_loop_is_pointed_to():
     error = failure(
         "waits", "result, i = [], 0\nwhile i < len(times):\n    result[i:] = [dispatch - times[i]]\nreturn result"

@@ -12,19 +12,23 @@ from workbook.check.words import describe, show
 
 WHAT_HAPPENED = {
     r"IndexError: pop from": "takes from a list that is empty",
+    r"KeyError: '(?:pop from an empty set|popitem\(\))": "takes from a collection that is empty",
+    r"IndexError: only integers|TypeError: slice indices": "needs a whole number, and has something else",
     r"IndexError": "asks for a position that is not there",
     r"KeyError: (.*)": "asks for the key {}, which is not there",
     r"ZeroDivisionError": "divides by zero",
     r"ValueError: (min|max)\(\) .*empty": "asks for the {} of nothing",
     r"ValueError: (?:too many|not enough) values to unpack": "unpacks the wrong number of values",
     r"TypeError: .*'NoneType'": "uses a value that is None",
-    r"TypeError: .*(?:indices must be integers|cannot be interpreted as an integer)": "needs a whole number, and has a float",
+    r"TypeError: .*indices must be integers.*, not '?(?:numpy\.)?([a-z]+)": "needs a whole number, and has a {}",
+    r"TypeError: '(?:numpy\.)?([a-z]+).* cannot be interpreted as an integer": "needs a whole number, and has a {}",
     r"TypeError: '(?:int|float|list|dict)' object is not callable": "calls something that is not a function",
     r"TypeError: '(?:int|float)' object is not (?:iterable|subscriptable)": "treats a single number as a list",
     r"TypeError: .*'coroutine' object": "uses a coroutine that was not awaited",
     r"TypeError: unsupported operand type\(s\) for \^": "uses `^`, which in Python is not a power: that is `**`",
     r"UnboundLocalError": "is used before it has been given a value",
     r"RecursionError": "calls itself without end",
+    r"InvalidStateError: (?:Result|Exception) is not": "reads a future that is not done yet",
     r"InvalidStateError": "sets a future that is already done or cancelled",
     r"StopIteration": "asks for the next item when there is none",
 }
@@ -35,7 +39,7 @@ def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str | None
     if not site:  # Then the code that drives the answer has refused what it was given.
         return got.error.partition(": ")[2] if exercise.drive and with_values else None
     where = f"on line {site.number}, `{site.expression or site.line}`" if site.line else f"line {site.number}"
-    if site.line.startswith(("raise", "assert")):
+    if re.match(r"(raise|assert)\b", site.line):
         if failure.expected.kind == "refused":
             return f"line {site.number} rightly refuses this input, but with {kind} in place of ValueError"
         return f"line {site.number}, `{site.line}`, refuses an input that the statement allows"
