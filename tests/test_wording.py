@@ -29,7 +29,7 @@ def test_numbers_are_written_out(value, whole, in_a_sentence, in_a_table):
 def test_counts_take_separators_and_agree_with_their_nouns():
     assert [several(n, "slot") for n in (0, 1, 1024)] == ["0 slots", "1 slot", "1,024 slots"]
     assert left_out(1) == ["1 request with no input or no output was left out."]
-    assert "1,024 positions" in plots.padding({"one": [[64] * 16]}).alt
+    assert plots.padding({"one": [[64] * 16]}).alt == "Rows of real tokens and padding. one: 1,024 positions."
     assert "within 1,000,000 ms" in repr(bl.Timeline([0], [0], [1]).summary(target_ms=1e6))
 
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from batchlib.cli import log_options
+from batchlib.cli.plan import tokens
 from batchlib.errors import InputError
 from batchlib.files import read_generation, step_cost_csv
 from batchlib.numeric import count
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     server = parser.add_argument_group("the server's settings during the runs")
     server.add_argument("--max-seqs", type=int, default=256, metavar="N", help="its slots; default: 256")
     server.add_argument("--token-budget", type=int, default=2048, metavar="N", help="for each step; default: 2048")
-    server.add_argument("--kv-tokens", type=int, metavar="N", help="its cache; default: no limit")
+    server.add_argument("--kv-tokens", type=tokens, metavar="N", help="its cache; default: no limit")
     log_options.add_arguments(parser)
 
 

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
@@ -48,10 +49,8 @@ def compare(runs: Mapping[str, Timeline], title: str = "", target_ms: float | No
     panels[-1].set_xlabel("time (ms)")
     waits = [[(run.capacity_wait_ms > 0).any(), (run.fill_wait_ms > 0).any()] for run in runs.values()]
     timeline.legend(figure, *np.any(waits, axis=0).tolist())
-    headline(figure, title)
-    alt = [title.rstrip(".") + "."] if title else []
-    alt += [f"{label or 'Timeline'}: {timeline.describe(run)}." for label, run in runs.items()]
-    return Picture(figure, " ".join(alt))
+    alt = [f"{label or 'Timeline'}: {timeline.describe(run)}." for label, run in runs.items()]
+    return _described(figure, title, *alt)
 
 
 def curves(
@@ -70,7 +69,7 @@ def curves(
     figure = new_figure(3.2)
     axes = figure.subplots()
     dress(axes, x_label, y_label)
-    alt = [f"{title.rstrip('.')}. A chart of {y_label} against {x_label}."]
+    alt = [f"A chart of {y_label} against {x_label}."]
     for at, (label, values) in enumerate(lines.items()):
         ys = np.asarray(values, dtype=float)
         if ys.shape != xs.shape or not len(xs):
@@ -106,8 +105,7 @@ def curves(
     axes.grid(axis="y", color="#ECECEC")
     if len(lines) > 1:
         figure.legend(loc="outside lower center", ncols=min(len(lines), 4), frameon=False)
-    headline(figure, title)
-    return Picture(figure, " ".join(alt))
+    return _described(figure, title, *alt)
 
 
 def padding(layouts: Mapping[str, Sequence[Sequence[int]]], title: str = "") -> Picture:
@@ -124,8 +122,7 @@ def padding(layouts: Mapping[str, Sequence[Sequence[int]]], title: str = "") -> 
         rectangles.frame(axes, rows, longest, label)
         rectangles.paint(axes, batches)
     rectangles.legend(figure)
-    headline(figure, title)
-    return Picture(figure, f"{title.rstrip('.')}. Rows of real tokens and padding. {'. '.join(labels)}.")
+    return _described(figure, title, "Rows of real tokens and padding.", *(f"{label}." for label in labels))
 
 
 def slots(runs: Mapping[str, Generation], title: str = "") -> Picture:
@@ -143,12 +140,11 @@ def slots(runs: Mapping[str, Generation], title: str = "") -> Picture:
         slot_rows.paint(axes, run)
     panels[-1].set_xlabel("time (ms)")
     slot_rows.legend(figure, [kind for run in runs.values() for kind in np.unique(run.steps.kind)])
-    headline(figure, title)
     ends = (
         f"{label or 'It'} takes {several(len(run.steps), 'step')}, to {run.steps.end_ms[-1]:,.0f} ms."
         for label, run in runs.items()
     )
-    return Picture(figure, f"{title.rstrip('.')}. Who holds each slot at each step. {' '.join(ends)}")
+    return _described(figure, title, "Who holds each slot at each step.", *ends)
 
 
 def frontier(plan: Plan) -> Picture:
@@ -165,3 +161,10 @@ def frontier(plan: Plan) -> Picture:
         levels={f"{name} target": limit for name, limit in plan.targets.items()},
         log_y=True,
     )
+
+
+def _described(figure: Figure, title: str, *sentences: str) -> Picture:
+    """The title, if there is one, heads both the figure and its alt text."""
+    headline(figure, title)
+    opening = [f"{title.rstrip('.')}."] if title else []
+    return Picture(figure, " ".join([*opening, *sentences]))

@@ -73,7 +73,7 @@ def test_bad_runs():
 
 def test_from_a_real_run_to_a_plan(tmp_path, capsys):
     run, step = str(bl.recorded_load_test("heavy-1")), tmp_path / "step.csv"
-    fit = ["fit", run, "--max-seqs", "4", "--token-budget", "256", "--out", str(step)]
+    fit = ["fit", run, "--max-seqs", "4", "--token-budget", "256", "--kv-tokens", "8,192", "--out", str(step)]
     assert main(fit) == 0 and "leave open" in capsys.readouterr().out
     for name in ("light-1", "medium-1"):
         assert abs(llama_accuracy.error([llama_accuracy.stored(name)], read_step_cost(step))) < 0.25
