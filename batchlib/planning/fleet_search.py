@@ -10,6 +10,7 @@ from batchlib.planning import evidence
 from batchlib.planning.fleet import LARGEST_BUDGET, NAMES, Deployment, Fleet, Outcome
 from batchlib.planning.result import Curves
 from batchlib.summary import percentile
+from batchlib.tokens import least_budget
 from batchlib.workload import mean_rate_per_s
 
 SLOTS = (1024, 512, 256, 128, 64, 32, 16, 8, 4, 2, 1)
@@ -61,8 +62,13 @@ class FleetSearch:
     def best_on(self, replicas: int) -> Deployment | None:
         found = list(self.improvements(replicas))
         if passing := [each for each in found if self.strain(each) <= 1]:
-            return self.trimmed(self.quickest(passing))
+            return self.trimmed(self.quickest(self.within_the_fit(passing) or passing))
         return self.trimmed(found[-1]) if found else None
+
+    def within_the_fit(self, passing: list[Deployment]) -> list[Deployment]:
+        """A fit that saw few chunks cannot tell what each costs, and may make a tiny budget look free."""
+        least = least_budget(self.fleet.cost, int(self.fleet.prompts.max()))
+        return [each for each in passing if each.budget >= least]
 
     def quickest(self, passing: list[Deployment]) -> Deployment:
         """The lowest percentiles over the whole log, or the lowest mean latency among those that are as good.

@@ -3,6 +3,7 @@
 from batchlib.tokens.coverage import Reach as Reach
 from batchlib.tokens.coverage import beyond as beyond
 from batchlib.tokens.coverage import fitted_reach as fitted_reach
+from batchlib.tokens.coverage import least_budget as least_budget
 from batchlib.tokens.coverage import reach as reach
 from batchlib.tokens.coverage import with_reach as with_reach
 from batchlib.tokens.fitting import fit_runs, fit_step_cost

@@ -47,6 +47,12 @@ def with_reach(cost: StepCost, seen: Reach) -> StepCost:
     return cost
 
 
+def least_budget(cost: StepCost, longest_prompt: int) -> float:
+    """The smallest token budget that cuts this prompt no finer than the data behind `cost` did."""
+    seen = fitted_reach(cost)
+    return longest_prompt / max(int(SLACK * seen.most_chunks), 1) if seen else 0
+
+
 def beyond(cost: StepCost, here: Reach) -> list[str]:
     """A warning, if a simulated run has larger batches, longer requests or finer chunks than `cost` was fitted on."""
     if (seen := fitted_reach(cost)) is None:

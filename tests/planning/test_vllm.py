@@ -173,3 +173,11 @@ def test_a_cost_may_have_zeros(costs):
 def test_bad_input(options, words):
     with pytest.raises(bl.InputError, match=words):
         bl.plan_vllm(SHORT, **{"cost": CPU, "kv_tokens": 8192, "ttft_ms": 1000} | options)
+
+
+def test_a_budget_that_the_fit_never_saw_is_not_chosen_for_a_gain_on_paper():
+    """Fitted to a real llama.cpp, where a budget of 16 then tripled the p90 that this cost predicts."""
+    cost = bl.StepCost(0, 5.9173, 39.7923, 0.0570204, overhead_ms=158.271)
+    cost = tokens.with_reach(cost, tokens.Reach(4, 300, 312, most_chunks=2))
+    plan = bl.plan_vllm(on_llama.load(0.5, 78), cost, kv_tokens=8192, max_seqs=4, percentile=90, target_ms=12_000)
+    assert plan.max_num_batched_tokens == 256 and not any("beyond what" in each for each in plan.warnings)
