@@ -61,8 +61,9 @@ def recommended(plan: VllmPlan, most_running: int) -> VllmPlan:
         ("to expect", expected),
         (
             "length",
-            f"vLLM will refuse a prompt whose max_tokens could take it past {plan.max_model_len:,} tokens. You can raise "
-            f"that as far as the model allows, up to the cache's {plan.kv_blocks * plan.block_size:,}",
+            f"vLLM will refuse a prompt whose longest allowed answer (max_tokens) could take it past {plan.max_model_len:,} "
+            "tokens. You can raise that as far as the model allows, up to the cache's usable "
+            f"{plan.kv_blocks * plan.block_size:,}",
         ),
     ]
     if plan.cost_per_million_requests is not None and plan.cost_per_million_output_tokens is not None:

@@ -155,7 +155,7 @@ def frontier(plan: Plan) -> Picture:
     return curves(
         rates,
         lines,
-        title=f"What more traffic would do: the log has {figure_of(plan.rate_per_s)} req/s",
+        title=f"What more traffic would do: the plan is for {figure_of(plan.rate_per_s)} req/s",
         x_label="throughput (req/s)",
         y_label=f"p{plan.percentile:g} (ms)",
         levels={f"{name} target": limit for name, limit in plan.targets.items()},

@@ -41,7 +41,7 @@ def least_loaded(request: Arrival, replicas: Sequence[ReplicaState]) -> int:
 
 
 def prefix(request: Arrival, replicas: Sequence[ReplicaState]) -> int:
-    """The least loaded of those that have most of the prompt, however busy they are.
+    """The least loaded of those that hold the longest part of the prompt, however busy they are.
 
     If that is under a quarter of it, the least loaded of all. Otherwise a few common opening words would send
     everyone to the same replica.

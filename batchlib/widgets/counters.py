@@ -39,6 +39,7 @@ class Scrape(Scene):
     }
     presets: ClassVar[dict[str, Values]] = {
         "Wait 6 ms": {"wait": 6},
+        "Still waiting": {"wait": 6, "at": 4},
         "Mid-batch": {"wait": 6, "at": 18},
         "Clients send pairs": {"samples": 2},
     }

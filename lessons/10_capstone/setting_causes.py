@@ -158,7 +158,7 @@ def poor_choice(ask: Ask, setting: Setting, client: Client) -> str | None:
     others = (ask(each) for each in (PHOTOS, STEEP))
     always = ", and you pick it for other models too" if all(each and each[0] == cap for each in others) else ""
     if cap < min(good_caps):
-        return f"Your cap of {cap:g} is too small here{always}: it splits the clumps, and no timeout makes up for that."
+        return f"Your cap of {cap:g} is too small here{always}: it splits the clumps, and no choice of timeout makes up for that."
     return (
         f"Your cap of {cap:g} is too large here{always}: on this model, one large batch is slower than several small."
     )

@@ -31,7 +31,7 @@ def test_chapter_6s_compute_counter():
     assert accepts("six-requests-counted", patient)
     says(
         6,
-        f"4 × 14 + 2 × 10 = {patient:g}. With no timeout it rises by only {eager:g},",
+        f"4 × 14 + 2 × 10 = {patient:g}. With a timeout of 0 it rises by only {eager:g},",
         f"[ ] {toy(SIX, 6).busy_ms:g} That is how long the server was busy",
         "it measured {:.0f} ms and {:.0f}.".format(*(each.mean_compute_ms * each.requests / 25 for each in real)),
     )

@@ -35,7 +35,7 @@ def test_chapter_10s_sweep():
     says(
         10,
         f"median rises from {eager.p50_ms:.0f} ms to {short.p50_ms:.0f}.",
-        f"p99 is {eager.p99_ms:.0f} ms with no timeout, and {patient.p99_ms:.0f} ms with a timeout of 70",
+        f"p99 is {eager.p99_ms:.0f} ms with a timeout of 0, and {patient.p99_ms:.0f} ms with one of 70",
         f"[x] About {short.p99_ms:.0f} ms",
         f"a full batch alone takes {COST(8):.0f} ms",
     )
@@ -56,7 +56,7 @@ def test_chapter_10s_headroom():
         f"missed the target at a load of {bl.capacity(CHOOSE, WINNER, COST).load:.2f}",
         f"to {p99_ms(LEAST_BUSY, 300):.0f} ms at 300 req/s",
         "with any timeout up to 70 ms",
-        "the winner is no timeout at all",
+        "the winner is a timeout of 0",
     )
 
 
