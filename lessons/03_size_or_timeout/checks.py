@@ -315,7 +315,7 @@ def first_slip(completions: list[float]) -> str | None:
         return f"Give one completion time for each of the {len(BY_HAND[0])} requests."
     for name, given, right in zip("ABCDE", completions, traced_by_hand(), strict=True):
         if given != right:
-            return f"Request {name} is the first that is off."
+            return f"The first of your times that differs from the right one is request {name}'s."
     return None
 
 

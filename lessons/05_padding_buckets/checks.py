@@ -378,7 +378,7 @@ def greedy(lengths: list[int], buckets: int) -> list[int]:
 
 
 def needs_every_bucket(lengths: list[int], buckets: int) -> list[int]:
-    """Every bucket must be used.
+    """The search insists on using every bucket.
 
     With fewer different lengths than buckets there is no such choice. Use only as many buckets as you can fill.
     """

@@ -20,7 +20,7 @@ kv_capacity = worked["kv_capacity"]
 
 
 def keys_only(free: int, layers: int, attention_heads: int, kv_heads: int, head_dim: int, value_bytes: int) -> int:
-    """Only one of K and V is counted.
+    """Only the key or only the value is counted.
 
     Each head stores a key and a value for every token.
     """

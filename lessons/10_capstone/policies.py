@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from batchlib import ImpossibleTimeline, SizeOrTimeout, Timeline, Workload, simulate
+from batchlib.numeric import tie_ms
 
 from .given import MAX_BATCH, Client
 
@@ -93,11 +94,11 @@ def judge(batches: Batches, client: Client) -> Verdict:
         overlapping = next((batch for batch in done if batch.left_ms < batch.free_ms - ROUNDING_MS), None)
         return Verdict("overlap", f"This schedule is impossible: {error}.", overlapping)
     if client.band and (summary.on_time_share or 0) < 0.99:
-        late = next(batch for batch in done if batch.longest_ms > client.target_ms)
+        late = next(batch for batch in done if batch.longest_ms > client.target_ms + tie_ms(0.0))
         reason = (
             f"Only {summary.on_time_share:.1%} are on time, and 99% must be. The first late batch takes the arrivals "
             f"at {listed(late.waiting_ms[: int(late.size)])}. It leaves at {late.left_ms:.1f}, and completes "
-            f"{late.longest_ms:.1f} ms after its oldest arrived."
+            f"{late.longest_ms:g} ms after its oldest arrived."
         )
         return Verdict("late", reason, late)
     if client.band and summary.busy_ms > client.band * least_busy_ms(client):

@@ -3,6 +3,7 @@
 import itertools
 import linecache
 import math
+import re
 import textwrap
 
 import pytest
@@ -132,6 +133,53 @@ def test_a_crash_is_put_in_the_learners_terms():
 )
 def test_a_crash_is_not_taken_for_one_with_a_like_message(body, words):
     assert words in failure("dispatch_time", body).finding
+
+
+def test_a_helper_is_not_blamed_for_refusing_what_it_is_given():
+    helper = "def positive(time):\n    if time <= 0:\n        raise ValueError(time)\n    return time"
+    finding = failure("dispatch_time", "return positive(-1)", helpers=helper).finding
+    assert "but `positive`, which line 2 leads to, refuses what your code gives it" in finding
+
+
+def test_a_refused_input_is_not_shrunk_into_one_that_is_refused_for_another_reason():
+    def latencies(arrivals_ms, dispatch_ms, execution_ms):
+        return [dispatch_ms + execution_ms - arrival for arrival in arrivals_ms]
+
+    for part in ("impossible dispatch", "bad numbers"):
+        with pytest.raises(CheckFailed) as caught:
+            check("latencies", latencies, part)
+        assert "latencies([]," not in str(caught.value)
+
+
+def test_a_parameter_that_the_code_reads_is_not_called_unused():
+    def cheapest_fleet(tests, prices, rate_per_s, ttft_ms, tpot_ms):
+        passing = [(gpu, rate) for gpu, rate, ttft, tpot in tests if ttft <= ttft_ms and tpot <= tpot_ms]
+        fleets = [(gpu, math.ceil(rate_per_s / rate)) for gpu, rate in passing]
+        return min(fleets, key=lambda fleet: prices[fleet[0]], default=None)
+
+    with pytest.raises(CheckFailed) as caught:
+        check("cheapest_fleet", cheapest_fleet)
+    assert "makes no difference" not in str(caught.value)
+
+
+def test_a_batch_that_is_late_only_by_rounding_is_not_shown_as_late():
+    def next_batch(now_ms, waiting_ms, free_ms, max_batch, batch_time_ms, target_ms):
+        size = min(len(waiting_ms), max_batch)
+        latest_ms = waiting_ms[0] + target_ms - batch_time_ms(size)
+        return max(now_ms, free_ms, latest_ms if size < max_batch else 0), size
+
+    with pytest.raises(CheckFailed) as caught:
+        check("next_batch", next_batch, "on time")
+    said = " ".join(str(caught.value).split())
+    assert float(re.search(r"completes (\S+) ms after", said)[1]) > float(re.search(r"target_ms=([\d.]+)", said)[1])
+
+
+def test_steps_on_another_input_say_so():
+    def achieved_rate(offered_per_s, max_batch, full_batch_ms, instances):
+        return min(offered_per_s, instances * max_batch / full_batch_ms)
+
+    with pytest.raises(CheckFailed, match="Step by step, from a simpler input:"):
+        check("achieved_rate", achieved_rate)
 
 
 def test_an_endless_loop_is_pointed_to():

@@ -27,7 +27,7 @@ class Kind(Enum):
     OFF_BY_ONE = "one more or one less than `{}`"
     UNITS = "a factor of 1,000 on `{}`"
     ITEM = "which item `{}` picks"
-    INCOMPLETE = "adding something to `{}`"
+    INCOMPLETE = "one more operation on `{}`"
 
 
 TIES = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}

@@ -17,10 +17,11 @@ class Example:
 
     steps: list[Step]
     yours: str = ""
+    is_on_other_inputs: bool = False
 
 
 def worked_example(trial: Trial, failure: Failure) -> Example:
-    exercise, steps = trial.exercise, []
+    exercise, steps, yours = trial.exercise, [], ""
     if not exercise.walk:
         return Example([])
     for step in exercise.walk(trial.of(exercise.reference, failure.case).value, *failure.case):
@@ -32,8 +33,11 @@ def worked_example(trial: Trial, failure: Failure) -> Example:
         if got.kind != "returned" and step.on is None:  # With no result, no step can be told from another.
             continue
         if got.kind != right.kind or not same(_picked(got, step), _picked(right, step)):
-            return Example(steps, ("" if case == failure.case else "for that input ") + _said(got, right, step))
-    return Example(steps if failure.case else [])  # With no input, all the steps would be the solution.
+            yours = ("" if case == failure.case else "for that input ") + _said(got, right, step)
+            break
+    if not (yours or failure.case):  # With no input, all the steps would be the solution.
+        return Example([])
+    return Example(steps, yours, any(step.on not in (None, failure.case) for step in steps))
 
 
 def _picked(outcome: Outcome, step: Step) -> Any:

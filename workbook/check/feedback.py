@@ -74,9 +74,10 @@ def steps(example: Example) -> str:
         return ""
     texts = [step.words for step in example.steps]
     if len(texts) > MOST_STEPS:
-        texts = [f"({len(texts) - MOST_STEPS + 1} earlier steps)", *texts[1 - MOST_STEPS :]]
+        texts = [f"({len(texts) - MOST_STEPS + 1} earlier lines)", *texts[1 - MOST_STEPS :]]
     lines = [textwrap.fill(text, WIDTH, initial_indent="    ", subsequent_indent="      ") for text in texts]
     if example.yours:
         marked = f"{texts[-1]} {sentence(example.yours)}"
         lines[-1] = textwrap.fill(marked, WIDTH, initial_indent="  ✗ ", subsequent_indent="      ")
-    return "\n".join(["Step by step:", *lines])
+    heading = "Step by step, from a simpler input:" if example.is_on_other_inputs else "Step by step:"
+    return "\n".join([heading, *lines])

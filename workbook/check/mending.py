@@ -145,4 +145,4 @@ def applied(edit: Edit) -> Iterator[None]:
 
 def advice(edit: Edit) -> str:
     code = ast.unparse(edit.shown).partition("\n")[0]
-    return edit.kind.value.format(textwrap.shorten(code, 60, placeholder=" ..."))
+    return edit.kind.value.format(textwrap.shorten(code, 80, placeholder=" ..."))

@@ -1,11 +1,13 @@
 """Answers that solve the exercise for another input than the one given, or take no notice of a part of it."""
 
+import dis
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 from typing import Any
 
-from workbook.check.exercise import Case, Exercise
+from workbook.check.exercise import Case, Exercise, Function
 from workbook.check.outcome import agree, fits
 from workbook.check.patterns import ENOUGH
 from workbook.check.verdict import Trial
@@ -65,12 +67,23 @@ def unused(trial: Trial) -> str | None:
     """A parameter that changes the right answer, and never the learner's."""
     cases, exercise = trial.all_evidence[:60], trial.exercise
     for at, name in enumerate(exercise.arguments(cases[0])):
+        if _reads(trial.answer, at):  # Then it may matter on inputs unlike these.
+            continue
         others = [(case, _with(at, donor[at], case)) for case, donor in zip(cases, cases[::-1], strict=True)]
         others = [(case, other) for case, other in others if exercise.allowed(*other)]
         matters = [pair for pair in others if not agree(*map(trial.expected, pair))]
         if len(matters) >= 2 * ENOUGH and all(_same_result(trial, *pair) for pair in others):
             return f"on every input tried, `{name}` makes no difference to your result, and it should"
     return None
+
+
+def _reads(answer: Function, at: int) -> bool:
+    """Whether its code names that parameter anywhere. If there is no telling, it may."""
+    code = getattr(answer, "__code__", None)
+    if code is None or at >= code.co_argcount:
+        return True
+    name = code.co_varnames[at]
+    return any(name in re.findall(r"\w+", step.argrepr) for step in dis.get_instructions(code))
 
 
 def _same_result(trial: Trial, case: Case, other: Case) -> bool:

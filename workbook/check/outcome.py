@@ -27,12 +27,16 @@ MAX_PRINTED = 600
 
 @dataclass(frozen=True)
 class Site:
-    """Where the learner's code was when it stopped: its line, the `expression` there, and the values of its names."""
+    """Where the learner's code was when it stopped: its line, the `expression` there, and the values of its names.
+
+    `helper` names the function and what calls it, if that is not the answer itself.
+    """
 
     number: int
     line: str
     expression: str
     values: dict[str, Any]
+    helper: str = ""
 
     def __str__(self) -> str:
         return f"line {self.number}: {self.line}".rstrip(": ")
@@ -71,8 +75,10 @@ def trusted(exercise: Exercise, function: Function, case: Case) -> Outcome:
     """Calls a reference answer or a named mistake."""
     try:
         return Outcome("returned", call(exercise, function, case))
+    except ValueError as error:
+        return Outcome("refused", error=str(error))
     except Exception as error:
-        return Outcome("refused" if isinstance(error, ValueError) else "crashed", error=type(error).__name__)
+        return Outcome("crashed", error=type(error).__name__)
 
 
 def attempt(exercise: Exercise, function: Function, case: Case, bounds: Bounds, allowance: Allowance) -> Outcome:
@@ -95,19 +101,21 @@ def attempt(exercise: Exercise, function: Function, case: Case, bounds: Bounds, 
 
 
 def site_of(error: BaseException, bounds: Bounds) -> Site | None:
-    trace, own = error.__traceback__, None
+    trace, theirs = error.__traceback__, []
     while trace:
         if bounds.is_learners(trace.tb_frame.f_code.co_filename):
-            own = trace
+            theirs.append(trace)
         trace = trace.tb_next
-    if not own:
+    if not theirs:
         return None
+    own = theirs[-1]
     (place,) = traceback.extract_tb(own, limit=1)
     line = linecache.getline(place.filename, place.lineno or 0)
     expression = line.encode()[place.colno : place.end_colno].decode() if place.end_lineno == place.lineno else ""
     known = own.tb_frame.f_locals
     values = {name: known[name] for name in re.findall(r"(?<![.\w'\"])[A-Za-z_]\w*", expression) if name in known}
-    return Site(place.lineno or 0, line.strip(), expression.strip(), values)
+    helper = f"`{place.name}`, which line {theirs[0].tb_lineno} leads to" if theirs[1:] else ""
+    return Site(place.lineno or 0, line.strip(), expression.strip(), values, helper)
 
 
 def plain(value: Any, depth: int = 0) -> Any:

@@ -129,5 +129,6 @@ class Trial:
 
 def signature(failure: Failure) -> tuple[str, ...]:
     """What must stay the same while an input shrinks, so that it still shows the same fault."""
-    words = "".join(letter for letter in failure.objection[:60] if not letter.isdigit() and letter != ".")
+    why = failure.objection or failure.expected.error  # An input can be refused for several reasons.
+    words = "".join(letter for letter in why[:60] if not letter.isdigit() and letter != ".")
     return failure.kind, failure.expected.kind, failure.got.error.partition(":")[0], words[:40]
