@@ -42,3 +42,11 @@ def test_a_plan_words_its_numbers_plainly():
 def test_a_finding_writes_a_large_factor_out():
     exercise = COURSE.find("kv_capacity")
     assert "is 1,000 times" in exercise.examine(lambda *case: 1000 * exercise.reference(*case))
+
+
+def test_a_charts_alt_text_has_a_dip_or_a_peak_that_its_ends_hide():
+    lines = {"dip": [32, 20, 32], "rise": [1, 2, 3], "peak": [1, 9, 6]}
+    alt = plots.curves([1, 2, 3], lines, title="T", x_label="x", y_label="y").alt
+    assert alt.endswith(
+        "dip goes from 32 to 32, with a low of 20. rise goes from 1 to 3. peak goes from 1 to 6, with a peak of 9."
+    )

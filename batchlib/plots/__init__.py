@@ -85,7 +85,7 @@ def curves(
             label=literal(label),
         )
         if len(known := ys[np.isfinite(ys)]):
-            alt.append(f"{label} goes from {cell(float(known[0]))} to {cell(float(known[-1]))}.")
+            alt.append(f"{label} goes {_course_of(known.tolist())}.")
     for label, level in (levels or {}).items():
         axes.axhline(level, color=GREY, linewidth=1, linestyle=(0, (2, 2)))
         note = literal(textwrap.fill(label, 12))  # In the margin, where no line can run through it.
@@ -161,6 +161,14 @@ def frontier(plan: Plan) -> Picture:
         levels={f"{name} target": limit for name, limit in plan.targets.items()},
         log_y=True,
     )
+
+
+def _course_of(values: list[float]) -> str:
+    """Its two ends, and any dip or peak that lies beyond them."""
+    ends = (values[0], values[-1])
+    extremes = {"a low": min(values), "a peak": max(values)}
+    beyond = [f"{name} of {cell(value)}" for name, value in extremes.items() if cell(value) not in map(cell, ends)]
+    return f"from {cell(ends[0])} to {cell(ends[1])}" + (f", with {' and '.join(beyond)}" if beyond else "")
 
 
 def _described(figure: Figure, title: str, *sentences: str) -> Picture:

@@ -47,7 +47,7 @@ class Rectangles(Scene):
             return f"Every text falls in one bucket, so nothing changes: {one:,} positions, which take {one_ms:.1f} ms."
         return (
             f"The buckets need {used:,} positions in place of {one:,}, which is {1 - used / one:.0%} fewer. "
-            f"At {FIXED_MS} ms a batch plus {values['cost']} per 1,000 positions, they take {buckets_ms:.1f} ms, "
+            f"At {FIXED_MS} ms a batch plus {values['cost']} ms per 1,000 positions, they take {buckets_ms:.1f} ms, "
             f"and one batch takes {one_ms:.1f} ms: {_change(buckets_ms / one_ms)}."
         )
 

@@ -52,7 +52,7 @@ def test_a_closed_loop_hides_the_queue():
     says(
         4,
         f"reports {closed.latency_ms.mean():g} ms; from the plan, the mean is {crowd.latency_ms.mean():,.0f}",
-        f"what was completed, was {closed.summary().served_per_window_s:g}.",
+        f"what was completed, was {closed.summary().served_per_window_s:g} req/s.",
     )
 
 

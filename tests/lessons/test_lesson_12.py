@@ -88,7 +88,7 @@ def test_a_quicker_stream():
     options = {"cost": bl.StepCost(17, 0.086, 0.034, 0.00014), "kv_tokens": 41_408, "ttft_ms": 1000, "max_replicas": 16}
     easy, half, quick = (bl.plan_vllm(chats, tpot_ms=ms, **options).replicas for ms in (60, 30, 25))
     assert accepts("a-quicker-stream", quick) and quick / half == pytest.approx((30 - 17) / (25 - 17), rel=0.1)
-    says(12, f"takes {easy} replicas, and one of 30 ms takes {half}.", f"It takes {quick}.")
+    says(12, f"takes {easy} replicas, and one of 30 ms takes {half}.", f"It takes {quick} replicas.")
 
 
 def test_the_cell_for_your_own_server(tmp_path, monkeypatch):
