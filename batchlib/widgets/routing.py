@@ -14,7 +14,7 @@ from batchlib.summary import percentile
 from batchlib.tokens import Generation
 from batchlib.widgets.scene import Scene, Slider, Values
 
-ROUTERS = {"round_robin": "round robin", "least_loaded": "least loaded", "prefix": "following the prefix"}
+ROUTERS = {"round_robin": "round robin", "least_loaded": "least loaded", "prefix": "prefix routing"}
 REPLICAS = 4
 TOP_MS = 600
 

@@ -78,7 +78,7 @@ class TwoPolicies(Scene):
         "Pairs": {"cap": 2},
         "No batching": {"cap": 1},
     }
-    titles = ("Never waits, at most 4 in a batch", "Your settings")
+    titles = ("Never waits, at most 4 in a batch", "These settings")
     end_ms: float = 57
 
     def frame(self, figure: Figure) -> None:
@@ -98,7 +98,7 @@ class TwoPolicies(Scene):
     def paint(self, **values: Any) -> str:
         eager = simulate(SIX_REQUESTS, SizeOrTimeout(4, 0), TOY_COST)
         yours = simulate(SIX_REQUESTS, SizeOrTimeout(values["cap"], values["wait"]), TOY_COST)
-        return self.contrast(eager, "Never waiting", yours, "Your settings", values["target"])
+        return self.contrast(eager, "Never waiting", yours, "These settings", values["target"])
 
     def contrast(self, upper: Timeline, upper_name: str, lower: Timeline, lower_name: str, target_ms: int) -> str:
         for axes, run in zip(self.panels, (upper, lower), strict=True):
