@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from batchlib.cli import log_options
-from batchlib.cli.plan import tokens
+from batchlib.cli.flag_types import tokens
 from batchlib.errors import InputError
 from batchlib.files import read_generation, step_cost_csv
 from batchlib.numeric import count

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from batchlib.cli.flag_types import whole_numbers
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a Hugging Face name or a local folder")
@@ -28,10 +30,3 @@ def run(args: argparse.Namespace) -> int:
     options = ("batch_sizes", "tokens", "device", "repeats", "threads", "random_weights", "force")
     measure_model(args.model, args.out, **{name: getattr(args, name) for name in options})
     return 0
-
-
-def whole_numbers(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected whole numbers such as 1,2,4, not {text!r}") from None

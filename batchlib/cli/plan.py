@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from batchlib.cli import log_options
+from batchlib.cli.flag_types import tokens
 from batchlib.errors import InputError
 from batchlib.files import read_cost, read_step_cost
 from batchlib.planning import Plan, plan, plan_vllm
@@ -44,11 +45,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     vllm.add_argument("--ttft-ms", type=float, metavar="T")
     vllm.add_argument("--tpot-ms", type=float, metavar="T")
     log_options.add_arguments(parser)
-
-
-def tokens(text: str) -> int:
-    """vLLM's log writes 41,408."""
-    return int(text.replace(",", ""))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -48,7 +48,7 @@ def with_reach(cost: StepCost, seen: Reach) -> StepCost:
 
 
 def least_budget(cost: StepCost, longest_prompt: int) -> float:
-    """The smallest token budget that cuts this prompt no finer than the data behind `cost` did."""
+    """The smallest token budget at which `beyond` does not warn of this prompt's chunks."""
     seen = fitted_reach(cost)
     return longest_prompt / max(int(SLACK * seen.most_chunks), 1) if seen else 0
 

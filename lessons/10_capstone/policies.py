@@ -94,7 +94,8 @@ def judge(batches: Batches, client: Client) -> Verdict:
         overlapping = next((batch for batch in done if batch.left_ms < batch.free_ms - ROUNDING_MS), None)
         return Verdict("overlap", f"This schedule is impossible: {error}.", overlapping)
     if client.band and (summary.on_time_share or 0) < 0.99:
-        late = next(batch for batch in done if batch.longest_ms > client.target_ms + tie_ms(0.0))
+        due_ms = client.target_ms + tie_ms(0.0)  # The least rounding that the summary forgives, so one is found.
+        late = next(batch for batch in done if batch.longest_ms > due_ms)
         reason = (
             f"Only {summary.on_time_share:.1%} are on time, and 99% must be. The first late batch takes the arrivals "
             f"at {listed(late.waiting_ms[: int(late.size)])}. It leaves at {late.left_ms:.1f}, and completes "

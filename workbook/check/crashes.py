@@ -43,7 +43,8 @@ def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str | None
         if failure.expected.kind == "refused":
             return f"line {site.number} rightly refuses this input, but with {kind} in place of ValueError"
         if site.helper:  # It may be right to refuse what it was given.
-            return f"the statement allows this input, but {site.helper}, refuses what your code gives it"
+            helper = f"`{site.helper}`, which line {site.called_on} leads to"
+            return f"the statement allows this input, but {helper}, refuses what your code gives it"
         return f"line {site.number}, `{site.line}`, refuses an input that the statement allows"
     if missing := re.match(r"NameError: name '(\w+)'", got.error):
         close = difflib.get_close_matches(missing[1], exercise.parameters, n=1)

@@ -29,7 +29,7 @@ MAX_PRINTED = 600
 class Site:
     """Where the learner's code was when it stopped: its line, the `expression` there, and the values of its names.
 
-    `helper` names the function and what calls it, if that is not the answer itself.
+    If that is in a helper, `helper` is its name, and `called_on` is the answer's own line that led there.
     """
 
     number: int
@@ -37,6 +37,7 @@ class Site:
     expression: str
     values: dict[str, Any]
     helper: str = ""
+    called_on: int = 0
 
     def __str__(self) -> str:
         return f"line {self.number}: {self.line}".rstrip(": ")
@@ -114,8 +115,8 @@ def site_of(error: BaseException, bounds: Bounds) -> Site | None:
     expression = line.encode()[place.colno : place.end_colno].decode() if place.end_lineno == place.lineno else ""
     known = own.tb_frame.f_locals
     values = {name: known[name] for name in re.findall(r"(?<![.\w'\"])[A-Za-z_]\w*", expression) if name in known}
-    helper = f"`{place.name}`, which line {theirs[0].tb_lineno} leads to" if theirs[1:] else ""
-    return Site(place.lineno or 0, line.strip(), expression.strip(), values, helper)
+    helper = place.name if len(theirs) > 1 else ""
+    return Site(place.lineno or 0, line.strip(), expression.strip(), values, helper, theirs[0].tb_lineno)
 
 
 def plain(value: Any, depth: int = 0) -> Any:
