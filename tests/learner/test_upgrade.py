@@ -2,7 +2,9 @@
 
 import copy
 import dataclasses
+import errno
 import json
+import os
 import random
 import shutil
 
@@ -173,6 +175,59 @@ def test_an_update_that_is_interrupted_at_any_write_is_finished_by_the_next(work
         start(folder, "--update")
         assert files(folder) == after
     assert writes >= 6
+
+
+@pytest.mark.parametrize("has_answers", [True, False])
+@pytest.mark.parametrize("by_renaming", [True, False])
+@pytest.mark.parametrize("before", ["fsync", "rename", "link"])
+def test_a_save_at_any_step_of_an_update_is_kept(work, before, by_renaming, has_answers, monkeypatch, capsys):
+    for name in material.notebooks(ROOT):
+        if name != SECOND:
+            material.write_whole(work / name, (ROOT / name).read_bytes())
+    if has_answers:
+        save(answer(work), work / SECOND)
+    late = answer(work)
+    cell(late, "waits").source += "\n# Saved late."
+    step = getattr(os, before)
+
+    def save_first(*arguments):
+        patch.undo()
+        if by_renaming:
+            save(late, work / "saving").replace(work / SECOND)
+        else:
+            save(late, work / SECOND)
+        return step(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, before, save_first)
+        start(work, "--update")
+    assert "was saved during the update" in capsys.readouterr().out
+    assert texts(read(work / SECOND)) == texts(late)
+    start(work, "--update")
+    assert cell(read(work / SECOND), "waits").source.endswith("# Saved late.")
+    assert learner.folder.outdated(COURSE, work) == []
+    assert list((work / SECOND).parent.glob(".*")) == []
+
+
+def refuse(*_):
+    raise PermissionError(errno.EACCES, "Permission denied")
+
+
+def test_an_update_needs_no_hard_links(work, monkeypatch):
+    before = save(answer(work), work / SECOND).read_bytes()
+    monkeypatch.setattr(os, "link", refuse)
+    start(work, "--update")
+    assert [path.read_bytes() for path in work.rglob("*_before_update.ipynb")] == [before]
+    assert learner.folder.outdated(COURSE, work) == []
+
+
+def test_a_read_only_folder_is_refused_in_words(work, monkeypatch, capsys):
+    before = files(work)
+    monkeypatch.setattr(material, "write_whole", refuse)  # Permissions do not stop root, who may run the tests.
+    assert main(["start", str(work), "--no-lab", "--update"]) == 2
+    advice = "Make it writable, or name another folder"
+    assert capsys.readouterr().err == f"batchlib: cannot write in {work}: Permission denied. {advice}\n"
+    assert files(work) == before
 
 
 def test_a_second_upgrade_keeps_both_old_files(work, tmp_path):

@@ -1,9 +1,11 @@
 """Making a work folder, and bringing an older one up to date. Nothing that a learner typed is ever lost."""
 
+import hashlib
 import itertools
 import json
 import os
 import shlex
+import subprocess
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
@@ -27,10 +29,20 @@ def bring_up_to_date(course: Course, folder: Path, update: bool) -> None:
 
     Each file is replaced whole or not at all, so a run that was interrupted is finished by the next.
     """
+    try:
+        _bring_up_to_date(course, folder, update)
+    except OSError as error:
+        raise InputError(
+            f"cannot write in {folder}: {error.strerror}. Make it writable, or name another folder"
+        ) from None
+
+
+def _bring_up_to_date(course: Course, folder: Path, update: bool) -> None:
     added, kept = material.lay_out(course.root, folder)
     renewed, waiting = 0, []
     for name in _own_notebooks(course, folder):
         try:
+            seen = _digest(folder / name)
             state, given = _state(course, folder, name)
         except (InputError, OSError) as error:
             print(f"Left as it is: {error}")
@@ -38,14 +50,19 @@ def bring_up_to_date(course: Course, folder: Path, update: bool) -> None:
         if state is State.CURRENT:
             continue
         Record(folder).note("visit", "an earlier version")
-        if state is State.UNTOUCHED:
-            material.write_whole((folder / name).resolve(), (course.root / name).read_bytes())  # A link stays a link.
-            renewed += 1
-        elif update:
-            _update(course, folder, name, given)
-            renewed += 1
-        else:
+        if state is State.CHANGED and not update:
             waiting.append(name)
+            continue
+        try:
+            if state is State.UNTOUCHED:
+                _replace(folder / name, seen, (course.root / name).read_bytes()).unlink()
+            else:
+                notebook = merged(folder / name, course.root / name, given)
+                old = _replace(folder / name, seen, json.dumps(notebook, indent=1).encode() + b"\n")
+                print(f"Carried your work into the new {name}. The old file is {old.name}.")
+            renewed += 1
+        except InputError as error:
+            print(f"Left as it is: {error}")
     print(
         f"The course is in {folder}: {added} notebook{'' if added == 1 else 's'} added, {renewed} brought up to date, "
         f"{kept - renewed} left as they are."
@@ -53,7 +70,7 @@ def bring_up_to_date(course: Course, folder: Path, update: bool) -> None:
     if waiting:
         print("These are outdated, and were left because they hold your work:", *waiting, sep="\n  ")
         print(
-            f"To carry it into the new versions, run `{course.name} start {shlex.quote(str(folder))} --update`. "
+            f"To carry it into the new versions, run `{course.name} start {_quoted(folder)} --update`. "
             "Each old file is kept beside the new one."
         )
 
@@ -82,26 +99,55 @@ def _state(course: Course, folder: Path, name: Path) -> tuple[State, set[str]]:
     return State.UNTOUCHED if theirs == began_as else State.CHANGED, {*began_as, *newest}
 
 
-def _update(course: Course, folder: Path, name: Path, given: set[str]) -> None:
-    notebook = merged(folder / name, course.root / name, given)
-    copy = _keep(folder / name)
-    material.write_whole((folder / name).resolve(), json.dumps(notebook, indent=1).encode() + b"\n")
-    print(f"Carried your work into the new {name}. The old file is {copy.name}.")
-
-
 def _likeliest(theirs: list[str], first: list[str], newest: list[str]) -> list[str]:
     """A notebook that names no edition is of the first, or an editor has stripped its metadata, or it is not the course's."""
     shared_with_first, shared_with_newest = (len({*cells} & {*theirs}) for cells in (first, newest))
     return first if shared_with_first and shared_with_first >= shared_with_newest else newest
 
 
-def _keep(path: Path) -> Path:
-    """Copies a file to a name beside it, and replaces no earlier copy."""
-    content = path.read_bytes()
-    for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
-        copy = path.with_stem(f"{path.stem}_before_update{suffix}")
-        if not os.path.lexists(copy):
-            material.write_whole(copy, content)
-        if copy.is_file() and copy.read_bytes() == content:
-            break
-    return copy
+def _replace(path: Path, seen: bytes, content: bytes) -> Path:
+    """Replaces a file whose digest is still `seen`, and returns where the old file now is.
+
+    An editor may save at any moment. So the old file is moved aside before it is compared, and none is written over.
+    """
+    path = path.resolve()  # A link stays a link.
+    new, old = path.with_name(f".{path.name}.new"), _backup_name(path)
+    material.write_whole(new, content)
+    try:
+        path.rename(old)
+        if _digest(old) != seen or not _move_unless_taken(new, path):
+            raise InputError(f"{path} was saved during the update; close it, and start again")
+    finally:
+        new.unlink(missing_ok=True)
+        if not path.exists():
+            _move_unless_taken(old, path)
+    return old
+
+
+def _move_unless_taken(source: Path, target: Path) -> bool:
+    try:
+        os.link(source, target)
+    except OSError:  # The name is taken, or the drive has no hard links.
+        if target.exists():
+            return False
+        source.rename(target)
+    source.unlink(missing_ok=True)
+    return True
+
+
+def _backup_name(path: Path) -> Path:
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    names = (path.with_stem(f"{path.stem}_before_update{suffix}") for suffix in suffixes)
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _digest(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such notebook")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _quoted(folder: Path) -> str:
+    """As it is typed in a terminal. Windows's cmd.exe knows only double quotes."""
+    return subprocess.list2cmdline([folder]) if os.name == "nt" else shlex.quote(str(folder))
