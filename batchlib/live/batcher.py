@@ -27,7 +27,8 @@ class Batcher(Generic[Item, Result]):
     those two, `policy` may be any function that `simulate` takes. Its clock starts at the first `submit`.
 
     A plain `function` runs on a thread of its own, and an async one on the event loop. If it raises, each item of that
-    batch is tried again alone, so it must be safe to call twice on an item.
+    batch is tried again alone, so it must be safe to call twice on an item. It returns a list, an iterator or an array,
+    and not a tuple or a table. A first batch whose results could be either rows or columns is also tried again.
 
     - `queue_limit`: an item that finds this many waiting gets `Rejected`.
     - `queue_timeout_ms`: one that has waited this long gets `TimedOut`, and is not computed.

@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from operator import length_hint
 from typing import Any
 
 from batchlib.errors import InputError
@@ -26,10 +27,10 @@ class Model:
             return start_ms, outcome, end_ms
         try:  # An async function has so far only made its coroutine, which runs here, on the event loop.
             outcome = _listed(await outcome)
-        except (Exception, asyncio.CancelledError) as error:
-            if (task := asyncio.current_task()) and task.cancelling():
+        except BaseException as error:
+            if must_stop(error):
                 raise
-            outcome = _carriable(error)
+            outcome = carriable(error)
         return start_ms, outcome, self.now_ms()
 
     def _begin(self, items: list[Any]) -> tuple[float, Any, float]:
@@ -38,17 +39,38 @@ class Model:
             results = self.function(items)
             return start_ms, results if inspect.isawaitable(results) else _listed(results), self.now_ms()
         except BaseException as error:
-            return start_ms, _carriable(error), self.now_ms()
+            return start_ms, carriable(error), self.now_ms()
 
 
 def _listed(results: Any) -> list[Any]:
-    if isinstance(results, str | Mapping | Set) or not isinstance(results, Iterable):
-        raise TypeError(f"the function must return a list, not {type(results).__name__}")
+    """Takes only what gives its results in order. A tuple is how a function returns several outputs, and a table
+    gives its columns.
+    """
+    is_array = hasattr(results, "shape") and not hasattr(results, "columns")
+    if not is_array and not isinstance(results, list | Iterator):
+        raise TypeError(
+            f"the function must return a list or an array with one result for each item, not {type(results).__name__}. "
+            "For several outputs, return list(zip(labels, scores)); for a DataFrame, frame.to_dict('records')"
+        )
     return list(results)
 
 
-def _carriable(error: BaseException) -> Exception:
+def could_be_columns(results: list[Any]) -> bool:
+    """Whether a result is as long as the batch, as `labels` is when a batch of two gives `[labels, scores]`."""
+    lengths = [length_hint(result) for result in results if not isinstance(result, str | bytes | Mapping)]
+    return len(results) in lengths
+
+
+def must_stop(error: BaseException) -> bool:
+    """Whether the error is an order to the running task, and not a fault of the code that it called."""
+    if isinstance(error, KeyboardInterrupt | GeneratorExit):
+        return True
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+def carriable(error: BaseException, raised_by: str = "the function") -> Exception:
     """Some errors would stop the event loop if a future carried them as they are."""
     if isinstance(error, Exception) and not isinstance(error, StopIteration):
         return error
-    return RuntimeError(f"the function raised {error!r}")
+    return RuntimeError(f"{raised_by} raised {error!r}")

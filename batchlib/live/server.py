@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from batchlib.errors import InputError
-from batchlib.live.calls import ListFunction, Model
+from batchlib.live.calls import ListFunction, Model, Outcome, carriable, could_be_columns, must_stop
 from batchlib.numeric import LARGEST, several
 from batchlib.oneshot import Policy, SizeOrTimeout
 from batchlib.policy import Asker, PolicyFunction, Request, Waiting, WaitUntil
@@ -58,6 +58,7 @@ class Server:
         self.callers: dict[int, Caller] = {}  # Those in the asker's queue, by the same index.
         self.records: deque[Record] = deque(maxlen=history)
         self.batches = 0
+        self.good_sizes: set[int] = set()  # Batch sizes for which the function has given one result for each item.
         self.worker: asyncio.Task[None] | None = None
         self.closed = False
         self.patience_ms = math.inf  # How long the policy may go without sending. Set it once nobody more will arrive.
@@ -121,14 +122,22 @@ class Server:
 
     async def _work(self) -> None:
         while self.callers:
+            batch: list[Caller] = []
             try:
                 batch = await self._next_batch()
-            except Exception as error:  # A broken policy must leave nobody waiting for ever.
-                self.policy_error = error
-                for caller in list(self.callers.values()):
-                    self._remove(caller, "failed", error)
-            else:
                 await self._run(batch)
+            except BaseException as error:  # Neither a broken policy nor an interruption may leave anybody waiting.
+                self.policy_error = carriable(error, "the batcher")
+                self._fail_all(batch, self.policy_error)
+                if must_stop(error):
+                    raise
+
+    def _fail_all(self, running: list[Caller], error: Exception) -> None:
+        for caller in running:
+            if not caller.answer.done():
+                self._turn_away(caller, "failed", error)
+        for caller in list(self.callers.values()):
+            self._remove(caller, "failed", error)
 
     async def _next_batch(self) -> list[Caller]:
         now_ms = free_ms = self.now_ms()
@@ -152,7 +161,7 @@ class Server:
         if not (batch := [caller for caller in batch if self._still_wanted(caller)]):
             return
         dispatch_ms, outcome, completion_ms = await self.model.call([caller.item for caller in batch])
-        if isinstance(outcome, Exception) and len(batch) > 1:
+        if len(batch) > 1 and self._needs_retry(outcome, len(batch)):
             del outcome  # Its traceback holds the failed batch's memory.
             for caller in batch:
                 await self._run([caller])
@@ -161,6 +170,8 @@ class Server:
             outcome = ValueError(
                 f"the function returned {several(len(outcome), 'result')} for {several(len(batch), 'item')}"
             )
+        if isinstance(outcome, list):
+            self.good_sizes.add(len(batch))
         for place, caller in enumerate(batch):
             if caller.answer.cancelled():
                 status = "cancelled"
@@ -172,6 +183,13 @@ class Server:
                 caller.answer.set_result(outcome[place])
             self.records.append(Record(caller.request, status, self.batches, dispatch_ms, completion_ms))
         self.batches += 1
+
+    def _needs_retry(self, outcome: Outcome, size: int) -> bool:
+        """A function that returns columns has the right number of results at only one batch size."""
+        if isinstance(outcome, Exception):
+            return True
+        is_proven = any(good != size for good in self.good_sizes)
+        return not is_proven and len(outcome) == size and could_be_columns(outcome)
 
     def _still_wanted(self, caller: Caller) -> bool:
         """A caller may have left, or run out of time, since the event loop last had a chance to notice."""

@@ -2,6 +2,8 @@ import asyncio
 import math
 import threading
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import batchlib as bl
@@ -60,9 +62,33 @@ def test_a_wrong_length_fails_that_batch_only(loop, length):
     assert later == "c"
 
 
-@pytest.mark.parametrize("result", [None, "ab", {"a": 1, "b": 2}, {1, 2}])
+@pytest.mark.parametrize(
+    "result", [None, "ab", b"ab", {"a": 1, "b": 2}, {1, 2}, ([1, 2], [3, 4]), pd.DataFrame({"a": [1, 2], "b": [3, 4]})]
+)
 def test_a_result_that_is_no_list(loop, result):
     assert [type(error) for error in answers(loop, lambda items: result, [1, 2])] == [TypeError] * 2
+
+
+@pytest.mark.parametrize("kind", [list, iter, np.array, pd.Series])
+def test_results_in_order_of_any_kind(loop, kind):
+    assert answers(loop, lambda items: kind([2 * item for item in items]), [3, 1, 2]) == [6, 2, 4]
+
+
+@pytest.mark.parametrize("kind", [list, iter, np.array])
+def test_columns_never_reach_a_caller(loop, kind):
+    got = answers(loop, lambda items: kind([items, [10 * item for item in items]]), [1, 2, 3, 4], max_batch=2)
+    assert [str(error) for error in got] == ["the function returned 2 results for 1 item"] * 4
+
+
+def test_rows_that_look_like_columns_are_retried_only_once(loop):
+    sizes = []
+
+    def model(items):
+        sizes.append(len(items))
+        return [[item, 10 * item] for item in items]
+
+    assert answers(loop, model, [1, 2, 3, 4], max_batch=2) == [[1, 10], [2, 20], [3, 30], [4, 40]]
+    assert sizes == [2, 1, 1, 2]
 
 
 def test_the_function_may_use_up_its_list(loop):
@@ -190,7 +216,7 @@ def test_a_retry_is_not_computed_past_its_deadline(loop, model):
     assert [type(each) for each in loop.run_until_complete(main())] == [int, KeyError, TimedOut]
 
 
-@pytest.mark.parametrize("kind", [KeyError, asyncio.CancelledError])
+@pytest.mark.parametrize("kind", [KeyError, asyncio.CancelledError, SystemExit, BaseException])
 def test_an_async_functions_bad_request_fails_alone(loop, kind):
     async def model(items):
         if None in items:
@@ -200,6 +226,43 @@ def test_an_async_functions_bad_request_fails_alone(loop, kind):
     good, bad = answers(loop, model, [1, None])
     assert good == 1
     assert kind.__name__ in repr(bad)
+
+
+@pytest.mark.parametrize("kind", [asyncio.CancelledError, SystemExit, BaseException])
+def test_whatever_a_policy_raises_reaches_the_callers(loop, model, kind):
+    def policy(now_ms, waiting):
+        if now_ms < 5:
+            raise kind()
+        return waiting
+
+    first, second = sent(loop, Batcher(model, policy=policy), [0, 9])
+    assert (str(first), second) == (f"the batcher raised {kind.__name__}()", 2)
+
+
+@pytest.mark.parametrize("kind", [asyncio.CancelledError, KeyboardInterrupt])
+def test_a_worker_that_is_stopped_answers_the_running_and_the_waiting(loop, kind):
+    workers = []
+
+    async def model(items):
+        workers.append(asyncio.current_task())
+        if items == [0] and kind is KeyboardInterrupt:
+            raise KeyboardInterrupt
+        if items == [0]:
+            workers[0].cancel()
+        await asyncio.sleep(0.001)
+        return items
+
+    async def main():
+        async with Batcher(model, 1, 0) as batcher:
+            stopped = await asyncio.gather(*map(batcher.submit, range(2)), return_exceptions=True)
+            await asyncio.gather(workers[0], return_exceptions=True)
+            return [*map(str, stopped), await batcher.submit(2)]
+
+    task = loop.create_task(main())
+    if kind is KeyboardInterrupt:  # It still stops the loop, which a notebook then starts again.
+        with pytest.raises(KeyboardInterrupt):
+            loop.run_until_complete(task)
+    assert loop.run_until_complete(task) == [f"the batcher raised {kind.__name__}()"] * 2 + [2]
 
 
 def test_it_remembers_only_its_history(loop, model):
