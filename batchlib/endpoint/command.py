@@ -1,6 +1,9 @@
 """`batchlib replay`, which load-tests an endpoint and writes the run."""
 
+import signal
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +23,7 @@ from batchlib.table import Table, figure_of
 from batchlib.workload import Workload, select
 
 LONGEST_PROMPT = 2_000_000
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 def replay_to(
@@ -44,19 +48,44 @@ def replay_to(
         span_s = figure_of(work.arrival_ms[-1] / 1000)
         print(f"Sending {several(len(work), 'request')} over {span_s} s to {endpoint.name}.", flush=True)
 
-    with tqdm(desc="Answered", total=work and len(work), unit=" requests", leave=False, mininterval=0.5) as bar:
+    bar = tqdm(desc="Answered", total=work and len(work), unit=" requests", leave=False, mininterval=0.5)
+    with _one_interruption(), bar:
         client = Client(endpoint, model, timeout_s, bar.update)
         try:
             on_own_loop(loads.probe(client) if work is None else loads.open_loop(client, work))
+            bar.close()
+            _keep(client, out)
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         except KeyboardInterrupt:
             bar.close()
             _keep(client, out)
             raise
-    _keep(client, out)
     if not any(each.status == "ok" for each in client.exchanges):
         raise InputError(f"no request was answered: {client.exchanges[0].cause}")
+
+
+@contextmanager
+def _one_interruption() -> Iterator[None]:
+    """The first signal to stop acts as Ctrl-C does, and sets the exit status. Later ones cannot cut the saving short."""
+    received: list[int] = []
+
+    def interrupt(signal_number: int, _: object) -> None:
+        if not received:
+            received.append(signal_number)
+            raise KeyboardInterrupt
+
+    heeded = [each for each in STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]  # nohup ignores SIGHUP.
+    handlers = {each: signal.signal(each, interrupt) for each in heeded}
+    try:
+        yield
+    except KeyboardInterrupt:
+        if received:
+            raise SystemExit(128 + received[0]) from None
+        raise
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
 
 
 def _to_send(log: Workload, rate_per_s: float | None, requests: int | None) -> Workload:

@@ -192,7 +192,9 @@ def test_the_probe_grows_until_the_server_refuses(replay, monkeypatch):
     assert run.served.tolist() == [prompt < 2000 for prompt in 2 * a_round]
 
 
-def test_ctrl_c_keeps_what_there_is():
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
+def test_a_run_that_is_stopped_keeps_what_there_is(name, status):
+    stop = signal.Signals[name]
     Path("log.csv").write_text("arrival_ms,input_tokens,output_tokens\n0,5,3\n1500,5,4\n900000,5,5\n")
     streaming, over = threading.Event(), threading.Event()
 
@@ -204,12 +206,12 @@ def test_ctrl_c_keeps_what_there_is():
     with serving(second_gets(stuck())) as server:
         command = ["batchlib", "replay", server.url, "log.csv", "--out", "run.csv"]
         # A test run in the background ignores Ctrl-C, and so would its children.
-        listen = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+        listen = {"preexec_fn": lambda: signal.signal(stop, signal.SIG_DFL)}
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **listen) as client:
             assert streaming.wait(60)
-            client.send_signal(signal.SIGINT)
+            client.send_signal(stop)
             said = client.communicate(timeout=60)[0]
         over.set()
-    assert client.returncode == 130 and "1 had not ended when you interrupted" in said
+    assert client.returncode == status and "1 had not ended when you interrupted" in said
     assert statuses() == ["ok", "cancelled"]
     assert bl.read_generation("run.csv").served.tolist() == [True, False]
