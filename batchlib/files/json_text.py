@@ -13,7 +13,7 @@ from batchlib.errors import InputError
 from batchlib.files.columns import BLOCK, Sheet, Wanted
 from batchlib.files.records import Block, Record, collect, in_blocks
 from batchlib.files.reports import is_report, records_in, requests_of
-from batchlib.files.text import Notes, is_comment, some_lines
+from batchlib.files.text import Notes, check_values, is_comment, some_lines
 
 # Fractions stay text, since as a float a Unix time would lose its last digits.
 _QUICK = msgspec.json.Decoder(float_hook=str)
@@ -52,6 +52,7 @@ def read_json(text: list[str], wanted: Wanted, notes: Notes) -> Sheet:
 def _documents(lines: list[str]) -> Iterator[Any]:
     """Values of any number of lines each, one after another."""
     text, at = "\n".join("" if line.startswith(("#", "//", "```")) else line for line in lines), 0
+    check_values("one JSON document", text)
     while found := _NOT_SPACE.search(text, at):
         try:
             document, at = _LENIENT.raw_decode(text, found.start())

@@ -8,7 +8,7 @@ from batchlib.files.access_log import REQUEST, access_records
 from batchlib.files.columns import Sheet, Wanted
 from batchlib.files.delimited import read_delimited
 from batchlib.files.records import collect
-from batchlib.files.text import Notes, is_comment
+from batchlib.files.text import Notes, check_values, is_comment
 
 MOST_LINES = 5_000_000
 
@@ -20,6 +20,7 @@ def read_sheet(text: str, wanted: Wanted, notes: Notes) -> Sheet:
     if text.count("\n") > MOST_LINES:
         raise InputError(f"has more than the limit of {MOST_LINES:,} lines: read a part of it")
     lines = text.split("\n")
+    check_values("one line", max(lines, key=len))
     top = list(islice(filter(None, map(str.strip, lines)), 20))
     if not top:
         raise InputError("is empty")

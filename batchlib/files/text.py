@@ -17,6 +17,7 @@ FilePath = str | os.PathLike[str]
 Notes = list[str]  # What was skipped or assumed. Each becomes a warning.
 
 MOST_BYTES = 500_000_000
+MOST_VALUES = 10_000_000  # In what is parsed at once. A value of two bytes can take a hundred in memory.
 
 # Left to choose among all encodings, the library reads a Windows "µs" as Chinese, and some UTF-8 logs as UTF-16.
 _NARROW = ["utf_8", "utf_16", "cp1252", "latin_1"]  # "utf_16" needs a byte-order mark, and Latin-1 takes any bytes.
@@ -49,6 +50,12 @@ def reading(path: FilePath, most_bytes: int = MOST_BYTES, depth: int = 1) -> Ite
         raise InputError(f"{os.fspath(path)}: cannot be read: {error.strerror}") from None
     for note in notes:
         warnings.warn(f"{os.fspath(path)}: {note}", stacklevel=3 + depth)  # This and contextlib are the other two.
+
+
+def check_values(what: str, text: str) -> None:
+    """Counts separators and opening brackets, since parsing so many values would use up the memory."""
+    if len(text) > MOST_VALUES and sum(map(text.count, ",;|\t[{")) > MOST_VALUES:
+        raise InputError(f"has more than the limit of {MOST_VALUES:,} values in {what}: save one request to a line")
 
 
 def is_comment(text: str) -> bool:

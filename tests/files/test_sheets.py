@@ -152,6 +152,20 @@ def test_the_limits_are_checked_before_any_row(saved):
         read_workload(huge)
 
 
+@pytest.mark.parametrize(
+    ("start", "piece", "where"),
+    [
+        ("[", "{}," * 11, "one line"),
+        ('{"arrival_ms": [', "0," * 11, "one line"),
+        ("arrival_ms\n", "0;" * 11, "one line"),
+        ("[\n", "{}," * 6 + "\n", "one JSON document"),
+    ],
+)
+def test_too_many_values_are_refused_before_they_are_parsed(saved, start, piece, where):
+    with pytest.raises(InputError, match=f"more than the limit of 10,000,000 values in {where}"):
+        read_workload(saved(gzip.compress((start + piece * 1_000_000).encode(), 1)))
+
+
 def test_the_limit_applies_after_unpacking(saved):
     with pytest.raises(InputError, match="too large once unpacked"), reading(saved(gzip.compress(b"0\n" * 501)), 1000):
         pass
