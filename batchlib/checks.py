@@ -24,7 +24,8 @@ def check(name: str, answer: Callable[..., Any], part: str | None = None, seed: 
     with own_errors():
         exercise = _course.find(name)
         with session.recorded(exercise, part):
-            workbook.check.check(exercise, answer, part, seed, _course.bounds)
+            is_hidden = seed != 0 or name not in COURSE.homes()
+            workbook.check.check(exercise, answer, part, seed, _course.bounds, is_hidden)
 
 
 def hint(name: str) -> None:

@@ -228,12 +228,6 @@ SMALLEST_STABLE_BATCH = Exercise(
     ),
     allowed=free_of_rounding,
     walk=examples.walk_stable,
-    traits={
-        "no size keeps up": lambda *case: smallest_stable_batch(*case) is None,
-        "the answer is max_batch itself": lambda *case: smallest_stable_batch(*case) == case[-1],
-        "a batch of 1 keeps up": lambda *case: smallest_stable_batch(*case) == 1,
-        "more than one size keeps up": lambda *case: (smallest_stable_batch(*case) or case[-1]) < case[-1],
-    },
 )
 
 # ---- wrong_claims
@@ -410,7 +404,6 @@ DISPATCH_TIME = Exercise(
     ),
     allowed=lambda times, cap, wait: bool(times) and times == sorted(times) and min(times[0], cap - 1, wait) >= 0,
     walk=examples.walk_dispatch,
-    traits=examples.DISPATCH_TRAITS,
     picture=examples.draw_dispatch,
 )
 

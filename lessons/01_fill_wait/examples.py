@@ -66,20 +66,6 @@ def walk_dispatch(dispatch_ms: float, arrivals_ms: list[float], max_batch: int, 
         yield Step(f"{full}, which is too late, so it leaves at {dispatch_ms:g}.", "the deadline", _itself)
 
 
-DISPATCH_TRAITS = {
-    "the list is too short to fill the batch": lambda times, cap, wait: len(times) < cap,
-    "the list holds exactly one full batch": lambda times, cap, wait: len(times) == cap,
-    "the list holds more than one batch": lambda times, cap, wait: len(times) > cap,
-    "the first arrival is not at 0": lambda times, cap, wait: times[0] > 0,
-    "the batch fills before its deadline": lambda times, cap, wait: (
-        len(times) >= cap and times[cap - 1] < times[0] + wait
-    ),
-    "the deadline comes before the batch is full": lambda times, cap, wait: (
-        len(times) < cap or times[cap - 1] > times[0] + wait
-    ),
-}
-
-
 def draw_dispatch(yours_ms: float, right_ms: float, arrivals_ms: list[float], max_batch: int, _: float) -> Any:
     def rows(dispatch_ms: float) -> Rows:
         waits = {}

@@ -137,7 +137,6 @@ COMPLETION_RATE = Exercise(
     ),
     allowed=lambda times, start, end: 0 <= start < end and all(time >= 0 for time in times),
     walk=examples.walk_rate,
-    traits=examples.RATE_TRAITS,
 )
 
 # ---- share_on_time
@@ -213,7 +212,6 @@ SHARE_ON_TIME = Exercise(
     ),
     allowed=lambda times, statuses, target: 0 < len(times) == len(statuses) and min(*times, target) > 0,
     walk=examples.walk_share,
-    traits=examples.SHARE_TRAITS,
     paired=(0, 1),
 )
 
@@ -311,7 +309,6 @@ IMPOSSIBLE_ROWS = Exercise(
         "        if not (finite and ...):\n            bad.append(index)\n    return bad",
     ),
     walk=examples.walk_rows,
-    traits=examples.ROW_TRAITS,
 )
 
 # ---- latencies
@@ -531,7 +528,6 @@ LATENCIES = Exercise(
     ),
     allowed=lambda times, dispatch, execution: not any(-math.inf < time < 0 for time in [*times, dispatch]),
     walk=examples.walk_latencies,
-    traits=examples.LATENCY_TRAITS,
     picture=examples.draw_latencies,
 )
 

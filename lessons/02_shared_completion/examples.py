@@ -47,15 +47,6 @@ def _where(time: float, start_ms: float, end_ms: float) -> str:
     return "inside and counts" if start_ms < time < end_ms else "outside and does not count"
 
 
-RATE_TRAITS = {
-    "a completion falls exactly on the start": lambda times, start, end: start in times,
-    "a completion falls exactly on the end": lambda times, start, end: end in times,
-    "a completion falls exactly on an edge of the window": lambda times, start, end: start in times or end in times,
-    "a completion lies outside the window": lambda times, start, end: any(not start < each <= end for each in times),
-    "the window does not start at 0": lambda times, start, end: start > 0,
-}
-
-
 def walk_share(_: float, latencies_ms: list[float], statuses: list[str], target_ms: float) -> Iterator[Step]:
     on_time = 0
     for count, (latency, status) in enumerate(zip(latencies_ms, statuses, strict=True), 1):
@@ -64,13 +55,6 @@ def walk_share(_: float, latencies_ms: list[float], statuses: list[str], target_
         words = f'{letter(count - 1)} ends "{status}" after {latency:g} ms, so it is {"on time" if good else "a miss"}'
         so_far = (latencies_ms[:count], statuses[:count], target_ms)
         yield Step(f"{words}, which makes {on_time} of {count}.", f"request {letter(count - 1)}", on=so_far)
-
-
-SHARE_TRAITS = {
-    "a request was not served": lambda times, statuses, target: set(statuses) != {"ok"},
-    "a request was rejected or cancelled": lambda times, statuses, target: {"rejected", "cancelled"} & set(statuses),
-    "no request was served": lambda times, statuses, target: "ok" not in statuses,
-}
 
 
 def walk_rows(_: list[int], rows: list[Row]) -> Iterator[Step]:
@@ -96,16 +80,6 @@ def _times_listed(row: int, answer: list[int]) -> str:
 
 def _finite(row: Row) -> bool:
     return all(map(math.isfinite, row))
-
-
-ROW_TRAITS = {
-    "a time is not finite": lambda rows: not all(map(_finite, rows)),
-    "a time is NaN": lambda rows: any(math.isnan(time) for row in rows for time in row),
-    "a time is infinite": lambda rows: any(math.isinf(time) for row in rows for time in row),
-    "two times in a row are equal": lambda rows: any(len(set(row)) < 3 for row in rows),
-    "two rows are the same": lambda rows: len(set(rows)) < len(rows),
-    "a row breaks more than one rule": lambda rows: any(row[0] > row[1] > row[2] for row in rows),
-}
 
 
 def walk_latencies(
@@ -134,15 +108,6 @@ def _why_refused(arrivals_ms: list[float], dispatch_ms: float, execution_ms: flo
     if execution_ms < 0:
         return "The execution is negative"
     return f"The batch leaves at {dispatch_ms:g}, before the arrival at {max(arrivals_ms):g}"
-
-
-LATENCY_TRAITS = {
-    "a time is not finite": lambda times, dispatch, took: not all(map(math.isfinite, [*times, dispatch, took])),
-    "an arrival is not finite": lambda times, dispatch, took: not all(map(math.isfinite, times)),
-    "a time is infinite": lambda times, dispatch, took: any(map(math.isinf, [*times, dispatch, took])),
-    "the execution is negative": lambda times, dispatch, took: took < 0,
-    "the dispatch is before an arrival": lambda times, dispatch, took: any(dispatch < each for each in times),
-}
 
 
 def draw_latencies(

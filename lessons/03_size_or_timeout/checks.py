@@ -271,7 +271,6 @@ SCHEDULE = Exercise(
     allowed=lambda times, cap, wait, cost: times == sorted(times) and min([*times, cap - 1, wait]) >= 0,
     objection=impossible,
     walk=examples.walk_schedule,
-    traits=examples.traits(schedule),
     picture=examples.draw_schedule,
 )
 
@@ -438,10 +437,6 @@ LATENCY_PARTS = Exercise(
     ),
     allowed=lambda arrival, free, dispatch, done: 0 <= min(arrival, free) <= max(arrival, free) <= dispatch <= done,
     walk=examples.walk_parts,
-    traits={
-        "the server is free before the request arrives": lambda arrival, free, *_: free < arrival,
-        "the server is busy when the request arrives": lambda arrival, free, *_: free > arrival,
-    },
     picture=examples.draw_parts,
 )
 

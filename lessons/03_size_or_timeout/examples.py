@@ -49,20 +49,6 @@ def _completions(members: list[int]) -> Callable[[Times], str]:
     return lambda times: " and ".join(dict.fromkeys(f"{times[member][1]:g}" for member in members))
 
 
-def traits(schedule: Callable[..., Times]) -> dict[str, Callable[..., object]]:
-    def ever(test: Callable[..., bool]) -> Callable[..., bool]:
-        """Whether some batch of the right schedule passes the test."""
-        return lambda *case: any(test(batch, *case[:3]) for batch in batches(schedule(*case)))
-
-    return {
-        "a request arrives at the very moment of a dispatch": ever(lambda batch, times, cap, wait: batch[2] in times),
-        "a request has to wait for a busy server": ever(lambda batch, times, cap, wait: times[batch[0][0]] < batch[1]),
-        "a batch is full": ever(lambda batch, times, cap, wait: len(batch[0]) == cap),
-        "a batch leaves without being full": ever(lambda batch, times, cap, wait: len(batch[0]) < cap),
-        "there is more than one batch": ever(lambda batch, times, cap, wait: batch[0][0] > 0),
-    }
-
-
 def draw_schedule(yours: Times, right: Times, arrivals_ms: list[float], *_: Any) -> Any:
     return beside(journeys(arrivals_ms, yours), journeys(arrivals_ms, right), "time (ms)", JOURNEY)
 

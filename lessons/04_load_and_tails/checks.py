@@ -74,7 +74,6 @@ ACHIEVED_RATE = Exercise(
     ),
     allowed=lambda *numbers: min(numbers) >= 1,
     walk=examples.walk_rate,
-    traits=examples.RATE_TRAITS,
 )
 
 # ---- latency_from_plan
@@ -130,7 +129,6 @@ LATENCY_FROM_PLAN = Exercise(
     allowed=lambda plan, took: 0 < len(plan) == len(took) and plan == sorted(plan) and plan[0] >= 0 < min(took),
     paired=(0, 1),
     walk=examples.walk_plan,
-    traits=examples.plan_traits(latency_from_plan),
     picture=examples.draw_plan,
 )
 
@@ -263,7 +261,6 @@ PERCENTILE_WITH_MISSES = Exercise(
     ),
     allowed=lambda minutes, percent: bool(minutes) and all(minutes) and 0 < percent <= 100 and pooled(minutes)[0] >= 0,
     walk=examples.walk_percentile,
-    traits=examples.PERCENTILE_TRAITS,
 )
 
 # ---- binding_limit
@@ -341,7 +338,6 @@ BINDING_LIMIT = Exercise(
     ),
     allowed=lambda cap, gap, wait, cost, budget: cap >= 1 and gap > 0 <= wait and cost(1) <= budget,
     walk=examples.walk_limit,
-    traits=examples.LIMIT_TRAITS,
     picture=examples.draw_limit,
 )
 
@@ -434,7 +430,6 @@ ADAPTIVE_SIZES = Exercise(
     ),
     allowed=lambda slowdowns, cost, budget, cap: min([*slowdowns, budget, cap]) >= 1,
     walk=examples.walk_sizes,
-    traits=examples.size_traits(adaptive_sizes),
     picture=examples.draw_sizes,
 )
 

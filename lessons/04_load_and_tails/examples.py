@@ -12,7 +12,6 @@ from ..pictures import Bar, Rows, beside, letter
 Cost = Callable[[int], float]
 Minutes = list[list[float | None]]
 Limit = tuple[int, str]
-Traits = dict[str, Callable[..., object]]
 
 # ---- achieved_rate
 
@@ -32,13 +31,6 @@ def walk_rate(achieved: float, offered: float, max_batch: int, batch_ms: float, 
     yield Step(words, "the offered rate", on=(offered, max_batch, batch_ms, instances))
 
 
-RATE_TRAITS: Traits = {
-    "more is offered than the server can complete": lambda offered, cap, ms, count: offered * ms > 1000 * cap * count,
-    "less is offered than the server can complete": lambda offered, cap, ms, count: offered * ms < 1000 * cap * count,
-    "there is more than one instance": lambda offered, cap, ms, count: count > 1,
-    "an instance's batches per second are not a whole number": lambda offered, cap, ms, count: 1000 % ms,
-}
-
 # ---- latency_from_plan
 
 
@@ -51,19 +43,6 @@ def walk_plan(latencies: list[float], planned_ms: list[float], took_ms: list[flo
         words = f"{letter(at)} is planned for {planned:g}, {sent} and takes {took:g}, so its latency is {latency:g} ms."
         yield Step(words, f"{letter(at)}'s latency", (at,))
     yield Step(f"There is one latency for each request, so {len(latencies)} in all.", "the length of the list", len)
-
-
-def plan_traits(latency_from_plan: Callable[..., list[float]]) -> Traits:
-    def late(planned_ms: list[float], took_ms: list[float]) -> list[bool]:
-        return [latency > took for latency, took in zip(latency_from_plan(planned_ms, took_ms), took_ms, strict=True)]
-
-    return {
-        "a request has to wait for the previous answer": lambda *case: any(late(*case)),
-        "a request follows one that was sent late": lambda *case: any(late(*case)[:-1]),
-        "an answer is back by the next planned time": lambda *case: not all(late(*case)[1:]),
-        "the plan does not start at 0": lambda planned, took: planned[0] > 0,
-        "two requests are planned for the same time": lambda planned, took: len(set(planned)) < len(planned),
-    }
 
 
 def draw_plan(yours: list[float], right: list[float], planned_ms: list[float], took_ms: list[float]) -> Any:
@@ -116,17 +95,6 @@ def walk_percentile(answer: float, minutes: Minutes, percent: int) -> Iterator[S
         yield Step(words, "the pooling of the minutes", on=(minutes, percent))
 
 
-PERCENTILE_TRAITS: Traits = {
-    "a request got no answer": lambda minutes, percent: None in _together(minutes),
-    "a latency is 0": lambda minutes, percent: 0 in _together(minutes),
-    "there is more than one minute": lambda minutes, percent: len(minutes) > 1,
-    "the rank has to be rounded": lambda minutes, percent: percent * len(_together(minutes)) % 100,
-    "the rank needs no rounding": lambda minutes, percent: percent * len(_together(minutes)) % 100 == 0,
-    "two requests have the same latency, or are both misses": lambda minutes, percent: (
-        len(set(_together(minutes))) < len(_together(minutes))
-    ),
-}
-
 # ---- binding_limit
 
 
@@ -175,16 +143,6 @@ def _binding(*case: Any) -> list[str]:
     return [name for name, size in limits.items() if size == min(limits.values())]
 
 
-LIMIT_TRAITS: Traits = {
-    "two limits stop the batch at the same size": lambda *case: len(_binding(*case)) > 1,
-    "the cap binds": lambda *case: "cap" in _binding(*case),
-    "the traffic binds": lambda *case: "traffic" in _binding(*case),
-    "the budget binds": lambda *case: "budget" in _binding(*case),
-    "a request arrives exactly at the deadline": lambda cap, gap, wait, cost, budget: wait % gap == 0,
-    "a batch takes exactly the budget": lambda cap, gap, wait, cost, budget: budget in map(cost, range(1, cap + 2)),
-}
-
-
 def draw_limit(yours: Limit, right: Limit, *case: Any) -> Any:
     def rows(size: int, binding: str) -> Rows:
         limits = {name: [Bar(0, most, "padding", str(most))] for name, most in _limits(*case).items()}
@@ -211,26 +169,6 @@ def walk_sizes(sizes: list[int], slowdowns: list[float], cost: Cost, budget_ms: 
         words = f"Batch {at} had {size} and took {slowdown:g} × {cost(size):g} = {took_ms:g} ms, {rule}."
         yield Step(words, f"batch {at + 1}", (at,))
     yield Step(f"There is one size for each slowdown, so {len(sizes)} in all.", "the length of the list", len)
-
-
-def size_traits(adaptive_sizes: Callable[..., list[int]]) -> Traits:
-    def ever(test: Callable[[int, float, int], bool]) -> Callable[..., bool]:
-        """Whether some batch before the last passes a test of its size, its time over the budget, and the cap."""
-
-        def trait(slowdowns: list[float], cost: Cost, budget_ms: float, cap: int) -> bool:
-            batches = zip(adaptive_sizes(slowdowns, cost, budget_ms, cap), slowdowns[:-1], strict=False)
-            return any(test(size, slowdown * cost(size) - budget_ms, cap) for size, slowdown in batches)
-
-        return trait
-
-    return {
-        "a batch is over the budget": ever(lambda size, over, cap: over > 0),
-        "a batch takes exactly the budget": ever(lambda size, over, cap: over == 0),
-        "a batch of 1 is over the budget": ever(lambda size, over, cap: over > 0 and size == 1),
-        "an odd size has to be halved": ever(lambda size, over, cap: over > 0 and size > 1 and size % 2 == 1),
-        "a batch at the cap is within the budget": ever(lambda size, over, cap: over <= 0 and size == cap),
-        "the machine is slower than usual": lambda slowdowns, *_: max(slowdowns, default=1) > 1,
-    }
 
 
 def draw_sizes(yours: list[int], right: list[int], *_: Any) -> Any:

@@ -85,7 +85,6 @@ MASKED_MEANS = Exercise(
     allowed=lambda values, masks: bool(masks) and all(set(mask) <= {0, 1} and 1 in mask for mask in masks),
     paired=(0, 1),
     walk=examples.walk_means,
-    traits=examples.MEAN_TRAITS,
 )
 
 # ---- padded_positions
@@ -180,7 +179,6 @@ PADDED_POSITIONS = Exercise(
     ),
     allowed=lambda lengths, edges: bool(edges) and edges == sorted(set(edges)) and min(lengths + edges) >= 1,
     walk=examples.walk_positions,
-    traits=examples.POSITION_TRAITS,
     picture=examples.draw_positions,
 )
 
@@ -257,7 +255,6 @@ PACK = Exercise(
     ),
     allowed=lambda lengths, max_positions: all(1 <= length <= max_positions for length in lengths),
     walk=examples.walk_pack,
-    traits=examples.pack_traits(pack),
     picture=examples.draw_pack,
 )
 
@@ -338,7 +335,6 @@ RUN_SORTED = Exercise(
     ),
     allowed=lambda texts, batch_size, model: batch_size >= 1,
     walk=examples.walk_sorted,
-    traits=examples.SORTED_TRAITS,
     picture=examples.draw_sorted,
 )
 
@@ -434,7 +430,6 @@ BEST_BOUNDARIES = Exercise(
     judged=True,
     likeness=positions_used,
     examine=partial(experiments.why_not_best, best_boundaries),
-    traits=examples.BOUNDARY_TRAITS,
     picture=examples.draw_boundaries,
 )
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 from workbook.check import Step
@@ -11,7 +10,6 @@ from ..pictures import Bar, Rows, beside, letter
 
 Table = list[list[float]]
 Batches = list[list[int]]
-Traits = dict[str, Callable[..., object]]
 
 RECTANGLE = {"service": "real tokens", "padding": "padding"}
 
@@ -59,14 +57,6 @@ def _some_real(test: Callable[[float], bool]) -> Callable[[Table, Table], bool]:
     return lambda values, masks: any(test(value) for row in map(_real, values, masks) for value in row)
 
 
-MEAN_TRAITS: Traits = {
-    "a row has padding": lambda values, masks: any(0 in mask for mask in masks),
-    "a row is padded on the left": lambda values, masks: any(mask[0] == 0 for mask in masks),
-    "there is more than one row": lambda values, masks: len(masks) > 1,
-    "a real token's value is 0": _some_real(lambda value: value == 0),
-    "a real token's value is 0 or less": _some_real(lambda value: value <= 0),
-}
-
 # ---- padded_positions
 
 
@@ -89,16 +79,6 @@ def walk_positions(total: int | None, lengths: list[int], boundaries: list[int])
 
 def _some_bucket(test: Callable[[int, list[int]], object]) -> Callable[[list[int], list[int]], bool]:
     return lambda *case: any(test(edge, members) for edge, members in in_buckets(*case).items())
-
-
-POSITION_TRAITS: Traits = {
-    "a length equals a boundary": _some_bucket(lambda edge, members: edge in members),
-    "a length is past the last boundary": lambda lengths, edges: max(lengths, default=0) > edges[-1],
-    "a bucket is empty": _some_bucket(lambda edge, members: not members),
-    "a bucket holds different lengths": _some_bucket(lambda edge, members: len(set(members)) > 1),
-    "a bucket's longest is short of its boundary": _some_bucket(lambda edge, members: members and edge not in members),
-    "there is more than one bucket": lambda lengths, edges: len(edges) > 1,
-}
 
 
 def draw_positions(yours: int, right: int | None, lengths: list[int], boundaries: list[int]) -> Any:
@@ -141,26 +121,6 @@ def walk_pack(batches: Batches, lengths: list[int], limit: int) -> Iterator[Step
         verdict = f"within {limit}, so it joins" if need <= limit else f"over {limit}, so it starts a new one"
         words = f"With the {length}, the current batch {current} would need {len(joined)} × {max(joined)} = {need}"
         yield Step(f"{words}, {verdict}.", f"the last of {lengths[:count]}", on=so_far)
-
-
-def pack_traits(pack: Callable[..., Batches]) -> Traits:
-    def ever(test: Callable[[list[int], int, int], bool]) -> Callable[..., bool]:
-        """Whether the test holds for some length after the first, its current batch and the limit."""
-        return lambda lengths, limit: any(
-            test(current, length, limit) for current, length in _decisions(pack(lengths, limit)) if current
-        )
-
-    return {
-        "a batch uses exactly the limit": lambda lengths, limit: any(
-            positions([batch]) == limit for batch in pack(lengths, limit)
-        ),
-        "a length is longer than all in the current batch": ever(lambda batch, length, limit: length > max(batch)),
-        "a length is shorter than one in the current batch": ever(lambda batch, length, limit: length < max(batch)),
-        "there is more than one batch": lambda *case: len(pack(*case)) > 1,
-        "a batch is narrower than an earlier one": lambda *case: any(
-            max(later) < max(earlier) for earlier, later in pairwise(pack(*case))
-        ),
-    }
 
 
 def draw_pack(yours: Batches, right: Batches, _: list[int], limit: int) -> Any:
@@ -211,15 +171,6 @@ def _different_and_as_long(texts: list[str]) -> bool:
     return len(set(map(len, texts))) < len(set(texts))
 
 
-SORTED_TRAITS: Traits = {
-    "two different texts have the same length": lambda texts, size, model: _different_and_as_long(texts),
-    "the same text comes twice": lambda texts, size, model: len(set(texts)) < len(texts),
-    "the texts are not already in order of length": lambda texts, size, model: texts != sorted(texts, key=len),
-    "the last batch is not full": lambda texts, size, model: len(texts) % size,
-    "there is more than one batch": lambda texts, size, model: len(texts) > size,
-}
-
-
 def draw_sorted(yours: list[str], right: list[str], texts: list[str], *_: Any) -> Any:
     def rows(answers: list[str]) -> Rows:
         return {
@@ -232,13 +183,6 @@ def draw_sorted(yours: list[str], right: list[str], texts: list[str], *_: Any) -
 
 
 # ---- best_boundaries
-
-BOUNDARY_TRAITS: Traits = {
-    "a length occurs more than once": lambda lengths, buckets: len(set(lengths)) < len(lengths),
-    "there are fewer different lengths than buckets": lambda lengths, buckets: len(set(lengths)) < buckets,
-    "there are more different lengths than buckets": lambda lengths, buckets: len(set(lengths)) > buckets,
-    "there are three or more buckets": lambda lengths, buckets: buckets >= 3,
-}
 
 
 def draw_boundaries(yours: list[int], best: list[int], lengths: list[int], _: int) -> Any:

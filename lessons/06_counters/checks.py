@@ -96,7 +96,6 @@ MEAN_LATENCY = Exercise(
     ),
     allowed=lambda before, after: min(*before.values(), *minus(after, before).values()) >= 0,
     walk=examples.walk_latency,
-    traits=examples.LATENCY_TRAITS,
 )
 
 # ---- mean_batch_size
@@ -232,7 +231,6 @@ MEAN_BATCH_SIZE = Exercise(
     ),
     allowed=restart_is_plain,
     walk=examples.walk_size,
-    traits=examples.SIZE_TRAITS,
 )
 
 # ---- counters_for
@@ -318,7 +316,6 @@ COUNTERS_FOR = Exercise(
     ),
     allowed=one_instance,
     walk=examples.walk_counters,
-    traits=examples.COUNTER_TRAITS,
 )
 
 # ---- diagnose
@@ -415,7 +412,6 @@ DIAGNOSE = Exercise(
     ),
     allowed=could_happen,
     walk=examples.walk_verdict,
-    traits=examples.VERDICT_TRAITS,
 )
 
 EXERCISES = [MEAN_LATENCY, MEAN_BATCH_SIZE, COUNTERS_FOR, DIAGNOSE]

@@ -1,8 +1,7 @@
 """Chapter 6's worked examples."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
 
 from batchlib.table import in_full
 from workbook.check import Step
@@ -10,7 +9,6 @@ from workbook.check import Step
 from .scrapes import CACHE_HITS, EXECUTIONS, INFERENCES, QUEUE_US, REQUEST_US, REQUESTS, Scrape, minus
 
 Row = tuple[float, float, float, int]
-Traits = dict[str, Callable[..., object]]
 
 
 def _from_zero(window: Scrape) -> tuple[Scrape, Scrape]:
@@ -42,16 +40,6 @@ def walk_latency(mean_ms: float | None, before: Scrape, after: Scrape) -> Iterat
     words = f"Only each counter's rise belongs to the window, so after earlier requests it is still {mean}."
     yield Step(words, "the first scrape", on=(before, after))
 
-
-LATENCY_TRAITS: Traits = {
-    "no request completed in the window": lambda before, after: before[REQUESTS] == after[REQUESTS],
-    "the server had done work before the first scrape": lambda before, after: before[REQUESTS] > 0,
-    "the first scrape is all zeros": lambda before, after: not any(before.values()),
-    "a request in the window carried several samples": lambda before, after: (
-        after[INFERENCES] - before[INFERENCES] > after[REQUESTS] - before[REQUESTS]
-    ),
-    "requests in the window spent time in the queue": lambda before, after: after[QUEUE_US] > before[QUEUE_US],
-}
 
 # ---- mean_batch_size
 
@@ -90,14 +78,6 @@ def walk_size(size: float | None, before: Scrape, after: Scrape) -> Iterator[Ste
         yield Step(words, "the first scrape", on=(before, after))
 
 
-SIZE_TRAITS: Traits = {
-    "the server restarted": _fallen,
-    "just one of the inference and execution counts fell": lambda *scrapes: len(_fallen(*scrapes)) == 1,
-    "nothing was executed in the window": lambda *scrapes: _window(*scrapes)[EXECUTIONS] == 0,
-    "the window has cache hits": lambda *scrapes: _window(*scrapes)[CACHE_HITS] > 0,
-    "the server had done work before the first scrape": lambda before, after: before[EXECUTIONS] > 0,
-}
-
 # ---- counters_for
 
 
@@ -123,16 +103,6 @@ def walk_counters(counters: Scrape, rows: list[Row]) -> Iterator[Step]:
 def _batch_count(rows: list[Row]) -> int:
     return len({row[1] for row in rows})
 
-
-COUNTER_TRAITS: Traits = {
-    "two requests share a batch": lambda rows: _batch_count(rows) < len(rows),
-    "there is more than one batch": lambda rows: _batch_count(rows) > 1,
-    "a request carries several samples": lambda rows: any(row[3] > 1 for row in rows),
-    "a batch's rows are not next to each other": lambda rows: (
-        len(list(groupby(row[1] for row in rows))) > _batch_count(rows)
-    ),
-    "a time is not a whole number of milliseconds": lambda rows: any(time % 1 for row in rows for time in row),
-}
 
 # ---- diagnose
 
@@ -172,15 +142,3 @@ def _evidence(window: Scrape, max_batch: int) -> Iterator[tuple[str, str]]:
 
 def _if_chosen(verdict: str, answer: str) -> str:
     return repr(answer) if answer == verdict else "passed over it"
-
-
-VERDICT_TRAITS: Traits = {
-    "there are cache hits": lambda window, cap: window["cache_hits"] > 0,
-    "the model never ran": lambda window, cap: window["executions"] == 0,
-    "a request carries several samples": lambda window, cap: window["inferences"] > _ran(window),
-    "no two requests shared an execution": lambda window, cap: 0 < window["executions"] == _ran(window),
-    "the mean batch size is exactly three quarters of `max_batch`": lambda window, cap: (
-        0 < window["inferences"] == 0.75 * cap * window["executions"]
-    ),
-    "the queue time equals the time in the model": lambda window, cap: 0 < window["queue_us"] == window["compute_us"],
-}

@@ -90,7 +90,6 @@ COMPUTE_BOUND_BATCH = Exercise(
         and ((size, speed, tflops) == (2, 1, 128) or 1e-6 < size * tflops / (2 * speed) % 1 < 1 - 1e-6)
     ),
     walk=examples.walk_bound,
-    traits=examples.BOUND_TRAITS,
     examine=examples.examine_bound,
 )
 
@@ -137,7 +136,6 @@ STATIC_SLOT_USE = Exercise(
     ),
     allowed=lambda output_tokens, slots: bool(output_tokens) and sound_queue(output_tokens, slots),
     walk=examples.walk_slot_use,
-    traits=examples.SLOT_USE_TRAITS,
     picture=examples.draw_slot_use,
 )
 
@@ -212,7 +210,6 @@ TOKEN_METRICS = Exercise(
         bool(times) and 0 <= arrival <= dispatch <= times[0] and times == sorted(times)
     ),
     walk=examples.walk_metrics,
-    traits=examples.METRIC_TRAITS,
     picture=examples.draw_metrics,
 )
 
@@ -295,7 +292,6 @@ FINISH_STEPS = Exercise(
     ),
     allowed=sound_queue,
     walk=examples.walk_finishes,
-    traits=examples.finish_traits(finish_steps),
     picture=examples.draw_finishes,
 )
 

@@ -48,12 +48,6 @@ def examine_bound(ask: Callable[..., int | None], *_: Any) -> str | None:
     return None
 
 
-BOUND_TRAITS = {
-    "a weight does not have 2 bytes": lambda size, speed, tflops: size != 2,
-    "a weight is smaller than a byte": lambda size, speed, tflops: size < 1,
-    "the two times are equal at a whole batch size": lambda size, speed, tflops: size * tflops / (2 * speed) % 1 == 0,
-}
-
 # ---- static_slot_use
 
 
@@ -79,19 +73,6 @@ def walk_slot_use(_: float, output_tokens: list[int], slots: int) -> Iterator[St
 
 def _share(output_tokens: list[int], slot_steps: int) -> str:
     return f"{sum(output_tokens)} / {slot_steps} = {in_full(sum(output_tokens) / slot_steps, 4)}"
-
-
-SLOT_USE_TRAITS = {
-    "the last batch has empty slots": lambda tokens, slots: len(tokens) % slots,
-    "the last batch is full": lambda tokens, slots: len(tokens) % slots == 0,
-    "there is more than one batch": lambda tokens, slots: len(tokens) > slots,
-    "the members of a batch differ in length": lambda tokens, slots: any(
-        min(batch) < max(batch) for batch in batches_of(tokens, slots)
-    ),
-    "a batch's longest request is not its last": lambda tokens, slots: any(
-        batch[-1] < max(batch) for batch in batches_of(tokens, slots)
-    ),
-}
 
 
 def draw_slot_use(yours: float, right: float, output_tokens: list[int], slots: int) -> Any:
@@ -139,16 +120,6 @@ def _longest_is_not(place: int, tokens_ms: list[float]) -> bool:
     return bool(gaps) and gaps[place] < max(gaps)
 
 
-METRIC_TRAITS = {
-    "there is just one token": lambda arrival, dispatch, times: len(times) == 1,
-    "there are exactly two tokens": lambda arrival, dispatch, times: len(times) == 2,
-    "the request waited before its prefill": lambda arrival, dispatch, times: arrival < dispatch,
-    "the gaps are not all equal": lambda arrival, dispatch, times: len(set(_gaps(times))) > 1,
-    "the longest gap is not the first": lambda arrival, dispatch, times: _longest_is_not(0, times),
-    "the longest gap is not the last": lambda arrival, dispatch, times: _longest_is_not(-1, times),
-}
-
-
 def draw_metrics(yours: Metrics, right: Metrics, arrival_ms: float, _: float, tokens_ms: list[float]) -> Any:
     gaps = _gaps(tokens_ms)
     stall_from_ms = tokens_ms[gaps.index(max(gaps))] if gaps else tokens_ms[0]
@@ -187,24 +158,6 @@ def walk_finishes(finishes: list[int], output_tokens: list[int], slots: int) -> 
         words = f"{letter(request)} {slot}, so with {several(tokens, 'token')} it finishes in step {finish}."
         yield Step(words, f"{letter(request)}'s finish", (request,))
     yield Step(f"The list has one entry for each request, which makes {len(finishes)}.", "the list's length", len)
-
-
-def finish_traits(finish_steps: Callable[..., list[int]]) -> dict[str, Callable[..., object]]:
-    def refills(tokens: list[int], slots: int) -> list[int]:
-        """The step after which each request that had to wait got its slot."""
-        return [finish - own for finish, own in zip(finish_steps(tokens, slots), tokens, strict=True)][slots:]
-
-    def out_of_order(finishes: list[int]) -> bool:
-        return finishes != sorted(finishes)
-
-    return {
-        "a request has to wait for a slot": lambda tokens, slots: len(tokens) > slots,
-        "there are more slots than requests": lambda tokens, slots: len(tokens) < slots,
-        "two slots are refilled in the same step": lambda *case: len(set(refills(*case))) < len(refills(*case)),
-        "two requests finish in the same step": lambda *case: len(set(finish_steps(*case))) < len(case[0]),
-        "a request finishes before one that was ahead of it": lambda *case: out_of_order(finish_steps(*case)),
-        "a request has just one token": lambda tokens, slots: 1 in tokens,
-    }
 
 
 def draw_finishes(yours: list[int], right: list[int], output_tokens: list[int], _: int) -> Any:

@@ -81,7 +81,6 @@ KV_CAPACITY = Exercise(
     ),
     allowed=lambda *numbers: min(numbers) >= 1,
     walk=examples.walk_capacity,
-    traits=examples.CAPACITY_TRAITS,
     examine=examples.examine_capacity,
 )
 
@@ -163,7 +162,6 @@ FREE_BLOCKS_AFTER = Exercise(
     ),
     allowed=lambda events, total, size: min(total, size) >= 1 and all(tokens >= 0 for _, tokens in events),
     walk=examples.walk_blocks,
-    traits=examples.block_traits(free_blocks_after),
     picture=examples.draw_blocks,
 )
 
@@ -251,7 +249,6 @@ PLAN_STEP = Exercise(
         min(*running, *waiting, budget, seqs) >= 1 and len(running) <= min(budget, seqs) and set(running[:-1]) <= {1}
     ),
     walk=examples.walk_plan,
-    traits=examples.plan_traits(plan_step),
     picture=examples.draw_plan,
 )
 
@@ -348,7 +345,6 @@ CHOOSE_VICTIMS = Exercise(
     ),
     allowed=lambda computed, free, size: min([*computed, size]) >= 1 and free >= 0,
     walk=examples.walk_victims,
-    traits=examples.victim_traits(choose_victims),
     examine=partial(examples.examine_victims, choose_victims),
     picture=examples.draw_victims,
 )
@@ -469,7 +465,6 @@ RUN_ENGINE = Exercise(
     ),
     allowed=lambda requests, kv_tokens: all(min(each) >= 1 and sum(each) - 1 <= kv_tokens for each in requests),
     walk=engine_examples.walk_engine,
-    traits=engine_examples.TRAITS,
     examine=engine_examples.examine_engine,
     picture=engine_examples.draw_engine,
 )

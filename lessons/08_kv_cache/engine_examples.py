@@ -122,25 +122,13 @@ def _first_broken_rule(ask: Ask, yours: Pairs, requests: Pairs, kv_tokens: int) 
     return None
 
 
-@lru_cache(maxsize=1)  # Every trait asks about the same input in turn.
+@lru_cache(maxsize=1)  # Several steps ask about the same input in turn.
 def _story(requests: tuple[tuple[int, int], ...], kv_tokens: int) -> list[Moment]:
     return list(moments(list(requests), kv_tokens))
 
 
 def _ever(test: Callable[[Moment, int], object]) -> Callable[..., bool]:
     return lambda requests, kv_tokens: any(test(moment, kv_tokens) for moment in _story(tuple(requests), kv_tokens))
-
-
-TRAITS = {
-    "a request is preempted": _ever(lambda moment, kv_tokens: moment.preempted),
-    "two requests are preempted in one step": _ever(lambda moment, kv_tokens: len(moment.preempted) > 1),
-    "a request has to wait": _ever(lambda moment, kv_tokens: moment.waiting),
-    "two requests are admitted in one step": _ever(lambda moment, kv_tokens: len(moment.admitted) > 1),
-    "the cache is exactly full in some step": _ever(
-        lambda moment, kv_tokens: moment.cache(list(moment.work)) == kv_tokens
-    ),
-    "a request makes just one token": lambda requests, kv_tokens: any(output == 1 for _, output in requests),
-}
 
 
 def _bar(moment: Moment, request: int, prompt: int) -> Bar:

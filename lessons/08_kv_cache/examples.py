@@ -52,14 +52,6 @@ def _spare_share(free_bytes: int, layers: int, _: int, kv_heads: int, head_dim: 
     return free_bytes / (2 * layers * kv_heads * head_dim * value_bytes) % 1
 
 
-CAPACITY_TRAITS: dict[str, Callable[..., object]] = {
-    "there are more attention heads than KV heads": lambda free, layers, heads, kv_heads, *_: heads > kv_heads,
-    "a number does not take 2 bytes": lambda *case: case[-1] != 2,
-    "the tokens fill the cache exactly": lambda *case: _spare_share(*case) == 0,
-    "there is room left for part of a token": lambda *case: _spare_share(*case) > 0,
-    "there is room left for half a token or more": lambda *case: _spare_share(*case) >= 0.5,
-}
-
 # ---- free_blocks_after
 
 
@@ -120,26 +112,6 @@ def _booked(entry: Entry, block_size: int) -> str:
     return f"{grows} takes {several(entry.taken, 'new block')}, leaving {free} free"
 
 
-def block_traits(free_blocks_after: Ask) -> dict[str, Callable[..., object]]:
-    def ever(test: Callable[[Entry, int], object]) -> Callable[..., bool]:
-        return lambda events, total, size: any(
-            test(entry, size) for entry in ledger(free_blocks_after(events, total, size), events, total)
-        )
-
-    return {
-        "an event is refused": ever(lambda entry, size: entry.free is None),
-        "a request has another event after one was refused": ever(
-            lambda entry, size: any(each.free is None for each in entry.earlier)
-        ),
-        "an event leaves no block free": ever(lambda entry, size: entry.free == 0),
-        "a request adds to a part-filled block": ever(lambda entry, size: entry.tokens and entry.had % size),
-        "a request gives back its blocks": ever(lambda entry, size: entry.had and not entry.tokens),
-        "a request has another event after giving back its blocks": ever(
-            lambda entry, size: any(each.had and not each.tokens for each in entry.earlier)
-        ),
-    }
-
-
 def draw_blocks(yours: list[int | None], right: list[int | None], events: Events, total_blocks: int, _: int) -> Any:
     def cache(free: int | None) -> list[Bar]:
         if free is None:
@@ -176,21 +148,6 @@ def walk_plan(given: list[int], running: list[int], waiting: list[int], budget: 
             why = f"lacks {lacking} with {left} of the budget left, so it gets {lacking}"
         yield Step(f"{name} {why}.", f"entry {at} of the list", (at,))
     yield Step(f"The list has one entry for each request, which makes {len(given)}.", "the list's length", len)
-
-
-def plan_traits(plan_step: Ask) -> dict[str, Callable[..., object]]:
-    def chunked(running: list[int], waiting: list[int], *limits: int) -> bool:
-        given = plan_step(running, waiting, *limits)
-        return any(0 < tokens < lacking for tokens, lacking in zip(given, running + waiting, strict=True))
-
-    return {
-        "a request gets no tokens": lambda *case: 0 in plan_step(*case),
-        "a request gets only part of what it lacks": chunked,
-        "the budget runs out": lambda *case: sum(plan_step(*case)) == case[2],
-        "a running request is part-way through its prefill": lambda running, *_: max(running, default=1) > 1,
-        "there are more requests than `max_seqs`": lambda running, waiting, _, seqs: len(running + waiting) > seqs,
-        "a request takes the last slot": lambda *case: sum(map(bool, plan_step(*case))) == case[3],
-    }
 
 
 def draw_plan(yours: list[int], right: list[int], running: list[int], waiting: list[int], budget: int, _: int) -> Any:
@@ -304,26 +261,6 @@ def _victim_still_asks(
                     "is full, you make a further preemption."
                 )
     return None
-
-
-def victim_traits(choose_victims: Ask) -> dict[str, Callable[..., object]]:
-    def ever(test: Callable[..., object]) -> Callable[..., bool]:
-        return lambda computed, free, size: any(
-            test(turn, computed, size) for turn in turns(choose_victims(computed, free, size), computed, free, size)
-        )
-
-    return {
-        "the request that asks is itself the newest": ever(lambda turn, *_: turn.victim == turn.asker),
-        "more than one request is preempted": lambda *case: len(choose_victims(*case)) > 1,
-        "a victim holds more than one block": ever(
-            lambda turn, computed, size: turn.victim is not None and computed[turn.victim] > size
-        ),
-        "a victim's last block is part-filled": ever(
-            lambda turn, computed, size: turn.victim is not None and computed[turn.victim] % size
-        ),
-        "a request takes the last free block": ever(lambda turn, *_: turn.needs and turn.free == 1),
-        "some blocks are free at the start": lambda computed, free, size: free > 0,
-    }
 
 
 def draw_victims(yours: list[int], right: list[int], computed: list[int], _: int, block_size: int) -> Any:

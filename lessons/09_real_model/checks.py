@@ -4,7 +4,6 @@ import asyncio
 import statistics
 from collections.abc import Awaitable, Callable
 from functools import partial
-from itertools import pairwise
 from random import Random
 from typing import Any
 
@@ -84,11 +83,6 @@ FIT_COST = Exercise(
     allowed=lambda sizes, times: len(sizes) == len(times) and len(set(sizes)) > 1 and min(sizes + times) >= 1,
     paired=(0, 1),
     walk=examples.walk_line,
-    traits={
-        "there are more than two timings": lambda sizes, _: len(sizes) > 2,
-        "the smallest size is not 1": lambda sizes, _: min(sizes) > 1,
-        "the sizes are not evenly spaced": lambda sizes, _: len({b - a for a, b in pairwise(sizes)}) > 1,
-    },
     examine=examples.examine_line,
     picture=examples.draw_line,
 )
@@ -230,12 +224,6 @@ TIME_SIZES = Exercise(
     objection=timings.objection_to_sweep,
     judged=True,
     likeness=timings.likeness_of_sweep,
-    traits={
-        "`repeats` is even": lambda sizes, repeats: repeats % 2 == 0,
-        "`repeats` is not 3": lambda sizes, repeats: repeats != 3,
-        "there is more than one size": lambda sizes, repeats: len(sizes) > 1,
-        "`sizes` is not in ascending order": lambda sizes, repeats: sizes != sorted(sizes),
-    },
     examine=timings.examine_sweep,
     retell=timings.retell_sweep,
     drive=partial(on_device, noisy=True),
@@ -424,7 +412,6 @@ SERVE = Exercise(
     drive=with_callers,
     quote=quote_callers,
     walk=examples.walk_serve,
-    traits=examples.serve_traits(served),
     examine=partial(examples.examine_serve, served),
     picture=examples.draw_serve,
     max_lines=30_000,

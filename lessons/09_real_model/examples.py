@@ -84,28 +84,6 @@ def walk_serve(fates: list[Fate], callers: list[Caller], max_batch: int, max_wai
         yield Step(words, f"what {text!r} gets", (at,))
 
 
-def serve_traits(served: Callable[..., list[Fate]]) -> dict[str, Callable[..., object]]:
-    def batches(*case: Any) -> list[Batch]:
-        return served(*case)[0].record.batches
-
-    def cancels_in_a_failed_batch(callers: list[Caller], *limits: Any) -> bool:
-        leavers = [caller[1] for caller in callers if len(caller) > 2]
-        return any(
-            "bad" in batch.texts and text in batch.texts for text in leavers for batch in batches(callers, *limits)
-        )
-
-    return {
-        "a caller cancels": lambda callers, *_: any(len(caller) > 2 for caller in callers),
-        "the model raises": lambda callers, *_: any(caller[1] == "bad" for caller in callers),
-        "a caller whose batch raises also cancels": cancels_in_a_failed_batch,
-        "a caller whose request raises also cancels": lambda callers, *_: any(
-            caller[1] == "bad" and len(caller) > 2 for caller in callers
-        ),
-        "a batch is full": lambda *case: any(len(batch.texts) == case[1] for batch in batches(*case)),
-        "there is more than one batch": lambda *case: len(batches(*case)) > 1,
-    }
-
-
 def examine_serve(served: Callable[..., list[Fate]], _: Any, fates: list[Fate], *case: Any) -> str | None:
     """The first thing that goes wrong in the record of what the answer did."""
     callers, right, record = case[0], served(*case), fates[0].record

@@ -47,7 +47,6 @@ TRITON_CONFIG = Exercise(
     ),
     allowed=lambda max_batch, max_wait_ms: max_batch >= 1 and max_wait_ms >= 0,
     walk=examples.walk_config,
-    traits=examples.CONFIG_TRAITS,
 )
 
 # ---- ongoing_needed
@@ -92,7 +91,6 @@ ONGOING_NEEDED = Exercise(
     ),
     paired=(0, 1),
     walk=examples.walk_ongoing,
-    traits=examples.ONGOING_TRAITS,
     picture=examples.draw_ongoing,
 )
 
@@ -189,7 +187,6 @@ TUNE = Exercise(
     judged=True,
     likeness=settings.likeness,
     examine=setting_causes.examine,
-    traits=examples.TUNE_TRAITS,
     picture=examples.draw_setting,
     drive=tuned,
     quote=lambda client: f"tune({KINDS[client.kind].log},\n     {client.cost!r}, target_ms={client.target_ms:g})",
@@ -316,7 +313,6 @@ NEXT_BATCH = Exercise(
     judged=True,
     likeness=policies.likeness,
     examine=policy_causes.examine,
-    traits=examples.POLICY_TRAITS,
     picture=examples.draw_policy,
     drive=dispatched,
     quote=lambda client: (

@@ -1,7 +1,7 @@
-"""Chapter 10's worked examples, traits and pictures."""
+"""Chapter 10's worked examples and pictures."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from batchlib import Timeline
@@ -9,9 +9,8 @@ from workbook.check import Step
 
 from ..pictures import JOURNEY, MOST_ROWS, Bar, Rows, beside, letter
 from . import policies, settings
-from .given import MAX_BATCH, Client
+from .given import Client
 
-Traits = dict[str, Callable[..., object]]
 Times = list[float]
 
 DELAY = "max_queue_delay_microseconds"
@@ -28,13 +27,6 @@ def walk_config(config: dict[str, int], max_batch: int, max_wait_ms: float) -> I
 
 def _keys(config: dict[Any, Any]) -> str:
     return " and ".join(sorted(f'"{key}"' for key in config)) or "none"
-
-
-CONFIG_TRAITS: Traits = {
-    "the timeout has a fraction of a millisecond": lambda cap, wait_ms: wait_ms % 1,
-    "the timeout is 0": lambda cap, wait_ms: wait_ms == 0,
-    "the timeout is above 0": lambda cap, wait_ms: wait_ms > 0,
-}
 
 
 def _inside(now_ms: float, starts: Times, ends: Times) -> list[int]:
@@ -61,15 +53,6 @@ def walk_ongoing(_: int, starts: Times, ends: Times) -> Iterator[Step]:
         yield Step(f"{words}, so the most together so far is {most}.", "the peak", on=so_far)
 
 
-ONGOING_TRAITS: Traits = {
-    "a request arrives at the very moment that another completes": lambda starts, ends: set(starts) & set(ends),
-    "the arrivals are not listed in order of time": lambda starts, ends: starts != sorted(starts),
-    "two requests arrive together": lambda starts, ends: len(set(starts)) < len(starts),
-    "two requests complete together": lambda starts, ends: len(set(ends)) < len(ends),
-    "a request has left before the last one arrives": lambda starts, ends: min(ends) <= max(starts),
-}
-
-
 def draw_ongoing(yours: float, right: int, starts: Times, ends: Times) -> Any:
     """The requests in as many places as each answer allows."""
     if not (0 <= yours <= MOST_ROWS and yours % 1 == 0):
@@ -94,14 +77,6 @@ def _places(limit: int, starts: Times, ends: Times) -> Rows:
         else:
             rows[f"{letter(at)} kept out"] = [stay._replace(look="capacity wait")]
     return rows
-
-
-TUNE_TRAITS: Traits = {
-    "no setting meets the target": lambda client: settings.best_p95(client) > client.target_ms,
-    "some setting meets the target": lambda client: settings.best_p95(client) <= client.target_ms,
-    "requests come in clumps": lambda client: "photos" in client.kind,
-    "the model is a slow one": lambda client: client.slower > 1,
-}
 
 
 def _journey(arrival_ms: float, left_ms: float, done_ms: float) -> list[Bar]:
@@ -139,15 +114,6 @@ def _clump_rows(run: Timeline, clump: list[int]) -> Rows:
     start_ms = run.arrival_ms[clump[0]]
     times = (run.arrival_ms - start_ms, run.dispatch_ms - start_ms, run.completion_ms - start_ms)
     return {letter(row): _journey(*(float(each[at]) for each in times)) for row, at in enumerate(clump)}
-
-
-POLICY_TRAITS: Traits = {
-    "more requests arrive together than fit in a batch": lambda client: any(
-        client.listed_ms.count(time) > MAX_BATCH for time in client.listed_ms
-    ),
-    "more than one request arrives": lambda client: len(client.listed_ms) != 1,
-    "there are more requests than fit in one batch": lambda client: len(client.arrivals("fresh")) > MAX_BATCH,
-}
 
 
 def draw_policy(yours: policies.Batches, right: policies.Batches, client: Client) -> Any:

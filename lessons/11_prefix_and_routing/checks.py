@@ -129,7 +129,6 @@ TOKENS_HIT = Exercise(
     ),
     allowed=lambda prompt, earlier, size: prompt != "" and size >= 1,
     walk=examples.walk_hits,
-    traits=examples.hit_traits(tokens_hit),
     examine=examples.examine_hits,
     picture=examples.draw_hits,
 )
@@ -228,7 +227,6 @@ EVICTIONS = Exercise(
     ),
     allowed=is_a_history,
     walk=examples.walk_pool,
-    traits=examples.POOL_TRAITS,
     examine=examples.examine_pool,
     picture=examples.draw_pool,
 )
@@ -339,7 +337,6 @@ ADMISSION_ORDER = Exercise(
         and requests == sorted(requests, key=lambda request: request[0])
     ),
     walk=examples.walk_order,
-    traits=examples.order_traits(admission_order),
     picture=examples.draw_order,
 )
 

@@ -1,4 +1,4 @@
-"""Worked examples, traits and pictures for chapter 11's first three exercises."""
+"""Worked examples and pictures for chapter 11's first three exercises."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -11,7 +11,6 @@ from .pool import Entry, history
 from .pool import Events as Events
 
 Ask = Callable[..., Any]
-Traits = dict[str, Callable[..., object]]
 Requests = list[tuple[float, float]]
 
 # ---- tokens_hit
@@ -50,19 +49,6 @@ def examine_hits(ask: Ask, *_: Any) -> str | None:
     if (got := ask("abcdefg", ["ab", "abcdef"], 2)) is not None and got < 6:
         return "A short match that comes first in `earlier` hides a longer one after it. The best match decides."
     return None
-
-
-def hit_traits(tokens_hit: Ask) -> Traits:
-    return {
-        "the prompt ends exactly at the end of a block": lambda prompt, _, size: len(prompt) % size == 0,
-        "the prompt's last block is part-filled": lambda prompt, _, size: len(prompt) % size,
-        "the whole prompt has been seen before": lambda prompt, earlier, _: any(e.startswith(prompt) for e in earlier),
-        "an earlier prompt is shorter than this one": lambda prompt, earlier, _: any(
-            len(other) < len(prompt) for other in earlier
-        ),
-        "nothing hits": lambda *case: tokens_hit(*case) == 0,
-        "more than one block hits": lambda *case: tokens_hit(*case) > case[2],
-    }
 
 
 def draw_hits(yours: int, right: int, prompt: str, _: list[str], block_size: int) -> Any:
@@ -139,21 +125,6 @@ def _ever(test: Callable[[Entry], object]) -> Callable[..., bool]:
     return lambda events, total_blocks: any(map(test, history(events, total_blocks)))
 
 
-POOL_TRAITS: Traits = {
-    "a start is refused": _ever(lambda entry: entry.evicted is None),
-    "a request that was refused finishes": _ever(lambda entry: not entry.blocks and not entry.leaving),
-    "a request starts on a block that another is using": _ever(lambda entry: entry.in_use & set(entry.blocks)),
-    "a request starts on a block that is free but still cached": _ever(
-        lambda entry: set(entry.was_free) & set(entry.blocks)
-    ),
-    "a request finishes while another uses one of its blocks": _ever(
-        lambda entry: set(entry.leaving) - set(entry.free)
-    ),
-    "a block is evicted": _ever(lambda entry: entry.evicted),
-    "one start evicts more than one block": _ever(lambda entry: len(entry.evicted or "") > 1),
-}
-
-
 def draw_pool(yours: list[str | None], right: list[str | None], events: Events, _: int) -> Any:
     def bars(evicted: str | None) -> list[Bar]:
         if evicted is None:
@@ -208,30 +179,6 @@ def walk_order(order: list[int], requests: Requests, patience_ms: float) -> Iter
             why = f"{waiting} are there and the oldest has waited only {wait_ms:g} ms, so {shortest}, {chosen}, goes"
         yield Step(f"{when} {why}.", f"choice number {at + 1}", (at,))
     yield Step(f"Each request is served once, which makes {len(order)}.", "the list's length", len)
-
-
-def order_traits(admission_order: Ask) -> Traits:
-    def ever(test: Callable[[Choice, Requests, float], object]) -> Callable[..., bool]:
-        return lambda requests, patience_ms: any(
-            test(choice, requests, patience_ms) for choice in choices(admission_order(requests, patience_ms), requests)
-        )
-
-    return {
-        "the slot is idle after its first request": ever(
-            lambda choice, requests, _: choice.was_idle and choice.now_ms > requests[0][0]
-        ),
-        "the first request arrives after 0": lambda requests, _: bool(requests) and requests[0][0] > 0,
-        "a request is overdue while another waits": ever(
-            lambda choice, _, patience_ms: len(choice.waiting) > 1 and choice.oldest_wait_ms >= patience_ms
-        ),
-        "a wait is exactly the patience": ever(lambda choice, _, patience_ms: choice.oldest_wait_ms == patience_ms),
-        "two waiting requests have the same service": ever(lambda choice, requests, _: _ties(choice, requests)),
-        "a request arrives just as the slot is free": ever(
-            lambda choice, requests, _: (
-                not choice.was_idle and choice.now_ms and requests[choice.waiting[-1]][0] == choice.now_ms
-            )
-        ),
-    }
 
 
 def draw_order(yours: list[int], right: list[int], requests: Requests, _: float) -> Any:

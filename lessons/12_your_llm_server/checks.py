@@ -144,7 +144,6 @@ BRACKET = Exercise(
     ),
     allowed=are_scrapes,
     walk=examples.walk_bracket,
-    traits=examples.bracket_traits(bracket),
     picture=examples.draw_bracket,
     paired=(0, 1, 2),
 )
@@ -246,7 +245,6 @@ STREAM_TIMES = Exercise(
     ),
     allowed=is_a_stream,
     walk=examples.walk_stream,
-    traits=examples.STREAM_TRAITS,
     picture=examples.draw_stream,
 )
 
@@ -386,7 +384,6 @@ POINTS_TO = Exercise(
     ),
     allowed=is_a_window,
     walk=examples.walk_diagnosis,
-    traits=examples.WINDOW_TRAITS,
 )
 
 # ---- cheapest_fleet
@@ -498,7 +495,6 @@ CHEAPEST_FLEET = Exercise(
     ),
     allowed=has_one_answer,
     walk=examples.walk_fleets,
-    traits=examples.FLEET_TRAITS,
 )
 
 EXERCISES = [BRACKET, STREAM_TIMES, POINTS_TO, CHEAPEST_FLEET]

@@ -1,7 +1,7 @@
-"""Worked examples, traits and pictures for chapter 12's exercises."""
+"""Worked examples and pictures for chapter 12's exercises."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +10,6 @@ from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside
 
-Traits = dict[str, Callable[..., object]]
 Bracket = tuple[float, float] | None
 Chunks = list[tuple[float, int]]
 Times = tuple[float, float | None]
@@ -51,19 +50,6 @@ def walk_bracket(
     yield Step(f"{before_it}.", "the low bound", (0,))
 
 
-def bracket_traits(bracket: Callable[..., Bracket]) -> Traits:
-    return {
-        "the first scrape is not all zeros": lambda _, before, *__: any(before),
-        "the window has no requests": lambda _, before, after, __: before == after,
-        "a count is exactly the rank": lambda _, before, after, percent: (
-            math.ceil(rank_in(before, after, percent)) in minus(after, before)
-        ),
-        "the rank has to be rounded": lambda _, *rest: rank_in(*rest) % 1,
-        "the percentile is in the first bucket": lambda *case: (bracket(*case) or (1,))[0] == 0,
-        "the percentile is in the last bucket": lambda *case: (bracket(*case) or (0, 0))[1] == case[0][-1],
-    }
-
-
 def draw_bracket(
     yours: Bracket, right: Bracket, bounds: list[float], before: list[int], after: list[int], _: int
 ) -> Any:
@@ -99,16 +85,6 @@ def walk_stream(right: Times, sent_ms: float, chunks: Chunks) -> Iterator[Step]:
         return
     yield Step(f"There are {tokens} tokens in all, and the last comes at {times_ms[-1]:g} ms.")
     yield Step(f"The TPOT is ({times_ms[-1]:g} − {times_ms[0]:g}) ÷ {tokens - 1} = {tpot_ms:.4g} ms.", "the TPOT", (1,))
-
-
-STREAM_TRAITS: Traits = {
-    "the first chunk is empty": lambda _, chunks: not chunks[0][1],
-    "the last chunk is empty": lambda _, chunks: not chunks[-1][1],
-    "some chunk is empty": lambda _, chunks: len(with_tokens(chunks)) < len(chunks),
-    "a chunk holds several tokens": lambda _, chunks: tokens_in(chunks) > len(with_tokens(chunks)),
-    "the first token shares its chunk with others": lambda _, chunks: next(n for _, n in chunks if n) > 1,
-    "the answer has only one token": lambda _, chunks: tokens_in(chunks) == 1,
-}
 
 
 def draw_stream(yours: Times, right: Times, sent_ms: float, chunks: Chunks) -> Any:
@@ -153,18 +129,6 @@ def walk_diagnosis(right: str, before: Scrape, after: Scrape) -> Iterator[Step]:
     yield Step(f"{signs}. So the answer is {right!r}.", "the word")
 
 
-WINDOW_TRAITS: Traits = {
-    "requests are queueing": is_queueing,
-    "requests are not queueing": lambda *scrapes: not is_queueing(*scrapes),
-    "the time in the queue is exactly half of the TTFT": lambda *scrapes: (
-        2 * rises(*scrapes)["queue_ms"] == rises(*scrapes)["ttft_ms"]
-    ),
-    "the cache is at exactly 0.8": lambda _, after: after["cache_use"] == 0.8,
-    "the cache is at 0.8 or more at the window's end": lambda _, after: after["cache_use"] >= 0.8,
-    "the window has a preemption": lambda *scrapes: rises(*scrapes)["preemptions"],
-    "there were preemptions before the window": lambda before, _: before["preemptions"],
-}
-
 # ---- cheapest_fleet
 
 
@@ -192,20 +156,3 @@ def walk_fleets(right: Fleet, tests: Tests, prices: Prices, rate_per_s: float, *
     yield Step("So there is a fleet.", "whether there is a fleet", lambda fleet: "a fleet" if fleet else "None")
     yield Step(f"The cheapest fleet is on {right[0]!r}.", "the GPU", (0,))
     yield Step(f"The cheapest fleet has {several(right[1], 'replica')}.", "the number of replicas", (1,))
-
-
-FLEET_TRAITS: Traits = {
-    "no test passes": lambda tests, _, __, *targets: not passing(tests, *targets),
-    "a test is exactly on a target": lambda tests, _, __, ttft_ms, tpot_ms: any(
-        test[2] == ttft_ms or test[3] == tpot_ms for test in tests
-    ),
-    "one kind of GPU passes at several rates": lambda tests, _, __, *targets: (
-        len(passed := passing(tests, *targets)) > len({test[0] for test in passed})
-    ),
-    "both kinds of GPU have a test that passes": lambda tests, _, __, *targets: (
-        len({test[0] for test in passing(tests, *targets)}) > 1
-    ),
-    "the rate is an exact multiple of a passing test's": lambda tests, _, rate_per_s, *targets: any(
-        rate_per_s % test[1] == 0 for test in passing(tests, *targets)
-    ),
-}

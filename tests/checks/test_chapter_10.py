@@ -5,7 +5,6 @@ import textwrap
 import pytest
 
 from batchlib.checks import CheckFailed, check
-from workbook.check import findings
 
 TUNER = """
 import numpy as np
@@ -41,7 +40,6 @@ def tuner(caps=(1, 4, 16), waits=(0, 2, 4, 6, 16), rank="p95", verdict="p95", re
 
 @pytest.fixture
 def failure(monkeypatch):
-    monkeypatch.setattr(findings, "SEARCH_S", 60)  # So that a slow machine finds what a fast one does.
 
     def failure(answer):
         with pytest.raises(CheckFailed) as raised:
@@ -98,7 +96,7 @@ def test_any_reasonable_grid_passes(caps, waits):
         ({"caps": (8,)}, "cap of 8 is too large"),
         ({"caps": (1, 2, 4)}, "is too small"),
         ({"waits": (0, 1, 2)}, "ends before a clump has all arrived"),
-        ({"result": "best[::-1]"}, "each other's places"),
+        ({"result": "best[::-1]"}, "wrong way round"),
     ],
     ids=str,
 )

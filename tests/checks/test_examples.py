@@ -1,4 +1,4 @@
-"""What must be true of every exercise's worked example, traits and picture."""
+"""What must be true of every exercise's worked example and picture."""
 
 import pytest
 
@@ -7,7 +7,6 @@ from tests.support.course import EXERCISES
 from tests.support.mutation import retyped
 from workbook.check.example import worked_example
 from workbook.check.outcome import trusted
-from workbook.check.traits import traits_of
 from workbook.check.verdict import Failure, Trial
 
 
@@ -24,7 +23,7 @@ def failures(exercise):
 
 @over(EXERCISES)
 def test_it_can_explain_a_mistake_that_it_does_not_list(exercise):
-    assert exercise.walk or exercise.examine
+    assert exercise.walk or exercise.examine or any(part.experiments for part in exercise.parts)
 
 
 @over(each for each in EXERCISES if each.walk)
@@ -38,12 +37,6 @@ def test_a_right_answer_never_leaves_the_worked_example(exercise):
 def test_wrong_answers_leave_it(exercise):
     returned = [(trial, failure) for trial, failure in failures(exercise) if failure.got.kind == "returned"]
     assert sum(bool(worked_example(*pair).yours) for pair in returned) > len(returned) / 2
-
-
-@over(each for each in EXERCISES if each.traits)
-def test_each_trait_tells_some_inputs_from_others(exercise):
-    found = [traits_of(exercise, case) for case in Trial(exercise, exercise.reference, 0, COURSE.bounds).all_evidence]
-    assert [trait for trait in exercise.traits if len({trait in own for own in found}) < 2] == []
 
 
 @over(each for each in EXERCISES if each.picture)

@@ -10,7 +10,6 @@ from batchlib.course import COURSE
 from tests.support.course import CHAPTERS, EXERCISES, cell, read
 from tests.support.mutation import define, mutants, retyped, unseen_cases
 from workbook import material
-from workbook.check import findings
 from workbook.check.verdict import Trial
 from workbook.check.words import title
 
@@ -36,12 +35,19 @@ def test_is_complete(exercise):
     assert len(exercise.mistakes) >= 2
     assert len({title(mistake) for mistake in exercise.mistakes}) == len(exercise.mistakes)
     assert len(set(exercise.hints)) == 3
-    assert all(exercise.allowed(*case) for part in exercise.parts for case in part.picked)
+    assert all(exercise.allowed(*case) for part in exercise.parts for case in part.fixed)
+
+
+@each_exercise
+def test_no_experiment_blames_a_rule_with_nothing_to_compare(exercise):
+    for experiment in (experiment for part in exercise.parts for experiment in part.experiments):
+        assert experiment.control is not None or experiment.gives
+        assert experiment.control is None or exercise.allowed(*experiment.control)
+        assert experiment.control != experiment.case
 
 
 @pytest.mark.parametrize(("exercise", "at"), MISTAKES)
-def test_each_mistake_fails_under_its_own_name(exercise, at, monkeypatch):
-    monkeypatch.setattr(findings, "SEARCH_S", 0)  # Naming a mistake is no search, and has no time limit.
+def test_each_mistake_fails_under_its_own_name(exercise, at):
     for seed in (None, 7):
         with pytest.raises(CheckFailed) as failure:
             check(exercise.name, retyped(exercise).mistakes[at], seed=seed)
@@ -49,9 +55,7 @@ def test_each_mistake_fails_under_its_own_name(exercise, at, monkeypatch):
 
 
 @each_exercise
-def test_no_part_gives_points_for_a_constant_or_a_refusal(exercise, monkeypatch):
-    monkeypatch.setattr(findings, "SEARCH_S", 0)
-
+def test_no_part_gives_points_for_a_constant_or_a_refusal(exercise):
     def refuses(*_):
         raise ValueError
 

@@ -2,14 +2,17 @@
 
 import itertools
 import linecache
-import math
 import re
 import textwrap
+import time
 
+import numpy as np
 import pytest
 
+import workbook.check
 from batchlib.checks import CheckFailed, check
-from workbook.check import findings
+from batchlib.course import COURSE
+from workbook.check import Exercise, Experiment, Part, findings, guard
 
 NUMBERS = itertools.count()
 SIGNATURES = {
@@ -23,11 +26,6 @@ SIGNATURES = {
 }
 
 
-@pytest.fixture(autouse=True)
-def no_time_limit(monkeypatch):
-    monkeypatch.setattr(findings, "SEARCH_S", math.inf)
-
-
 def failure(name, body, with_source=True, helpers=""):
     source, names = f"def {name}({SIGNATURES[name]}):\n{textwrap.indent(body, '    ')}\n{helpers}\n", {}
     filename = f"<cell {next(NUMBERS)}>"
@@ -37,7 +35,7 @@ def failure(name, body, with_source=True, helpers=""):
     with pytest.raises(CheckFailed) as caught:
         check(name, names[name])
     error = caught.value
-    assert not error.finding or " ".join(str(error).split()).startswith(f"{name}: not yet. {error.finding}")
+    assert not error.finding or " ".join(str(error).split()).startswith(f"{name}: not yet. {error.finding[:30]}")
     return error
 
 
@@ -48,72 +46,82 @@ PARTS = "left = max(arrival, free)\nreturn "
     ("name", "body", "words"),
     [
         ("waits", "return [1000 * (dispatch - t) for t in times]", "always 1,000 times too large"),
-        ("waits", "return [dispatch - t + 1 for t in times]", "always 1 too large"),
         ("waits", "return [int(dispatch - t) for t in times]", "rounded down"),
-        ("waits", "return sorted(dispatch - t for t in times)", "right values, in another order"),
-        ("share_on_time", 'return float(statuses == "ok")', "returns 0 on every input"),
-        ("waits", "return [dispatch - times[0]]", "stop after the first item"),
-        ("waits", "return [(dispatch - t) / len(times) for t in times]", "divided by the length of `arrivals_ms`"),
+        ("share_on_time", 'return float(statuses == "ok")', "is always 0, whatever the input"),
         ("k_from_timings", "return (single - batch) / (size - 1) / single", "the wrong sign"),
-        (
-            "latency_parts",
-            PARTS + "done - dispatch, dispatch - left, left - arrival",
-            "the first and the third are in each",
-        ),
-        (
-            "latency_parts",
-            PARTS + "left - arrival, dispatch - left, done",
-            "third value is always too large by exactly `disp",
-        ),
-        (
-            "completion_rate",
-            "return 1000 * sum(start < t <= end for t in times[1:]) / (end - start)",
-            "lacked its first item",
-        ),
-        ("k_from_timings", "return (batch - single) / 2 / single", "`batch_size` makes no difference"),
-        (
-            "completion_rate",
-            "return sum(start <= t <= end for t in times) / (end - start)",
-            "two mistakes here: a completion at",
-        ),
-        (
-            "completion_rate",
-            "return 1000 * sum(start < t < end for t in times) / (end - start)",
-            "fails only when a completion falls exactly on the end, and it first goes wrong at the completion at",
-        ),
+        ("latency_parts", PARTS + "left - arrival, dispatch - left, 0", "third value is always 0"),
     ],
 )
 def test_what_the_results_alone_show(name, body, words):
     assert words in failure(name, body, with_source=False).finding
 
 
-def test_two_named_mistakes():
-    body = 'return sum(s != "failed" and t < target for t, s in zip(times, statuses)) / len(times)'
-    finding = failure("share_on_time", body, with_source=False).finding
-    assert 'equal to the target counts as late; and only the status "failed" counts as a miss' in finding
+@pytest.mark.parametrize(
+    ("name", "body", "both"),
+    [
+        (
+            "share_on_time",
+            'return sum(s != "failed" and t < target for t, s in zip(times, statuses)) / len(times)',
+            ["equal to the target counts as late", 'Only the status "failed"'],
+        ),
+        (
+            "completion_rate",
+            "return sum(start <= t <= end for t in times) / (end - start)",
+            ["at the very start", "per millisecond"],
+        ),
+        (
+            "latency_parts",
+            "return 0, dispatch - arrival, 1000 * (done - dispatch)",
+            ["whole wait is called fill wait", "third value is always 1,000 times too large"],
+        ),
+    ],
+)
+def test_an_answer_with_two_mistakes_hears_of_both(name, body, both):
+    finding = failure(name, body, with_source=False).finding
+    assert all(words in finding for words in both), finding
 
 
-def test_the_line_is_found_even_in_a_helper_and_the_cure_is_not_given():
-    helper = "def inside(t, start, end):\n    return start < t < end"
-    error = failure(
-        "completion_rate", "return 1000 * sum(inside(t, start, end) for t in times) / (end - start)", helpers=helper
-    )
-    assert "line 4 makes every case pass: what the comparison `start < t < end`" in error.finding
-    assert "<=" not in str(error)
+def test_only_what_the_learner_wrote_is_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_notes.txt").write_text("mine")
+    body = 'notes, debug = "my_notes.txt", "debug.txt"\nopen(debug, "w").close()\nreturn [t % 7 for t in times]'
+    failure("waits", body)
+    assert (tmp_path / "my_notes.txt").read_text() == "mine"
 
 
-def test_two_lines():
-    body = (
-        "deadline = times[-1] + wait\nif len(times) <= cap:\n    return deadline\nreturn min(deadline, times[cap - 1])"
-    )
-    finding = failure("dispatch_time", body).finding
-    assert "Two small changes" in finding and "on line 2" in finding and "on line 3" in finding
+def test_a_finding_depends_on_no_clock(monkeypatch):
+    body = "return sum(start <= t <= end for t in times) / (end - start)"
+    quick, ticks = str(failure("completion_rate", body)), itertools.count()
+    for clock in ("time", "monotonic", "perf_counter", "process_time"):
+        monkeypatch.setattr(time, clock, lambda: next(ticks))
+    monkeypatch.setattr(guard, "processor_s", lambda: next(ticks))
+    assert str(failure("completion_rate", body)) == quick
+
+
+def test_32_bit_floats_are_right_enough():
+    def completion_rate(times, start, end):
+        return np.float32(1000) * sum(start < t <= end for t in times) / np.float32(end - start)
+
+    assert check("completion_rate", completion_rate) is None
+
+
+def test_an_experiment_speaks_only_if_its_control_passes():
+    def larger(a, b):
+        return max(a, b)
+
+    negative = Experiment("A negative number is taken by its size.", (-5, 2), control=(5, 2))
+    exercise = Exercise(larger, float, [Part("all", [(1, 2)], experiments=[negative])])
+    found = []
+    for answer in (lambda a, b: max(abs(a), abs(b)), lambda a, b: a * b):
+        with pytest.raises(CheckFailed) as caught:
+            workbook.check.check(exercise, answer, None, 0, COURSE.bounds, is_hidden=False)
+        found.append(caught.value.finding)
+    assert found == [negative.finding, None]
 
 
 def test_a_crash_is_put_in_the_learners_terms():
     finding = failure("dispatch_time", "return min(times[0] + wait, times[cap - 1])").finding
     assert "`times[cap - 1]` asks for a position that is not there, as `times` is [" in finding
-    assert finding.endswith("only when the list is too short to fill the batch.")
     assert "uses `math`, which is not defined or imported" in failure("waits", "return [math.fabs(1)]").finding
 
 
@@ -151,17 +159,6 @@ def test_a_refused_input_is_not_shrunk_into_one_that_is_refused_for_another_reas
         assert "latencies([]," not in str(caught.value)
 
 
-def test_a_parameter_that_the_code_reads_is_not_called_unused():
-    def cheapest_fleet(tests, prices, rate_per_s, ttft_ms, tpot_ms):
-        passing = [(gpu, rate) for gpu, rate, ttft, tpot in tests if ttft <= ttft_ms and tpot <= tpot_ms]
-        fleets = [(gpu, math.ceil(rate_per_s / rate)) for gpu, rate in passing]
-        return min(fleets, key=lambda fleet: prices[fleet[0]], default=None)
-
-    with pytest.raises(CheckFailed) as caught:
-        check("cheapest_fleet", cheapest_fleet)
-    assert "makes no difference" not in str(caught.value)
-
-
 def test_a_batch_that_is_late_only_by_rounding_is_not_shown_as_late():
     def next_batch(now_ms, waiting_ms, free_ms, max_batch, batch_time_ms, target_ms):
         size = min(len(waiting_ms), max_batch)
@@ -172,14 +169,6 @@ def test_a_batch_that_is_late_only_by_rounding_is_not_shown_as_late():
         check("next_batch", next_batch, "on time")
     said = " ".join(str(caught.value).split())
     assert float(re.search(r"completes (\S+) ms after", said)[1]) > float(re.search(r"target_ms=([\d.]+)", said)[1])
-
-
-def test_steps_on_another_input_say_so():
-    def achieved_rate(offered_per_s, max_batch, full_batch_ms, instances):
-        return min(offered_per_s, instances * max_batch / full_batch_ms)
-
-    with pytest.raises(CheckFailed, match="Step by step, from a simpler input:"):
-        check("achieved_rate", achieved_rate)
 
 
 def test_an_endless_loop_is_pointed_to():
@@ -193,7 +182,7 @@ def test_the_worked_example_stops_at_the_first_departure():
     body = "return [(t + wait, t + wait + cost(1)) for t in times]"
     error = failure("schedule", body, with_source=False)
     assert "first goes wrong at A's dispatch: B fills the batch at" in error.finding
-    assert str(error).count("✗") == 1 and "completes" not in str(error).partition("Step by step")[2]
+    assert " ".join(str(error).split()).count("B fills the batch") == 1 and "completes" not in str(error)
 
 
 def test_state_that_outlives_a_call():
@@ -223,5 +212,5 @@ def test_a_trace_that_two_mistakes_fit_names_neither():
 
 def test_a_search_that_trips_leaves_the_verdict(monkeypatch):
     monkeypatch.setattr(findings, "TOLERATED", (Exception,))
-    monkeypatch.setattr(findings.patterns, "pattern", lambda *_: 1 / 0)
+    monkeypatch.setattr(findings.scale, "always_off", lambda *_: 1 / 0)
     assert failure("waits", "return [1000 * (dispatch - t) for t in times]").finding

@@ -4,8 +4,8 @@ from workbook.check.checker import CheckFailed as CheckFailed
 from workbook.check.checker import check as check
 from workbook.check.checker import hint as hint
 from workbook.check.checker import solved as solved
-from workbook.check.exercise import Case, Exercise, Maybe, Part, Step
+from workbook.check.exercise import Case, Exercise, Experiment, Maybe, Part, Step
 from workbook.check.guard import Bounds as Bounds
 from workbook.check.worked import worked_solutions
 
-__all__ = ["Case", "Exercise", "Maybe", "Part", "Step", "worked_solutions"]
+__all__ = ["Case", "Exercise", "Experiment", "Maybe", "Part", "Step", "worked_solutions"]

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from workbook.check import feedback, words
-from workbook.check.exercise import Exercise, Maybe, Part
+from workbook.check.exercise import Exercise, Function, Maybe, Part
 from workbook.check.findings import TOLERATED, diagnose
 from workbook.check.guard import Bounds
 from workbook.check.outcome import trusted
@@ -21,7 +21,7 @@ from workbook.errors import InputError
 class CheckFailed(AssertionError):
     """An answer is not right yet.
 
-    `finding` is a sentence on the cause, which the checker has verified for this answer, or None.
+    `finding` has a sentence for each cause that the checker has verified for this answer, or is None.
     `mistake` is the name of the mistake that it made, or None.
     """
 
@@ -30,15 +30,18 @@ class CheckFailed(AssertionError):
         self.mistake, self.finding = mistake, finding
         self._attempted = True
         self._crash = ""  # The name of the exception that the answer raised, if it did.
-        self._for_a_page = message  # What a grader may pass on.
+        self._for_a_page = finding or message  # What a grader may pass on.
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback through the checker."""
         return str(self).splitlines()
 
 
-def check(exercise: Exercise, answer: Callable[..., Any], part: str | None, seed: int, bounds: Bounds) -> None:
-    """Returns if `answer` solves the exercise, or the given `part` of it. Otherwise raises `CheckFailed`."""
+def check(exercise: Exercise, answer: Function, part: str | None, seed: int, bounds: Bounds, is_hidden: bool) -> None:
+    """Returns if `answer` solves the exercise, or the given `part` of it. Otherwise raises `CheckFailed`.
+
+    `is_hidden` says that students do not have these cases, so a grader must not pass them on.
+    """
     name = exercise.name
     parts = [each for each in exercise.parts if part in (None, each.name)]
     if not parts:
@@ -48,7 +51,7 @@ def check(exercise: Exercise, answer: Callable[..., Any], part: str | None, seed
         raise _plainly(exercise, why)
     for each in parts:
         if failure := trial.first_failure(each):
-            raise _explained(trial, each, failure) from None
+            raise _explained(trial, each, failure, is_hidden) from None
     cases = sum(len(exercise.cases(each, trial.seed)) for each in parts)
     label = f"{name} ({part})" if part and len(exercise.parts) > 1 else name
     print(f"{label}: right" + (f" on all {cases} cases." if cases > 1 else "."))
@@ -103,7 +106,7 @@ def _plainly(exercise: Exercise, finding: str) -> CheckFailed:
     return CheckFailed(f"{exercise.name}: not yet.\n\n{words.wrap(finding)}", finding=finding)
 
 
-def _explained(trial: Trial, part: Part, failure: Failure) -> CheckFailed:
+def _explained(trial: Trial, part: Part, failure: Failure, is_hidden: bool) -> CheckFailed:
     exercise = trial.exercise
     if failure.kind == "borrowed":
         library = trial.bounds.library_name
@@ -119,16 +122,15 @@ def _explained(trial: Trial, part: Part, failure: Failure) -> CheckFailed:
             "Called twice on the same input, your function gives two different results: "
             "look for something that it keeps between calls, such as a global list or a default argument.",
         )
-    failure = trial.smallest(failure)
-    found = diagnose(trial, part, failure)
+    found = diagnose(trial, part, trial.smallest(failure))
+    failure = found.failure
     error = CheckFailed(
-        feedback.explain(exercise, failure, found),
+        feedback.explain(exercise, found),
         words.title(found.mistakes[0]) if found.mistakes else None,
-        feedback.sentence(found.causes[0]) if found.causes else None,
+        " ".join(feedback.sentence(cause.words) for cause in found.causes) or None,
     )
     error._crash = failure.got.error.partition(":")[0]
-    if trial.seed:
-        error._for_a_page = feedback.explain_hidden(exercise, found)
+    error._for_a_page = feedback.for_a_page(exercise, found, is_hidden)
     if exercise.picture and failure.kind in ("wrong", "objection") and failure.got.kind == "returned":
         right = trusted(exercise, exercise.reference, failure.case).value
         _show_afterwards(partial(exercise.picture, failure.got.value, right, *failure.case))
@@ -140,7 +142,7 @@ def _returns_nothing(trial: Trial, failure: Failure) -> bool:
     may_be_meant = isinstance(trial.exercise.shape, Maybe) and _has_code(trial.answer) and not failure.got.printed
     if failure.got.kind != "returned" or may_be_meant:
         return False
-    outcomes = (trial.outcome(case) for part in trial.exercise.parts for case in part.picked)
+    outcomes = (trial.outcome(case) for part in trial.exercise.parts for case in part.fixed)
     return all(got.kind == "returned" and (got.value is None or got.value is ...) for got in outcomes)
 
 

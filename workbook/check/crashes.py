@@ -2,8 +2,8 @@
 
 import ast
 import difflib
+import linecache
 import re
-from collections.abc import Iterable
 
 from workbook.check.exercise import Exercise
 from workbook.check.outcome import Site, plain
@@ -57,11 +57,15 @@ def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str | None
     return f"{where} raises {got.error if with_values else kind}{values}"
 
 
-def hang(failure: Failure, functions: Iterable[ast.AST]) -> str | None:
-    """`functions` are the learner's, where their text can be had."""
-    if not (site := failure.got.site):
+def hang(failure: Failure) -> str | None:
+    site = failure.got.site
+    if not site:
         return None
-    loops = [node for function in functions for node in ast.walk(function) if isinstance(node, ast.While)]
+    try:
+        cell = ast.parse("".join(linecache.getlines(site.filename)))
+    except SyntaxError:  # The file has changed since it was run.
+        cell = ast.parse("")
+    loops = [node for node in ast.walk(cell) if isinstance(node, ast.While)]
     around = [loop for loop in loops if loop.lineno <= site.number <= (loop.end_lineno or 0)]
     if not around:
         return f"your code never finishes, and was stopped at {site}"

@@ -17,7 +17,6 @@ class Example:
 
     steps: list[Step]
     yours: str = ""
-    is_on_other_inputs: bool = False
 
 
 def worked_example(trial: Trial, failure: Failure) -> Example:
@@ -37,7 +36,7 @@ def worked_example(trial: Trial, failure: Failure) -> Example:
             break
     if not (yours or failure.case):  # With no input, all the steps would be the solution.
         return Example([])
-    return Example(steps, yours, any(step.on not in (None, failure.case) for step in steps))
+    return Example(steps, yours)
 
 
 def _picked(outcome: Outcome, step: Step) -> Any:

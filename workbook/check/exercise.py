@@ -1,8 +1,8 @@
 """What an exercise is made of. Each chapter's `checks.py` fills these in."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -12,14 +12,35 @@ Function = Callable[..., Any]
 
 
 @dataclass(frozen=True)
+class Experiment:
+    """A small input that tests one rule of the statement. An answer that is wrong on `case` is told the `finding`.
+
+    It is told only if it is right on the `control`, a like input on which the rule plays no part, and only if
+    `gives(answer)` holds for its answer to `case`. Give one of the two or both, so that no other fault is blamed on the rule.
+    """
+
+    finding: str
+    case: Case
+    control: Case | None = None
+    gives: Callable[[Any], object] | None = None
+
+
+@dataclass(frozen=True)
 class Part:
-    """One behaviour that earns points: hand-picked cases, then cases drawn from a seed."""
+    """One behaviour that earns points: hand-picked cases and those of its `experiments`, then cases drawn from a seed."""
 
     name: str
     picked: Sequence[Case]
     draw: Callable[[Random], Case] | None = None
     points: int = 1
     draws: int = 40
+    experiments: Sequence[Experiment] = ()
+
+    @property
+    def fixed(self) -> list[Case]:
+        """The cases that are the same under every seed."""
+        tested = [experiment.case for experiment in self.experiments]
+        return list({repr(case): case for case in [*self.picked, *tested]}.values())
 
 
 @dataclass(frozen=True)
@@ -47,8 +68,7 @@ class Exercise:
     `judged` means that an answer with no objection is right, so the reference's result is never shown.
     `likeness(answer, *case)` is what must agree for an answer to count as a mistake; by default the answer.
     `walk(expected, *case)` gives the steps of a worked example. `expected` is None if the input must be refused.
-    `traits` are what failing inputs may share, as {"two arrivals tie": test(*case)}. Each follows the word "when".
-    `examine(ask, answer, *case)` may find a cause by experiment: `ask(*case)` is the learner's answer to another input.
+    `examine(ask, answer, *case)` may find a cause that nothing else has: `ask(*case)` is the learner's answer to another input.
     `picture(answer, expected, *case)` draws a wrong answer, or returns None.
     `drive(function, *case)` calls an answer that takes more than a plain call; `quote(*case)` describes that.
     `retell(answer)` describes what came of a judged answer, where the value itself would say little.
@@ -67,7 +87,6 @@ class Exercise:
     judged: bool = False
     likeness: Function | None = None
     walk: Callable[..., Iterable[Step]] | None = None
-    traits: Mapping[str, Callable[..., object]] = field(default_factory=dict)
     examine: Callable[..., str | None] | None = None
     picture: Function | None = None
     drive: Function | None = None
@@ -89,17 +108,13 @@ class Exercise:
         """Gradebooks store these, so the form must never change."""
         return f"{self.name}-{part.name.replace(' ', '-')}"
 
-    def arguments(self, case: Case) -> dict[str, Any]:
-        """The input by parameter. It is empty where `drive` stands between a case and the answer."""
-        return {} if self.drive else dict(zip(self.parameters, case, strict=True))
-
     def cases(self, part: Part, seed: int) -> list[Case]:
         rng = Random(f"{self.name}/{part.name}/{seed}")
         drawn: list[Case] = []
         while part.draw and len(drawn) < part.draws:
             if self.allowed(*(case := part.draw(rng))):
                 drawn.append(case)
-        return [*part.picked, *drawn]
+        return [*part.fixed, *drawn]
 
 
 @dataclass(frozen=True)

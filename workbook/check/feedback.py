@@ -4,7 +4,7 @@ import textwrap
 
 from workbook.check.example import Example
 from workbook.check.exercise import Exercise
-from workbook.check.findings import Diagnosis
+from workbook.check.findings import Cause, Diagnosis
 from workbook.check.verdict import Failure
 from workbook.check.words import WIDTH, quote, reason, show, wrap
 
@@ -20,30 +20,48 @@ def nudge(exercise: Exercise) -> str:
     return f'For a nudge, run hint("{exercise.name}").' if exercise.hints else ""
 
 
-def explain(exercise: Exercise, failure: Failure, found: Diagnosis) -> str:
+def explain(exercise: Exercise, found: Diagnosis) -> str:
+    failure = found.failure
     evidence = [quote(exercise, failure.case), *contrast(exercise, failure), *printed(failure)]
-    is_repeat = any(failure.objection.lower().rstrip(".") in cause.lower() for cause in found.causes)
+    is_only_step_said = len(found.example.steps) == 1 and is_said(found.example.steps[0].words, found)
     paragraphs = [
         f"{exercise.name}: not yet.",
-        causes(found, found.causes),
+        *map(with_reason, found.causes),
         textwrap.indent("\n".join(evidence), "  "),
-        "" if is_repeat else wrap(failure.objection),
-        steps(found.example),
+        wrap(new_objection(found)),
+        "" if is_only_step_said else steps(found.example),
         "" if found.mistakes else nudge(exercise),
     ]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def explain_hidden(exercise: Exercise, found: Diagnosis) -> str:
-    """For a page that a student is sent. It shows nothing of the input."""
-    opening = f"{exercise.name}: not yet. It fails on a hidden case, which is drawn as the visible ones are."
-    return "\n\n".join(filter(None, [opening, causes(found, found.general)]))
+def with_reason(cause: Cause) -> str:
+    return wrap(sentence(cause.words)) + (f"\n{wrap(reason(cause.mistake))}" if cause.mistake else "")
 
 
-def causes(found: Diagnosis, clauses: list[str]) -> str:
-    lines = [wrap(sentence(each)) for each in clauses[:2]]
-    lines[1:1] = [wrap(reason(mistake)) for mistake in found.mistakes]
-    return "\n".join(lines)
+def for_a_page(exercise: Exercise, found: Diagnosis, is_hidden: bool) -> str:
+    """The message in Markdown, for a page that a student is sent. Of a hidden case it shows no input and no answer."""
+    paragraphs = []
+    for cause in found.causes:
+        words = cause.general if is_hidden else cause.words
+        why = reason(cause.mistake).split() if cause.mistake else []
+        paragraphs.append(" ".join([sentence(words), *why]) if words else "")
+    if is_hidden:
+        paragraphs.append("It fails on a case that is kept hidden.")
+    else:
+        evidence = [quote(exercise, found.failure.case), *contrast(exercise, found.failure)]
+        paragraphs += [textwrap.indent("\n".join(evidence), "    "), new_objection(found)]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def new_objection(found: Diagnosis) -> str:
+    """The exercise's objection to the answer, unless a cause has said it."""
+    objection = found.failure.objection
+    return "" if is_said(objection, found) else objection
+
+
+def is_said(words: str, found: Diagnosis) -> bool:
+    return any(words.lower().rstrip(".") in cause.words.lower() for cause in found.causes)
 
 
 def contrast(exercise: Exercise, failure: Failure) -> list[str]:
@@ -79,5 +97,4 @@ def steps(example: Example) -> str:
     if example.yours:
         marked = f"{texts[-1]} {sentence(example.yours)}"
         lines[-1] = textwrap.fill(marked, WIDTH, initial_indent="  ✗ ", subsequent_indent="      ")
-    heading = "Step by step, from a simpler input:" if example.is_on_other_inputs else "Step by step:"
-    return "\n".join([heading, *lines])
+    return "\n".join(["Step by step:", *lines])

@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import FrameType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 MAX_ASLEEP_S = 10
 MAX_PROCESSOR_S = 10
@@ -51,13 +51,6 @@ class Bounds:
         return filename.startswith(self.library) and not may_use_library
 
 
-class Allowance(NamedTuple):
-    """What one call may use. Trials of edited code get far less than an answer does, as many of them run wild."""
-
-    lines: int
-    processor_s: float
-
-
 class Stop(BaseException):
     """Ends the learner's call. It is no `Exception`, so that `except Exception` lets it through."""
 
@@ -78,17 +71,16 @@ class Stop(BaseException):
 
 
 class Guard:
-    """Watches one call. Afterwards `verdict` is "endless", "borrowed" or "", and `lines` is how many it ran."""
+    """Watches one call. Afterwards `verdict` is "endless", "borrowed" or ""."""
 
-    def __init__(self, bounds: Bounds, may_use_library: bool, allowance: Allowance) -> None:
-        self.bounds, self.may_use_library, self.max_lines = bounds, may_use_library, allowance.lines
-        self.tick_s = min(TICK_S, allowance.processor_s / 2)
+    def __init__(self, bounds: Bounds, may_use_library: bool, max_lines: int) -> None:
+        self.bounds, self.may_use_library, self.max_lines = bounds, may_use_library, max_lines
         self.verdict = ""
         self.active = False
         self.lines = 0
         self.asleep_s = 0.0
         self.importing_since_s: float | None = None
-        self.allowed_s = processor_s() + allowance.processor_s
+        self.allowed_s = processor_s() + MAX_PROCESSOR_S
 
     def run(self, call: Callable[[], Any], names: dict[str, Any]) -> Any:
         """`names` are the answer's globals."""
@@ -182,7 +174,7 @@ class Guard:
                 self.stop("endless")
 
         previous = signal.signal(signal.SIGALRM, look)
-        signal.setitimer(signal.ITIMER_REAL, self.tick_s, self.tick_s)
+        signal.setitimer(signal.ITIMER_REAL, TICK_S, TICK_S)
         try:
             yield
         finally:

@@ -19,10 +19,11 @@ from typing import Any
 import numpy as np
 
 from workbook.check.exercise import Case, Exercise, Function, Maybe
-from workbook.check.guard import Allowance, Bounds, Guard, Stop, processor_s
+from workbook.check.guard import Bounds, Guard, Stop
 
 MAX_ITEMS = 100_000
 MAX_PRINTED = 600
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Site:
     If that is in a helper, `helper` is its name, and `called_on` is the answer's own line that led there.
     """
 
+    filename: str
     number: int
     line: str
     expression: str
@@ -52,8 +54,6 @@ class Outcome:
     error: str = ""
     site: Site | None = None
     printed: str = ""
-    lines: int = 0
-    took_s: float = 0
 
 
 class Printed(io.StringIO):
@@ -69,7 +69,19 @@ class Printed(io.StringIO):
 
 def call(exercise: Exercise, function: Function, case: Case) -> Any:
     arguments = copy.deepcopy(case)
-    return plain(exercise.drive(function, *arguments) if exercise.drive else function(*arguments))
+    value = plain(exercise.drive(function, *arguments) if exercise.drive else function(*arguments))
+    return shaped(value, exercise.shape)
+
+
+def shaped(value: Any, shape: Any) -> Any:
+    """A list may stand for a tuple, and a tuple for a list. This gives each the kind that the shape has."""
+    if not fits(value, shape) or not isinstance(value, list | tuple):
+        return value
+    if isinstance(shape, Maybe):
+        return shaped(value, shape.shape)
+    if isinstance(shape, list):
+        return [shaped(item, shape[0]) for item in value]
+    return tuple(map(shaped, value, shape)) if isinstance(shape, tuple) else value
 
 
 def trusted(exercise: Exercise, function: Function, case: Case) -> Outcome:
@@ -82,10 +94,9 @@ def trusted(exercise: Exercise, function: Function, case: Case) -> Outcome:
         return Outcome("crashed", error=type(error).__name__)
 
 
-def attempt(exercise: Exercise, function: Function, case: Case, bounds: Bounds, allowance: Allowance) -> Outcome:
+def attempt(exercise: Exercise, function: Function, case: Case, bounds: Bounds) -> Outcome:
     """Calls a learner's answer, keeping its prints and warnings off the screen."""
-    start_s = processor_s()
-    guard, printed = Guard(bounds, exercise.may_use_library, allowance), Printed()
+    guard, printed = Guard(bounds, exercise.may_use_library, exercise.max_lines), Printed()
     with redirect_stdout(printed), redirect_stderr(Printed()), warnings.catch_warnings(action="ignore"):
         try:
             value = guard.run(lambda: call(exercise, function, case), getattr(function, "__globals__", {}))
@@ -95,10 +106,8 @@ def attempt(exercise: Exercise, function: Function, case: Case, bounds: Bounds, 
             kinds = {Stop: "endless", NotImplementedError: "blank", ValueError: "refused"}
             kind = next((name for family, name in kinds.items() if isinstance(error, family)), "crashed")
             said = f"{type(error).__name__}: {error}".rstrip(": ")[:300]
-            return Outcome(guard.verdict or kind, None, said, site_of(error, bounds), printed.getvalue(), guard.lines)
-    return Outcome(
-        guard.verdict or "returned", value, "", None, printed.getvalue(), guard.lines, processor_s() - start_s
-    )
+            return Outcome(guard.verdict or kind, None, said, site_of(error, bounds), printed.getvalue())
+    return Outcome(guard.verdict or "returned", value, "", None, printed.getvalue())
 
 
 def site_of(error: BaseException, bounds: Bounds) -> Site | None:
@@ -116,7 +125,9 @@ def site_of(error: BaseException, bounds: Bounds) -> Site | None:
     known = own.tb_frame.f_locals
     values = {name: known[name] for name in re.findall(r"(?<![.\w'\"])[A-Za-z_]\w*", expression) if name in known}
     helper = place.name if len(theirs) > 1 else ""
-    return Site(place.lineno or 0, line.strip(), expression.strip(), values, helper, theirs[0].tb_lineno)
+    return Site(
+        place.filename, place.lineno or 0, line.strip(), expression.strip(), values, helper, theirs[0].tb_lineno
+    )
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -150,15 +161,32 @@ def fits(value: Any, shape: Any) -> bool:
 
 
 def same(a: Any, b: Any) -> bool:
-    """Equal, but for rounding and the kind of sequence."""
+    """Equal, but for the kind of sequence and the rounding of 32-bit floats. Whole numbers, however large, are exact."""
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(same, a, b))
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if fits(a, float) and fits(b, float):
-        return math.isclose(a, b, rel_tol=1e-9, abs_tol=1e-6) or (math.isnan(a) and math.isnan(b))
+        if a % 1 == 0 and b % 1 == 0:
+            return bool(a == b)
+        return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-6) or (math.isnan(a) and math.isnan(b))
     return type(a) is type(b) and bool(a == b)
 
 
 def agree(a: Outcome, b: Outcome) -> bool:
     return a.kind == b.kind and same(a.value, b.value)
+
+
+def fields(outcome: Outcome) -> dict[str, Any]:
+    """The parts of a result that can be right or wrong by themselves, under the names that feedback gives them."""
+    value = outcome.value
+    if outcome.kind != "returned":
+        return {outcome.kind: True}
+    if isinstance(value, dict):
+        return {f"your {key!r}": item for key, item in value.items()}
+    if isinstance(value, tuple) and len(value) <= len(ORDINALS):
+        return {f"the {ordinal} value": item for ordinal, item in zip(ORDINALS, value, strict=False)}
+    if isinstance(value, list) and value and all(isinstance(row, tuple) for row in value):
+        columns = zip(ORDINALS, zip(*value, strict=False), strict=False)
+        return {f"the {ordinal} value in each tuple": list(column) for ordinal, column in columns}
+    return {"each value in your list" if isinstance(value, list) else "your result": value}

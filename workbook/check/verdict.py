@@ -1,22 +1,17 @@
 """Deciding whether an answer is right and, if not, finding the smallest input that shows it."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from workbook.check import guard
 from workbook.check.exercise import Case, Exercise, Function, Part
-from workbook.check.guard import Allowance, Bounds, processor_s
+from workbook.check.guard import Bounds
 from workbook.check.outcome import Outcome, agree, attempt, fits, trusted
 from workbook.check.shrink import shrink, size
 
 STOPPERS = ("blank", "borrowed", "endless")
 CHEAP_DRAWS = 10  # A part that draws fewer cases than this has slow ones.
-
-
-class OutOfTime(Exception):
-    """The search for an explanation has had its time. No verdict ever depends on this."""
+MOST_HANGS = 3  # An answer that has hung this often is called no more.
 
 
 @dataclass(frozen=True)
@@ -49,35 +44,21 @@ class Trial:
     def __init__(self, exercise: Exercise, answer: Function, seed: int, bounds: Bounds) -> None:
         self.exercise, self.answer, self.seed, self.bounds = exercise, answer, seed, bounds
         self.outcomes: dict[str, Outcome] = {}
-        self.tried: list[Case] = []
         self.trusted: dict[tuple[Function, str], Outcome] = {}
-        self.allowance = Allowance(exercise.max_lines, guard.MAX_PROCESSOR_S)
-        self.until_s = math.inf
-
-    def short_allowance(self) -> Allowance:
-        """Ten times the most that the answer has needed for a result."""
-        finished = [each for each in self.outcomes.values() if each.kind != "endless"]
-        lines, took_s = (
-            max((each.lines for each in finished), default=0),
-            max((each.took_s for each in finished), default=0),
-        )
-        return Allowance(min(10 * lines + 5000, self.exercise.max_lines), 10 * took_s + 0.05)
-
-    def keep_time(self) -> None:
-        if processor_s() > self.until_s:
-            raise OutOfTime
+        self.hangs = 0
 
     def outcome(self, case: Case) -> Outcome:
-        if (key := repr(case)) not in self.outcomes:
-            self.keep_time()
-            self.outcomes[key] = attempt(self.exercise, self.answer, case, self.bounds, self.allowance)
-            self.tried.append(case)
+        key = repr(case)
+        if key not in self.outcomes:
+            if self.hangs == MOST_HANGS:
+                return Outcome("endless")
+            self.outcomes[key] = attempt(self.exercise, self.answer, case, self.bounds)
+            self.hangs += self.outcomes[key].kind == "endless"
         return self.outcomes[key]
 
     def of(self, function: Function, case: Case) -> Outcome:
         """What the reference or a named mistake gives."""
         if (key := (function, repr(case))) not in self.trusted:
-            self.keep_time()
             self.trusted[key] = trusted(self.exercise, function, case)
         return self.trusted[key]
 
@@ -92,14 +73,14 @@ class Trial:
     def first_failure(self, part: Part) -> Failure | None:
         """Hand-picked cases go first, since they were chosen to be easy to follow."""
         cases = self.exercise.cases(part, self.seed)
-        ordered = [*cases[: len(part.picked)], *sorted(cases[len(part.picked) :], key=size)]
+        ordered = [*part.fixed, *sorted(cases[len(part.fixed) :], key=size)]
         return next(filter(None, map(self.failure, ordered)), None)
 
     def is_fickle(self, failure: Failure) -> bool:
         """Whether the same input gives another result the second time."""
         if failure.got.kind != "returned" or not fits(failure.got.value, self.exercise.shape):
             return False
-        again = attempt(self.exercise, self.answer, failure.case, self.bounds, self.allowance)
+        again = attempt(self.exercise, self.answer, failure.case, self.bounds)
         return again.kind == "returned" and not agree(again, failure.got)
 
     def smallest(self, failure: Failure) -> Failure:
@@ -109,7 +90,7 @@ class Trial:
 
         if failure.kind in STOPPERS:
             return failure
-        picked = any(failure.case is case for part in self.exercise.parts for case in part.picked)
+        picked = any(failure.case is case for part in self.exercise.parts for case in part.fixed)
         # The numbers of a hand-picked case are round already, and mean more than smaller ones would.
         return self.failure(shrink(failure.case, fails_alike, self.exercise.paired, not picked)) or failure
 

@@ -13,7 +13,8 @@ WIDTH = 96
 def show(value: Any) -> str:
     """A value as a learner would type it."""
     if isinstance(value, float):
-        return f"{value + 0:.7g}" if math.isfinite(value) else f'float("{value}")'
+        digits = 16 if value % 1 == 0 else 7  # Enough to show any difference that fails a check.
+        return f"{value + 0:.{digits}g}" if math.isfinite(value) else f'float("{value}")'
     if isinstance(value, list | tuple):
         inner = ", ".join(map(show, value[:24])) + (", ..." if len(value) > 24 else "")
         if isinstance(value, list):
