@@ -11,6 +11,7 @@ from workbook import material
 
 FIRST = CHAPTERS[0]
 RIGHT = "def mean_fill_wait(batch_size, rate_per_s):\n    return (batch_size - 1) * 500 / rate_per_s"
+NOTE = " # a b c d e f g h i j k l"
 ENDLESS = ["while True: pass", "while True:\n        import time; time.sleep(1)"]
 
 
@@ -59,6 +60,61 @@ def test_a_learner_in_the_browser(site, browser, tmp_path):
     run("batchlib", "grade", "1", "hand-in.ipynb", "--out", "course", cwd=tmp_path)
     assert f"hand-in,{points[1]},{points[2]},graded" in (tmp_path / "course/grades.csv").read_text()
     assert {url.partition("/full/")[0].rpartition("/")[0] for url in elsewhere} == {"https://cdn.jsdelivr.net/pyodide"}
+
+
+def two_tabs(site, browser, script=""):
+    context = offline_page(browser, [], viewport={"width": 1280, "height": 900}).context
+    context.add_init_script(script)
+    for _ in range(2):
+        tab = LiteNotebook.open(context.new_page(), site.url, material.exercises(FIRST), "Exercises 1")
+        tab.wait_until_saved()
+        yield tab
+
+
+def type_slowly(tab, cell, text):
+    """Autosave comes in the middle of it."""
+    tab.cell(cell).locator(".cm-content").click()
+    tab.page.keyboard.press("Control+End")
+    tab.page.keyboard.type(text, delay=200)
+    tab.wait_until_saved()
+
+
+def stored(tab):
+    """The text of each notebook in the folder of the one that is open, by its name."""
+    return tab.page.evaluate(
+        """async folder => {
+            const contents = jupyterapp.serviceManager.contents, found = {};
+            for (const {name, path} of (await contents.get(folder, {content: true})).content)
+                found[name] = (await contents.get(path, {content: true})).content.cells.map(cell => cell.source).join("");
+            return found;
+        }""",
+        material.exercises(FIRST).parent.as_posix(),
+    )
+
+
+def test_two_tabs_keep_each_others_answers(site, browser):
+    first, second = two_tabs(site, browser)
+    first.run("def mean_fill_wait", RIGHT)
+    assert "mean_fill_wait: right" in first.run('check("mean_fill_wait"').inner_text()
+    first.wait_until_saved()
+    type_slowly(second, "def k_from_timings", NOTE)
+    (text,) = stored(second).values()
+    assert RIGHT in text and NOTE in text
+    first.page.wait_for_function("note => `${jupyterapp.shell.currentWidget.context.model}`.includes(note)", arg=NOTE)
+
+
+@pytest.mark.slow
+def test_a_tab_that_missed_a_save_keeps_both_versions(site, browser):
+    deaf = "Object.defineProperty(BroadcastChannel.prototype, 'onmessage', {set() {}})"  # As if the tab were frozen.
+    first, second = two_tabs(site, browser, deaf)
+    first.run("def mean_fill_wait", RIGHT)
+    first.wait_until_saved()
+    type_slowly(second, "def k_from_timings", NOTE)
+    texts = stored(second)
+    assert NOTE in texts.pop(material.exercises(FIRST).name)
+    ((name, text),) = texts.items()
+    assert RIGHT in text
+    second.page.get_by_text(f"kept as {name}").wait_for()
 
 
 def test_the_whole_course_runs_on_pyodide(site, browser):

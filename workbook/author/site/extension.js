@@ -1,4 +1,5 @@
 // What workbook/learner/contents.py does on a server: no saved notebook holds a widget, and the home page is up to date.
+// It also keeps a file that is open in two tabs of the browser from losing what was typed in either.
 (() => {
   const course = COURSE;
 
@@ -36,7 +37,76 @@
     });
   }
 
+  // Leaves out outputs and metadata, which change whenever a notebook is opened or run.
+  function typed(notebook) {
+    const sources = notebook.cells.map((cell) => [cell.source].flat().join(""));
+    return JSON.stringify(sources.filter(Boolean));
+  }
+
+  // A page that is served over plain HTTP has no locks.
+  function oneTabAtATime(work) {
+    return navigator.locks ? navigator.locks.request("workbook-saving", work) : work();
+  }
+
+  // This stands in for JupyterLab's "File Changed" dialog, whose Overwrite the next key would press in mid-typing.
+  function keepInStep(app, context) {
+    const contents = app.serviceManager.contents;
+    const otherTabs = new BroadcastChannel("workbook-saved");
+    const save = context.save.bind(context);
+    const isNotebook = context.model.cells !== undefined;
+    const typedHere = () => (isNotebook ? typed(context.model.toJSON()) : context.model.toString());
+    let lastSeen = typedHere();
+
+    async function stored() {
+      const { content } = await contents.get(context.path, { content: true, format: isNotebook ? "json" : "text" });
+      return isNotebook ? typed(content) : content;
+    }
+
+    async function catchUp() {
+      const theirs = await stored().catch(() => lastSeen); // The file may have been deleted.
+      if (theirs !== lastSeen && theirs !== typedHere()) {
+        if (typedHere() === lastSeen) await context.revert();
+        else await keepCopy(app, context.path);
+      }
+      lastSeen = theirs;
+    }
+
+    context.save = () =>
+      oneTabAtATime(async () => {
+        await catchUp();
+        await save();
+        lastSeen = await stored();
+        otherTabs.postMessage(context.path);
+      });
+    otherTabs.onmessage = ({ data: path }) => path === context.path && oneTabAtATime(catchUp);
+
+    const saveOnLeaving = () => context.model.dirty && context.save();
+    window.addEventListener("blur", saveOnLeaving);
+    context.disposed.connect(() => {
+      window.removeEventListener("blur", saveOnLeaving);
+      otherTabs.close();
+    });
+  }
+
+  async function keepCopy(app, path) {
+    const folder = path.split("/").slice(0, -1).join("/");
+    const copy = await app.serviceManager.contents.copy(path, folder);
+    const message = `You also changed this file in another tab. That version is kept as ${copy.name}`;
+    await app.commands.execute("apputils:notify", { message, type: "warning", options: { autoClose: false } });
+  }
+
+  function shareBetweenTabs(app) {
+    const known = new WeakSet(); // Two views of one file have one context.
+    function createNew(_, context) {
+      if (!known.has(context)) context.ready.then(() => keepInStep(app, context));
+      known.add(context);
+      return { dispose() {} };
+    }
+    for (const kind of ["Notebook", "Editor"]) app.docRegistry.addWidgetExtension(kind, { createNew });
+  }
+
   function activate(app) {
+    shareBetweenTabs(app);
     saveWithoutWidgets(app.serviceManager.contents);
     showProgress(app);
   }

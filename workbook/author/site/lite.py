@@ -17,7 +17,11 @@ from workbook.author.site.settings import Settings
 CANNOT = "*The next cell needs threads or a network, which Python lacks in a browser, so here it is only to be read.*"
 EXTENSIONS = ("@jupyterlite/pyodide-kernel-extension", "@jupyter-widgets/jupyterlab-manager")
 LAB_SETTINGS = {
-    "@jupyterlab/docmanager-extension:plugin": {"autosave": True, "autosaveInterval": 2},
+    "@jupyterlab/docmanager-extension:plugin": {
+        "autosave": True,
+        "autosaveInterval": 2,
+        "lastModifiedCheckMargin": 10**15,  # Never "File Changed": extension.js settles what two tabs have saved.
+    },
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
 }
 
