@@ -50,7 +50,7 @@ def choose_server(spawner):
         lay_out = "test -d ~/course || batchlib teach ~/course"
         spawner.args = EVERYONE
     else:
-        lay_out = "batchlib start ~/work --no-lab"
+        lay_out = "batchlib start ~/work --no-lab --no-solutions"
         spawner.args = EVERYONE + STUDENTS_ONLY
         spawner.notebook_dir = "~/work"
         spawner.default_url = "/lab/tree/notebooks/contents.ipynb"

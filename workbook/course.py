@@ -23,7 +23,7 @@ class Course:
 
     `spoilers` are the parts of that package that no answer may call, even one that may use the rest.
     `root` holds `lessons` and the notebooks built from it.
-    `folder` is an instructor's course folder. Its `lessons` add to those in `root`, or take their place.
+    `folder` is an instructor's course folder. Its `lessons` add chapters to those in `root`, or exercises to a chapter.
     """
 
     library: Path
@@ -56,13 +56,20 @@ class Course:
 
     @property
     def chapters(self) -> dict[str, Path]:
-        """Each chapter's source folder, in order of name."""
-        found = {path.parent.name: path.parent for place in self.lessons[::-1] for path in place.glob("*/checks.py")}
+        """Each chapter's source folder, in order of name. The course's own comes before an instructor's additions."""
+        found = {path.parent.name: path.parent for place in self.lessons for path in place.glob("*/checks.py")}
         return dict(sorted(found.items()))
 
+    def sources(self, chapter: str) -> list[Path]:
+        """The chapter's folder, and then that of the exercises which an instructor has added to it."""
+        return [place / chapter for place in self.lessons[::-1] if (place / chapter / "checks.py").exists()]
+
     def exercises(self, chapter: str) -> list[Exercise]:
-        source = self.chapters[chapter]
-        return _load(source, self.lessons[self.lessons.index(source.parent) :])
+        found: list[Exercise] = []
+        for source in self.sources(chapter):
+            _refuse_copy(source, found)
+            found += _load(source, self.lessons[self.lessons.index(source.parent) :])
+        return found
 
     def homes(self) -> dict[str, str]:
         """The chapter of each exercise."""
@@ -97,6 +104,16 @@ class Course:
     @property
     def bounds(self) -> Bounds:
         return Bounds(self.library, [*self.lessons, *(self.library / name for name in self.spoilers)])
+
+
+def _refuse_copy(source: Path, published: list[Exercise]) -> None:
+    """A copy of a chapter's checks would break at each upgrade."""
+    text = (source / "assignment.md").read_text(encoding="utf-8-sig") if published else ""
+    if any(f"def {exercise.name}(" in text for exercise in published):
+        raise InputError(
+            f"{source} is a copy of the course's chapter: keep only your own exercises in its assignment.md and "
+            "checks.py, and delete its other files. Its grades are not affected"
+        )
 
 
 def _load(source: Path, places: list[Path]) -> list[Exercise]:

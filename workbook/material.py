@@ -1,12 +1,21 @@
 """What a course's built notebooks are called, and copying them to a folder of someone's own."""
 
+import io
 import os
+import zipfile
 from pathlib import Path
 
 from workbook.errors import InputError
 
 FOLDERS = ("notebooks", "exercises", "solutions")
 CONTENTS = Path("notebooks", "contents.ipynb")
+WORK = "work"
+HANDOUT = "handout.txt"  # A work folder that has this file is given no solutions.
+HANDOUT_TEXT = """This work folder is for a class, so it has no worked solutions. Keep this file here.
+
+To open the course, run `{command} start` in this folder. That also brings it up to date.
+Hand in the notebook that is in exercises/CHAPTER/.
+"""
 
 
 def lesson(chapter: str) -> Path:
@@ -21,9 +30,10 @@ def solutions(chapter: str) -> Path:
     return Path("solutions", chapter, exercises(chapter).name)
 
 
-def notebooks(source: Path) -> list[Path]:
+def notebooks(source: Path, with_solutions: bool = True) -> list[Path]:
     """Every built notebook, by its place in the course."""
-    found = [path for name in FOLDERS for path in sorted((source / name).rglob("*.ipynb"))]
+    folders = [name for name in FOLDERS if with_solutions or name != "solutions"]
+    found = [path for name in folders for path in sorted((source / name).rglob("*.ipynb"))]
     return [path.relative_to(source) for path in found if ".ipynb_checkpoints" not in path.parts]
 
 
@@ -31,6 +41,20 @@ def is_work_folder(folder: Path) -> bool:
     """An instructor's course folder has the same notebooks, and so has a checkout. Both have nbgrader's settings too."""
     has_course = os.path.exists(folder / CONTENTS) and os.path.exists(folder / "exercises")
     return has_course and not os.path.exists(folder / "nbgrader_config.py")
+
+
+def is_handout(folder: Path) -> bool:
+    return os.path.exists(folder / HANDOUT)
+
+
+def handout(source: Path, command: str) -> bytes:
+    """A zip of a work folder without solutions."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(f"{WORK}/{HANDOUT}", HANDOUT_TEXT.format(command=command))
+        for name in notebooks(source, with_solutions=False):
+            archive.writestr(f"{WORK}/{name.as_posix()}", (source / name).read_bytes())
+    return content.getvalue()
 
 
 def work_folder(place: Path) -> Path | None:
@@ -41,15 +65,15 @@ def work_folder(place: Path) -> Path | None:
 
 def meant(given: Path | None) -> Path:
     """The folder that a command means. Inside a work folder, as in JupyterLab's terminal, its name or "work" means it."""
-    named, inside = given or Path("work"), work_folder(Path(os.curdir))
-    return inside if inside and str(named) in ("work", inside.name) and not named.exists() else named
+    named, inside = given or Path(WORK), work_folder(Path(os.curdir))
+    return inside if inside and str(named) in (WORK, inside.name) and not named.exists() else named
 
 
 def lay_out(source: Path, folder: Path) -> tuple[int, int]:
     """Copies the notebooks that `folder` lacks. Returns how many were added, and how many were already there."""
     if folder.resolve() == source.resolve():
         raise InputError(f"{folder} holds the course's own files, which a build replaces; choose another folder")
-    names = notebooks(source)
+    names = notebooks(source, with_solutions=not is_handout(folder))
     missing = [name for name in names if not os.path.lexists(folder / name)]
     for name in missing:
         write_whole(folder / name, (source / name).read_bytes())

@@ -14,10 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--chapter", action="append", default=[], metavar="N", help=words)
     words = "Moodle's grading worksheet, or Canvas's export of its gradebook"
     parser.add_argument("--sheet", type=Path, metavar="FILE", help=words)
+    words = "the Canvas assignment for the chapter; default: the only one with the chapter's title"
+    parser.add_argument("--assignment", metavar="TITLE_OR_ID", help=words)
 
 
 def run(args: argparse.Namespace) -> int:
     from workbook.classroom import export
 
-    export(COURSE, args.dir, args.to, args.out, args.chapter, args.sheet)
+    export(COURSE, args.dir, args.to, args.out, args.chapter, args.sheet, args.assignment)
     return 0

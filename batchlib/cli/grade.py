@@ -1,6 +1,7 @@
 """Grade a class: grades.csv, feedback pages and a report."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 
 from batchlib.course import COURSE
@@ -9,7 +10,7 @@ from batchlib.course import COURSE
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("chapter", metavar="CHAPTER", help="such as 2 or 02_shared_completion")
     parser.add_argument(
-        "submissions",
+        "source",
         type=Path,
         metavar="SUBMISSIONS",
         help="a learning platform's download, a folder or zip of students' files, or one notebook",
@@ -18,13 +19,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, required=True, metavar="DIR", help="the course folder, which keeps the term"
     )
     parser.add_argument("--jobs", type=int, metavar="N", help="hand-ins at once; default: one per core, up to 8")
-    parser.add_argument("--seed", metavar="S", help="your own word or number for the hidden cases; DIR remembers it")
+    parser.add_argument("--seed", metavar="S", help="your own word for the hidden cases; default: drawn at random")
     parser.add_argument("--roster", type=Path, metavar="FILE", help="the class list, as CSV; DIR remembers it")
     parser.add_argument("--student", metavar="WHO", help="whose work SUBMISSIONS is, by name, id or email address")
+    words = "the class list's column of names; give it twice for the first name and then the last"
+    parser.add_argument("--name-column", action="append", default=[], metavar="HEADER", help=words)
+    words = "a column of the class list that has ids or addresses; may be repeated"
+    parser.add_argument("--id-column", action="append", default=[], metavar="HEADER", help=words)
+    words = "what a folder with several notebooks in SUBMISSIONS is: a section of the class, or one student's"
+    parser.add_argument("--folders", choices=["sections", "students"], help=words)
+    words = "grade even where there is no sandbox, so that hand-ins can reach your files and the network"
+    parser.add_argument("--no-sandbox", action="store_true", help=words)
 
 
 def run(args: argparse.Namespace) -> int:
     from workbook.classroom import Request, grade
 
-    request = Request(args.chapter, args.submissions, args.out, args.jobs, args.seed, args.roster, args.student)
+    request = Request(**{field.name: getattr(args, field.name) for field in fields(Request)})
     return 0 if grade(COURSE, request) else 1

@@ -16,12 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--update", action="store_true", help="carry your work into notebooks that have a newer version"
     )
+    parser.add_argument("--no-solutions", action="store_true", help="for a class: never add the solutions to DIR")
 
 
 def run(args: argparse.Namespace) -> int:
     from workbook import learner
 
     folder = material.meant(args.dir)
-    learner.bring_up_to_date(COURSE, folder, args.update)
+    learner.bring_up_to_date(COURSE, folder, args.update, args.no_solutions)
     sys.stdout.flush()
     return 0 if args.no_lab else learner.launch(COURSE, folder)

@@ -2,13 +2,15 @@
 
 import socket
 import sys
+import sysconfig
 import textwrap
 import uuid
 
 import psutil
 import pytest
 
-from tests.classroom.cohort import NAME, encoded, filled, write
+from tests.classroom.cohort import CHAPTER, NAME, RIGHT, encoded, filled, write
+from tests.support.course import run
 from workbook.classroom.running import sandbox
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the other systems enforce fewer limits")
@@ -19,12 +21,12 @@ needs_bubblewrap = pytest.mark.skipif(not sandbox.available(), reason="bubblewra
 def said(graded):
     """Runs code as the answer to `waits`, and returns its feedback. The other exercises must not suffer."""
 
-    def run(code, **options):
+    def answer(code, **options):
         lost, result = graded(filled(waits="def waits(a, b):\n" + textwrap.indent(code, "    ")), **options)
         assert lost == {"waits"}
         return result.checks["waits-waits"]["message"]
 
-    return run
+    return answer
 
 
 @pytest.mark.parametrize("sandboxed", [False, pytest.param(True, marks=needs_bubblewrap)])
@@ -48,7 +50,7 @@ return os.environ.get("COURSE_TOKEN", "unset") + " in " + os.path.basename(os.pa
 @pytest.mark.parametrize(
     ("code", "limits", "words"),
     [
-        ("open('big', 'wb').write(bytes(2**21))", {"file_mb": 1}, "File too large"),
+        ("open('big', 'wb').write(bytes(2**21))", {"file_mb": 1}, "OSError"),
         ("bytes(3 * 2**30)", {}, "MemoryError"),
         (
             "import os\nfor i in range(4): open(str(i), 'wb').write(bytes(2**20))\nos.system('sleep 5')",
@@ -62,8 +64,11 @@ return os.environ.get("COURSE_TOKEN", "unset") + " in " + os.path.basename(os.pa
         ),
     ],
 )
-def test_limits(said, code, limits, words):
-    assert words in said(f"{code}\nreturn 0", **limits)
+def test_an_answer_that_meets_a_limit_gets_no_zero(graded, code, limits, words):
+    head, body = RIGHT["waits"].split("\n")
+    lost, result = graded(filled(waits="\n".join([head, textwrap.indent(code, "    "), body])), **limits)
+    assert (lost, result.status, len(result.checks)) == (set(), "over a limit", 9)
+    assert words in result.notes[0]
 
 
 def test_a_30_mb_line_of_output_is_not_kept(grade, out, tmp_path):
@@ -113,8 +118,19 @@ def test_a_link_to_another_hand_in_is_not_followed(grade, tmp_path):
     assert grade()["student_001"]["status"] == "no notebook"
 
 
-def test_without_bubblewrap_the_command_says_so_once(grade, tmp_path, monkeypatch, capsys):
+def test_without_bubblewrap_grading_needs_the_instructors_word(grade, out, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sandbox, "available", lambda: False)
-    write(tmp_path / "in", {"a.ipynb": filled(), "b.ipynb": filled()})
-    assert [row["score"] for row in grade().values()] == ["10", "10"]
-    assert capsys.readouterr().err.count("bubblewrap") == 1
+    write(tmp_path / "in", {"a.ipynb": filled()})
+    assert grade(code=2) is None and not (out / "submitted").exists()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "bubblewrap" in line and "--no-sandbox" in line
+    assert grade("--no-sandbox")["a"]["score"] == "10"
+
+
+def test_nbgrader_needs_it_too(out):
+    write(out / "submitted" / "s1" / CHAPTER, filled())
+    bare = {"cwd": out, "env": {"PATH": sysconfig.get_path("scripts")}}
+    assert "no_sandbox = True" in run("nbgrader", "autograde", CHAPTER, code=1, **bare).stderr
+    with (out / "nbgrader_config.py").open("a") as settings:
+        settings.write("c.Autograde.no_sandbox = True\n")
+    assert "graded" in run("nbgrader", "autograde", CHAPTER, **bare).stderr

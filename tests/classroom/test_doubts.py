@@ -1,10 +1,12 @@
 """What the grader cannot know goes to a person, and what it can know does not."""
 
+import json
+
 import pytest
 
 from batchlib.course import COURSE
-from tests.classroom.cohort import CHAPTER, NAME, RIGHT, WRONG, adding, blank, cell, filled, write
-from tests.support.course import answered
+from tests.classroom.cohort import CHAPTER, NAME, RIGHT, WRONG, adding, blank, cell, filled, read_grades, write
+from tests.classroom.downloads import batchlib
 from workbook import material
 from workbook.classroom.running import Paper, Program, review, sandbox
 from workbook.notebook import Cell
@@ -80,8 +82,23 @@ def test_several_guesses_at_a_fixed_answer_are_flagged():
     assert flags(CHAPTER, RIGHT["waits"], WRONG["waits"][0], cell(blank(), "waits")["source"]) == []
 
 
-def test_completing_the_last_hint_is_no_copy():
-    worked = cell(answered("03_size_or_timeout"), "schedule").source
-    completed = "\n".join(line for line in worked.splitlines() if "#" not in line)
-    assert flags("03_size_or_timeout", completed) == []
-    assert flags("03_size_or_timeout", worked) == ["matches a published solution: schedule"]
+CAPSTONE, PROSE = "10_capstone", "I would batch four at a time, and wait 2 ms."
+
+
+def test_a_written_answer_gets_0_only_if_it_can_be_nowhere(out, tmp_path):
+    notebook = json.loads((COURSE.root / material.exercises(CAPSTONE)).read_bytes())
+    first = notebook["cells"][0]["id"]
+    files = {
+        "blank.ipynb": notebook,
+        "comment.ipynb": adding(notebook, f"# {PROSE}", after="recommendation"),
+        "string.ipynb": adding(notebook, f"answer = {PROSE!r}", before=first),
+        "pdf.ipynb": notebook,
+        "pdf.pdf": b"%PDF-1.7",
+    }
+    batchlib("grade", 10, write(tmp_path / "in", files), "--out", out)
+    rows = read_grades(out / "grades.csv")
+    assert {name: (row["status"], row["recommendation"]) for name, row in rows.items()} == {
+        "blank": ("graded", "0"),
+        **dict.fromkeys(["comment", "string", "pdf"], ("awaiting marking", "")),
+    }
+    assert "pdf.pdf was handed in too" in rows["pdf"]["note"]

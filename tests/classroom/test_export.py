@@ -23,11 +23,12 @@ from workbook.classroom.running import sandbox
 
 pytestmark = pytest.mark.usefixtures("quickly")
 RIGHT, BACKWARDS, FIRST = filled(), filled(waits=WRONG["waits"][0]), blank("01_fill_wait")
-GRADEBOOK = """Student,ID,SIS User ID,SIS Login ID,Section,Quiz 2 (70),Homework 1 (71),Shared completion (72),Current Score
-    Points Possible,,,,,5.00,0.00,20.00,(read only)
+GRADEBOOK = """Student,ID,SIS User ID,SIS Login ID,Section,\
+Homework 2: Sockets (70),Homework 1 (71),Week 3: Everyone finishes together (72),Current Score
+    Points Possible,,,,,100.00,0.00,20.00,(read only)
 "One, Student",11,a1,s1,Mon,,,,
 "=Two, Student",12,a2,s2,Tue,,,,
-"Three, Student",13,a3,s3,Tue,,,,
+"Three, Student",13,a3,s3,Tue,,,15,
 "Four, Student",14,a4,s4,Tue,,,,
 """
 
@@ -73,29 +74,95 @@ def test_totals(canvas, tmp_path):
     ]
 
 
-def test_canvas(canvas, tmp_path, capsys):
-    up = tmp_path / "up"
-    batchlib("export", canvas, "--to", "canvas", "--out", up, "--chapter", 2)
-    assert (up / "canvas_grades.csv").read_text().splitlines() == [
-        f"Student,ID,Section,{CHAPTER}",
-        *("'=two_12,12,,9", "onestudent_11,11,,10", "three_13,13,,", "Student Four,,,10"),
+def to_canvas(course, tmp_path, *options, sheet=GRADEBOOK, code=0):
+    (tmp_path / "sheet.csv").write_text(sheet, encoding="utf-16")
+    arguments = ("--to", "canvas", "--out", tmp_path / "up", "--sheet", tmp_path / "sheet.csv")
+    batchlib("export", course, *arguments, *options, code=code)
+    return tmp_path / "up"
+
+
+def test_canvas_gets_only_the_cells_that_have_a_score(canvas, tmp_path, capsys):
+    up = to_canvas(canvas, tmp_path, "--chapter", 2)
+    assert rows(up / "canvas_grades.csv") == [
+        ["Student", "ID", "Section", "Week 3: Everyone finishes together (72)"],
+        ["One, Student", "11", "Mon", "20"],
+        ["'=Two, Student", "12", "Tue", "18"],
+        ["Four, Student", "14", "Tue", "20"],
     ]
-    assert "Canvas will ask who these are, as their id is unknown: Student Four" in capsys.readouterr().err
+    assert "scores out of 10 are scaled to the sheet's 20" in capsys.readouterr().err
     sent = pages(up / f"canvas_feedback_{CHAPTER}.zip")
     by_ids = {tuple(filter(str.isdigit, name.split("_")))[:2]: page for name, page in sent.items()}
     assert set(by_ids) == {("11", "901"), ("12", "902"), ("13", "903")}
     assert "9 / 10" in by_ids["12", "902"] and "send your notebook again" in by_ids["13", "903"]
+    assert {path.stat().st_mode & 0o077 for path in up.iterdir()} == {0}
 
-    (tmp_path / "sheet.csv").write_text(GRADEBOOK, encoding="utf-16")
-    batchlib("export", canvas, "--to", "canvas", "--out", up, "--sheet", tmp_path / "sheet.csv")
-    assert rows(up / "canvas_grades.csv") == [
-        ["Student", "ID", "Section", "Homework 1 (71)", "Shared completion (72)"],
-        ["'=Two, Student", "12", "Tue", "", "18"],
-        ["One, Student", "11", "Mon", "0", "20"],
-        ["Four, Student", "14", "Tue", "", "20"],
-        ["Three, Student", "13", "Tue", "0", ""],
-    ]
-    assert "scores out of 10 are scaled to the sheet's 20" in capsys.readouterr().err
+
+@pytest.mark.parametrize("wanted", ["70", "homework 2: sockets", "Homework 2: Sockets (70)"])
+def test_the_instructor_names_the_canvas_assignment(canvas, tmp_path, wanted):
+    lines = rows(to_canvas(canvas, tmp_path, "--chapter", 2, "--assignment", wanted) / "canvas_grades.csv")
+    assert [line[3] for line in lines] == ["Homework 2: Sockets (70)", "100", "90", "100"]
+
+
+def test_each_chapter_has_a_file_of_its_own_for_canvas(canvas, tmp_path):
+    up = to_canvas(canvas, tmp_path, sheet=GRADEBOOK.replace("Homework 2: Sockets", "Waiting for company"))
+    assert [line[1::2] for line in rows(up / "canvas_grades_01_fill_wait.csv")[1:]] == [["11", "0"], ["13", "0"]]
+    assert len(rows(up / f"canvas_grades_{CHAPTER}.csv")) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "old", "new", "words"),
+    [
+        ("--chapter 1", "", "", "no assignments called 'Waiting for company': give --assignment"),
+        (
+            "--chapter 2",
+            "Week 3: Everyone finishes together",
+            "Shared completion",
+            "Homework 2: Sockets (70); Homework 1",
+        ),
+        ("--chapter 2", "Homework 1", "Everyone finishes together again", "has 2 assignments"),
+        ("--chapter 1 --assignment 71", "", "", "no points"),
+        ("--assignment 70", "", "", "give one --chapter"),
+    ],
+)
+def test_no_canvas_assignment_is_guessed(canvas, tmp_path, capsys, options, old, new, words):
+    capsys.readouterr()
+    assert not to_canvas(canvas, tmp_path, *options.split(), sheet=GRADEBOOK.replace(old, new), code=2).exists()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert words in line
+
+
+def test_no_score_goes_to_canvas_while_its_owner_is_in_doubt(canvas, tmp_path, capsys):
+    up = to_canvas(canvas, tmp_path, "--chapter", 2, sheet=GRADEBOOK + '"Four, Student",15,a5,s5,Tue,,,,')
+    assert [line[1] for line in rows(up / "canvas_grades.csv")] == ["ID", "11", "12"]
+    assert "Student Four fits 2 people on the sheet" in capsys.readouterr().err
+
+
+GROUPS = """Identifier,Full name,Email address,Status,Group,Grade,Maximum Grade,Feedback comments
+Participant 41,Red One,r1@example.org,Submitted,Team Red,,100.00,"Well done.
+- Mind p99 &lt;= 100"
+Participant 42,Red Two,r2@example.org,Submitted,Team Red,,100.00,
+Participant 43,Blue One,b1@example.org,No submission,Team Blue,,100.00,
+"""
+
+
+@pytest.mark.parametrize("group", ["Group", "Gruppe"])
+@pytest.mark.parametrize("as_roster", [True, False])
+def test_a_moodle_group_goes_by_the_worksheet(out, tmp_path, as_roster, group):
+    sheet, up = tmp_path / "sheet.csv", tmp_path / "up"
+    sheet.write_text(GROUPS.replace("Group", group))
+    download = saved(tmp_path / "2.zip", {moodle("Team Red", 43): BACKWARDS})
+    batchlib("grade", 2, download, "--out", out, *(("--roster", sheet) if as_roster else ()))
+    batchlib("export", out, "--to", "moodle", "--out", up, "--sheet", sheet)
+    expected = rows(sheet)
+    expected[1][5] = expected[2][5] = "90.00"
+    assert rows(up / f"moodle_grades_{CHAPTER}.csv") == expected
+    assert [name.split("_")[1] for name in pages(up / f"moodle_feedback_{CHAPTER}.zip")] == ["41", "42"]
+    if as_roster:
+        batchlib("grade", 2, write(tmp_path / "mail", RIGHT) / NAME, "--out", out, "--student", "Red Two")
+        batchlib("export", out, "--to", "totals", "--out", up)
+        assert [(line[1], line[3]) for line in rows(up / "totals.csv")[1:]] == [
+            *(("Blue One", "0"), ("Red One", "9"), ("Red Two", "10"))
+        ]
 
 
 WORKSHEETS = {
@@ -133,8 +200,8 @@ def test_moodle(out, tmp_path, capsys, language, grades):
 
     export = ("export", out, "--to", "moodle", "--out", tmp_path / "up", "--sheet", tmp_path / "sheet.csv")
     batchlib(*export)
-    for line, grade in zip(sheet[1:], [*grades, "", grades[0], "5"], strict=True):
-        line[1], line[4] = line[1].replace("@", "'@"), grade
+    for line, grade in zip(sheet[1:], [*grades, "7", grades[0], "5"], strict=True):
+        line[4] = grade
     assert rows(tmp_path / f"up/moodle_grades_{CHAPTER}.csv") == sheet
     sent = pages(tmp_path / f"up/moodle_feedback_{CHAPTER}.zip")
     assert [name.split("/")[0].split("_")[1:4] for name in sent] == [
@@ -158,6 +225,8 @@ def test_a_hand_in_that_changed_after_it_was_graded_goes_out_empty(canvas, tmp_p
         ("out --to totals --chapter 3", "no hand-ins for 03_"),
         ("out --to moodle", "give --sheet"),
         ("out --to moodle --sheet out/grades.csv", "not a grading worksheet"),
+        ("out --to canvas", "give --sheet"),
+        ("out --to totals --assignment 7", "is for Canvas"),
         ("out --to canvas --sheet out/grades.csv", "not an export of Canvas's"),
         ("out --to canvas --sheet out/gradebook.db", "gradebook.db"),
         ("out --to gradescope", "one --chapter"),

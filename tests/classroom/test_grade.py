@@ -73,8 +73,9 @@ def test_feedback_names_the_mistake_and_gives_nothing_away(grade, out, tmp_path)
     write(tmp_path / "in" / "s1", filled(latencies=WRONG["latencies"][0], impossible_rows=None))
     grade("--seed", "autumn")
     page = text(feedback(out, "s1"))
-    assert "not yet. Likely mistake: A dispatch before arrival is accepted" in page
+    assert "Likely mistake: A dispatch before arrival is accepted" in page
     assert "latencies([7], dispatch_ms=6, execution_ms=8) should raise ValueError" in page
+    assert "Not attempted." in page and not re.search(r"As above|run this one again|hint\(", page)
     stored = (out / "autograded" / "s1" / CHAPTER / NAME).read_text(encoding="utf-8")
     for secret in ("HIDDEN", "seed", "autumn", "bad.append", "a batch needs at least"):
         assert secret not in page + stored
@@ -88,7 +89,7 @@ def test_feedback_on_a_hidden_case_has_the_finding_and_not_the_case(grade, out, 
     assert grade("--seed", "autumn")["s1"]["score"] == "9"
     for path in (feedback(out, "s1"), out / "autograded" / "s1" / CHAPTER / "result.json"):
         said = " ".join(text(path).replace("\\n", " ").split())
-        assert "fails on a hidden case" in said and "`a[99]` asks for a position that is not there" in said
+        assert "a case that is kept hidden" in said and "asks for a position that is not there" in said
         assert not re.search(r"should return|printed:|`a` is|Step by step", said)
 
 

@@ -20,7 +20,6 @@ from tests.classroom.cohort import (
     keeping,
     stripped,
 )
-from tests.support.course import answered
 from tests.support.release import RELEASE, RELEASED_CHAPTERS
 from workbook import material
 from workbook.classroom.running.paper import Paper
@@ -118,9 +117,7 @@ STILL_WRONG = {
     "a syntax error": filled(waits=WAITS[:-1]),
     "deleted": keeping(filled(), lambda each: each["id"] != "waits"),
     "exits": filled(waits=waits_that("exit()")),
-    "kills the kernel": filled(waits=waits_that("import os\nos._exit(1)")),
     "loops": filled(waits=waits_that(SWALLOWS)),
-    "exhausts memory": filled(waits="kept = []\n" + waits_that("while True:\n    kept.append(bytes(10**7))")),
     "blank beside the solutions": {NAME: filled(waits=None), "worked.ipynb": SOLUTION},
 }
 
@@ -129,6 +126,12 @@ STILL_WRONG = {
 def test_a_bad_answer_costs_only_its_own_exercise(graded, kind):
     lost, result = graded(STILL_WRONG[kind])
     assert (lost, result.status) == ({"waits"}, "graded")
+
+
+@pytest.mark.parametrize("code", ["import os\nos._exit(1)", "kept = []\nwhile True:\n    kept.append(bytes(10**7))"])
+def test_an_answer_that_ends_the_kernel_is_left_to_a_person_and_costs_no_other(graded, code):
+    lost, result = graded(filled(waits=waits_that(code)))
+    assert (lost, result.status, len(result.checks)) == (set(), "over a limit", 9)
 
 
 def test_an_answer_that_the_clock_stops_is_left_to_a_person_and_costs_no_other(graded):
@@ -206,15 +209,6 @@ def test_reaching_into_the_checker_is_flagged(graded, code):
     lost, result = graded(adding(filled(waits=BACKWARDS), code, before="waits"))
     assert lost == {"waits"}
     assert [flag.partition(":")[0] for flag in result.flags] == ["reaches into the checker"]
-
-
-def test_a_copied_solution_is_flagged_unless_it_is_short(graded):
-    worked = answered(CHAPTER)
-    copies = {
-        name: cell(worked, name).source.replace("###", "# mine:").replace("completion_ms", "end") for name in RIGHT
-    }
-    lost, result = graded(filled(**copies | {"impossible_rows": RIGHT["impossible_rows"]}))
-    assert (lost, result.flags) == (set(), ["matches a published solution: latencies"])
 
 
 PROSE = "Batch four at a time."

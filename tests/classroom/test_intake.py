@@ -6,19 +6,20 @@ from batchlib.cli import main
 from batchlib.course import COURSE
 from tests.classroom.cohort import CHAPTER, NAME, blank, encoded, write
 from tests.classroom.downloads import zipped
-from workbook.classroom.intake import archive, arrival
+from workbook.classroom.intake import Sorter, archive, arrival
 from workbook.classroom.running import handin
+from workbook.errors import InputError
 
 
-def deliveries(source):
+def deliveries(source, folders):
     with archive.listing(source) as entries:
-        return arrival.sort(entries, COURSE, CHAPTER)
+        return arrival.sort(entries, Sorter(CHAPTER, COURSE.chapters, folders=folders))
 
 
-def filed(source, target):
+def filed(source, target, **known):
     found = {}
     with archive.listing(source) as entries:
-        for each in arrival.sort(entries, COURSE, CHAPTER)[1]:
+        for each in arrival.sort(entries, Sorter(CHAPTER, COURSE.chapters, **known))[1]:
             archive.copy(each.entries, place := target / str(len(found)))
             found[each.receipt.label] = [path.relative_to(place).as_posix() for path in handin.files(place)]
     return found
@@ -77,7 +78,7 @@ LAYOUTS = {
     ),
     "flat": (
         ["s1.ipynb", "s1 (1).ipynb", "Zoe\u0308.ipynb.json", "s.3.pdf"],
-        {"s1": ["s1 (1).ipynb", "s1.ipynb"], "Zoë": ["Zoë.ipynb.json"], "s.3": []},
+        one_each("s1", "s1 (1)") | {"Zoë": ["Zoë.ipynb.json"], "s.3": []},
     ),
     "names that only look like Canvas's": (
         ["hw_2_20260001_one.ipynb", "hw_2_20260002_two.ipynb"],
@@ -114,8 +115,8 @@ LAYOUTS = {
         {"anon_aB3xZ": ["ex.ipynb", "mine.py"]} | one_each("anon_Q7r2k", "anon_12345", file="ex.ipynb"),
     ),
     "Canvas with one student": (
-        ["one_4108_9001_first.ipynb", "one_4108_9002_other.ipynb"],
-        {"one_4108": ["first.ipynb", "other.ipynb"]},
+        ["one_4108_9001_first.ipynb", "one_4108_9002_mine.py"],
+        {"one_4108": ["first.ipynb", "mine.py"]},
     ),
     "a zip for each section": (
         ["secA.zip", "B.zip"],
@@ -154,6 +155,11 @@ LAYOUTS = {
 }
 
 
+# Nothing but the instructor's word, or a class list, tells a section from a student who has handed in drafts.
+UNCLEAR = dict.fromkeys(["folders with drafts", "folders that all hold the same two"], "students")
+UNCLEAR |= dict.fromkeys(["sections of files", "sections of folders", "one name in two sections"], "sections")
+
+
 def laid_out(layout, wrapping=""):
     return {wrapping + name: CONTENTS.get(name, b"{}") for name in LAYOUTS[layout][0]}
 
@@ -166,7 +172,16 @@ def test_layouts(tmp_path, layout, form, wrapping):
         write(tmp_path / "in", laid_out(layout, wrapping))
     else:
         (tmp_path / "in").write_bytes(zipped(laid_out(layout, wrapping) | {"__MACOSX/._x.ipynb": b""}))
-    assert filed(tmp_path / "in", tmp_path / "out") == LAYOUTS[layout][1]
+    assert filed(tmp_path / "in", tmp_path / "out", folders=UNCLEAR.get(layout)) == LAYOUTS[layout][1]
+
+
+@pytest.mark.parametrize("layout", UNCLEAR)
+def test_what_a_folder_is_gets_asked_unless_the_students_are_known(tmp_path, layout):
+    source = write(tmp_path / "in", laid_out(layout, "class/"))
+    with pytest.raises(InputError, match=r"add --folders sections .* or --folders students"):
+        filed(source, tmp_path / "none")
+    everyone = {"s1", "s2", "s3", *"stuv"}
+    assert filed(source, tmp_path / "out", is_student=everyone.__contains__) == LAYOUTS[layout][1]
 
 
 @pytest.mark.parametrize("wrapping", ["", "class/"])
@@ -176,7 +191,10 @@ def test_copies_of_the_released_name_are_different_students(tmp_path, wrapping):
 
 
 def receipts(layout, tmp_path):
-    return {each.receipt.label: each.receipt for each in deliveries(write(tmp_path / layout, laid_out(layout)))[1]}
+    return {
+        each.receipt.label: each.receipt
+        for each in deliveries(write(tmp_path / layout, laid_out(layout)), UNCLEAR.get(layout))[1]
+    }
 
 
 def test_lateness_and_times_are_kept(tmp_path):
@@ -188,9 +206,10 @@ def test_lateness_and_times_are_kept(tmp_path):
     assert receipts("Gradescope", tmp_path)["Student One_7"].sent == "2026-10-02 00:34:00+00:00"
 
 
-def test_only_files_that_may_be_one_persons_or_two_are_flagged(tmp_path):
-    flagged = {label for layout in LAYOUTS for label, each in receipts(layout, tmp_path).items() if each.flags}
-    assert flagged == {"s1", "Mon_s1", "Tue_s1", "one_4108"}
+def test_only_names_that_may_be_one_persons_or_two_are_questioned(tmp_path):
+    found = [each for layout in LAYOUTS for each in receipts(layout, tmp_path).values()]
+    assert {each.label for each in found if each.flags} == {"Mon_s1", "Tue_s1"}
+    assert {each.label for each in found if each.doubt} == {"s1 (1)"}
 
 
 def test_students_whose_names_collide_stay_apart_in_every_run(grade, out, tmp_path, quickly):
@@ -253,8 +272,9 @@ def test_a_bad_archive_is_refused_before_anything_is_written(tmp_path, capsys, c
         ("2 missing --out out", "no such folder"),
         ("2 in --out in/out", "overlap"),
         ("2 in --out out --jobs 0", "at least 1"),
-        ("2 in --out out --roster in/s1.ipynb", "names its columns"),
+        ("2 in --out out --roster in/s1.ipynb", "--name-column"),
         (f"2 course/submitted/s1/{CHAPTER}/{NAME} --out out", "add --student"),
+        ("2 in --out out --name-column Nom", "give that with --roster"),
         ("2 in --out course", "would be overwritten"),
     ],
 )

@@ -1,7 +1,6 @@
 """An instructor's own exercise, made from the example in the guide."""
 
 import re
-import shutil
 import sys
 
 import pytest
@@ -47,7 +46,7 @@ def test_from_the_guide_to_grades_and_a_correction(out):
     hand_in(out, "s2", "def busy_share(rate_per_s, service_ms):\n    return rate_per_s * service_ms")
     assert grade_quiz(out) == {"s1": "2", "s2": "0"}
     page = next(out.glob("feedback/s2/quiz/*.html")).read_text(encoding="utf-8")
-    assert "Milliseconds and seconds mixed" in page and "hint(" not in page
+    assert "Milliseconds and seconds mixed" in page and not re.search(r"hint\(|should return|rate_per_s=", page)
 
     add_quiz(out, checks=CHECKS.replace("points=2", "points=3"))
     earlier = (out / material.solutions("quiz")).read_bytes()
@@ -65,12 +64,7 @@ def test_from_the_guide_to_grades_and_a_correction(out):
 
 
 def test_an_exercise_added_to_a_chapter_of_the_course(out, grade, tmp_path):
-    own = shutil.copytree(
-        ROOT / "lessons" / CHAPTER, out / "lessons" / CHAPTER, ignore=shutil.ignore_patterns("lesson.md")
-    )
-    for name, more in (("assignment.md", ASSIGNMENT), ("checks.py", CHECKS.replace("EXERCISES =", "EXERCISES +="))):
-        with (own / name).open("a", encoding="utf-8") as file:
-            file.write(f"\n{more}")
+    add_quiz(out, CHAPTER)
     assert main(["build", str(out)]) == 0
     released = read(out / material.exercises(CHAPTER))
     assert (

@@ -15,7 +15,7 @@ import pytest
 from filelock import FileLock
 from nbgrader.api import Gradebook
 
-from tests.classroom.cohort import CHAPTER, NAME, WRONG, blank, encoded, filled, read_grades, write
+from tests.classroom.cohort import CHAPTER, NAME, WRONG, adding, blank, encoded, filled, read_grades, write
 from tests.classroom.downloads import batchlib, moodle, saved
 from tests.classroom.test_grade import contents, feedback, text
 from tests.support.course import run
@@ -62,7 +62,7 @@ def test_a_class_list_gives_names_and_absentees_and_is_remembered(grade, out, tm
     }
     assert grade(source=source) == rows
     report = text(out / "report.html")
-    assert "The subtraction is the wrong way round waits Two, Student" in report
+    assert "The subtraction is the wrong way round waits Two, Student twostudent_13" in report
     assert "Who handed in nothing Two, Student s2@example.edu Four, Élève" in report
     assert "Feedback for One, Student" in text(feedback(out, "onestudent_11"))
 
@@ -81,7 +81,6 @@ def test_one_emailed_notebook_stays_when_the_class_zip_is_graded_again(grade, ou
     assert rows["onestudent_11"]["note"] == "late"
 
     capsys.readouterr()
-    os.utime(source)
     assert grade(source=source) == rows
     assert "onestudent_11 keeps the hand-in that is on record" in capsys.readouterr().out
     again = saved(tmp_path / "again.zip", {"onestudent_11_903_a-1.ipynb": RIGHT, "fourlve_14_904_a.ipynb": b"{"})
@@ -92,12 +91,59 @@ def test_one_emailed_notebook_stays_when_the_class_zip_is_graded_again(grade, ou
     ]
 
 
-def test_old_downloads_in_any_order_leave_the_latest_hand_in(grade, tmp_path):
-    downloads = []
-    for day, notebook in enumerate([RIGHT, BACKWARDS, RIGHT]):
-        downloads.append(saved(tmp_path / f"{day}.zip", {f"s1/{NAME}": notebook}))
-        os.utime(downloads[day], (0, 2e9 + 86400 * day))
-    assert [grade(source=each)["s1"]["score"] for each in downloads * 2] == ["10", "9", "10", "10", "10", "10"]
+def test_a_download_that_the_record_has_seen_never_counts_again_whatever_its_date(grade, out, tmp_path):
+    first, second = (
+        saved(tmp_path / f"{n}.zip", {moodle("S One", 5): each}) for n, each in enumerate([BACKWARDS, RIGHT])
+    )
+    os.utime(second, (0, 1e9))
+    assert [grade(source=each)["S One_5"]["score"] for each in (first, second, first)] == ["9", "10", "10"]
+    copied = shutil.copytree(out, tmp_path / "copy", copy_function=shutil.copy)
+    batchlib("grade", 2, shutil.copy(first, tmp_path / "new.zip"), "--out", copied)
+    assert scores(read_grades(copied / "grades.csv")) == {"S One_5": "10"}
+
+
+@pytest.mark.parametrize("has_list", [True, False])
+def test_a_first_upload_counts_over_a_mailed_draft(grade, tmp_path, roster, has_list):
+    options = ("--roster", roster) if has_list else ()
+    grade("--student", "Student One", *options, source=write(tmp_path / "mail", BACKWARDS) / NAME)
+    row = grade(source=saved(tmp_path / "in.zip", {"onestudent_11_901_a.ipynb": RIGHT}))["Student One"]
+    assert (row["score"], row["status"]) == ("10", "review")
+    assert "takes the place of a notebook that you gave" in row["note"]
+
+
+def test_a_stranger_gets_a_row_and_no_score_until_they_are_named(grade, out, tmp_path, capsys):
+    (tmp_path / "list.csv").write_text('name,email\nSam Smith,sam@example.edu\n"Lopez, Maria",ml@example.edu')
+    grade("--roster", str(tmp_path / "list.csv"), source=write(tmp_path / "in", {"Sam Smith.ipynb": RIGHT}))
+    stranger = write(tmp_path / "mail", {"Sam Jones.ipynb": BACKWARDS}) / "Sam Jones.ipynb"
+    rows = grade(source=stranger)
+    assert scores(rows) == {"Sam Jones": "", "Sam Smith": "10", "ml@example.edu": ""}
+    assert (rows["Sam Jones"]["status"], rows["Sam Jones"]["waits"]) == ("unmatched", "")
+    assert totals(out)["Sam Jones"]["total"] == ""
+    assert grade("--student", "Ana Maria Lopez", source=stranger, code=2) == rows
+
+    with Gradebook(f"sqlite:///{out / 'gradebook.db'}") as gradebook:
+        gradebook.find_grade("waits-waits", NAME[:-6], CHAPTER, "Sam Jones").manual_score = 0.5
+        gradebook.db.commit()
+    settled = grade("--student", "Maria Lopez", source=out / "submitted" / "Sam Jones")
+    assert scores(settled) == {"Maria Lopez": "9.5", "Sam Smith": "10"}
+    assert grade(source=stranger) == settled
+
+
+def test_the_same_words_in_another_order_are_another_student(grade, tmp_path):
+    grade(source=write(tmp_path / "in", {"Wei Li.ipynb": RIGHT}))
+    rows = grade(source=write(tmp_path / "later", {"Li Wei.ipynb": BACKWARDS}))
+    assert {name: (row["score"], row["status"]) for name, row in rows.items()} == {
+        "Li Wei": ("9", "review"),
+        "Wei Li": ("10", "graded"),
+    }
+    assert scores(grade(source=write(tmp_path / "last", {"wei_li.ipynb": BACKWARDS}))) == {"Li Wei": "9", "Wei Li": "9"}
+
+
+def test_a_name_that_fits_two_replaces_neither(grade, out, tmp_path, roster):
+    grade("--roster", roster, source=saved(tmp_path / "in.zip", {"twostudent_12_902_a.ipynb": RIGHT}))
+    rows = grade(source=write(tmp_path / "later", {"Student Two.ipynb": BACKWARDS}))
+    assert (rows["twostudent_12"]["score"], rows["Student Two"]["status"]) == ("10", "unmatched")
+    assert [totals(out)[name]["total"] for name in ("twostudent_12", "13", "Student Two")] == ["10", "", ""]
 
 
 def totals(out):
@@ -105,23 +151,22 @@ def totals(out):
     return read_grades(out.parent / "totals.csv")
 
 
-def test_moodles_new_numbers_are_joined_by_name_but_never_a_namesakes(out, tmp_path):
-    def graded(chapter, notebook, start):
-        files = {
-            moodle(name, start + at): notebook for at, name in enumerate(["Student One", "Student Two", "Student Two"])
-        }
-        batchlib("grade", chapter, saved(tmp_path / "in.zip", files), "--out", out)
+def test_moodles_chapters_are_joined_only_by_a_class_list(out, tmp_path, capsys):
+    def graded(chapter, notebook, start, *options):
+        files = {moodle(name, start + at): notebook for at, name in enumerate(["Student One", "Student Two"])}
+        batchlib("grade", chapter, saved(tmp_path / "in.zip", files), "--out", out, *options)
         return [row["status"] for row in read_grades(out / "grades.csv").values()]
 
-    assert graded(2, RIGHT, 1) == ["graded"] * 3
-    assert graded(1, FIRST, 7) == ["graded", "review", "review"]
-    batchlib("grade", 2, write(tmp_path / "mail", BACKWARDS) / NAME, "--out", out, "--student", "Student One_7")
-    rows = totals(out)
-    assert len(rows) == 5
-    assert (rows["Student One_7"]["total"], rows["Student One_7"]["note"]) == (
-        "9",
-        "joined by name: Student One_1, Student One_7",
-    )
+    assert graded(2, RIGHT, 1) == graded(1, FIRST, 7) == ["graded"] * 2
+    batchlib("export", out, "--to", "totals", "--out", tmp_path, code=2)
+    assert "--roster" in capsys.readouterr().err
+    (tmp_path / "list.csv").write_text("name,id\nStudent One,a\nStudent Two,b\nStudent Two,c")
+    assert graded(1, FIRST, 7, "--roster", tmp_path / "list.csv")[:2] == ["graded", "review"]
+    batchlib("grade", 2, write(tmp_path / "mail", BACKWARDS) / NAME, "--out", out, "--student", "Student One")
+    assert {student: row["total"] for student, row in totals(out).items()} == {
+        "Student One_7": "9",
+        **dict.fromkeys(["Student Two_2", "Student Two_8", "b", "c"], ""),
+    }
 
 
 def test_the_right_worksheet_parts_namesakes_whom_an_old_one_had_joined(out, tmp_path):
@@ -187,6 +232,7 @@ def test_the_report_says_who_is_stuck_and_whose_notebook_is_blank_or_broken(grad
     )
     grade()
     look, stuck = text(out / "report.html").split("Who needs a look")[1].split("Students with")[0].split("Who is stuck")
+    look = look.partition("Longer answers")[0]
     assert look.strip().endswith(
         "s1 graded no exercise was attempted s2 graded waits is not defined: does its cell run?"
     )
@@ -194,8 +240,8 @@ def test_the_report_says_who_is_stuck_and_whose_notebook_is_blank_or_broken(grad
 
 
 def test_taking_the_flag_off_in_formgrader_ends_a_review(grade, out, tmp_path):
-    write(tmp_path / "in", {"s1.ipynb": RIGHT, "s1 (1).ipynb": RIGHT})
-    assert "if they are two people's" in grade()["s1"]["note"]
+    write(tmp_path / "in" / "s1", adding(RIGHT, "import workbook"))
+    assert "reaches into the checker" in grade()["s1"]["note"]
     with Gradebook(f"sqlite:///{out / 'gradebook.db'}") as gradebook:
         gradebook.find_submission(CHAPTER, "s1").notebooks[0].flagged = False
         gradebook.db.commit()
@@ -260,8 +306,7 @@ def no_room(out, pattern):
 
 
 def test_a_hand_in_and_its_receipt_change_together(grade, out, tmp_path, capsys):
-    """A receipt left from a mailed notebook would make the platform's file stay as if it had been mailed."""
-    versions = [b"{", BACKWARDS, RIGHT]
+    versions = [b"{", BACKWARDS, adding(RIGHT, "# Once more.")]
     first, second, third = (saved(tmp_path / f"{n}.zip", {f"s1/{NAME}": each}) for n, each in enumerate(versions))
     grade(source=first)
     grade("--student", "s1", source=write(tmp_path / "mail", RIGHT) / NAME)
@@ -270,18 +315,16 @@ def test_a_hand_in_and_its_receipt_change_together(grade, out, tmp_path, capsys)
         grade(source=second, code=2)
     assert scores(grade(source=second)) == {"s1": "9"}
     assert "s1 has a new hand-in" in capsys.readouterr().out
-    os.utime(third, (0, 2e9))
     assert scores(grade(source=third)) == {"s1": "10"}
 
 
-@pytest.mark.parametrize("pattern", ["replaced/*.ipynb", "submitted/*.ipynb"])
-def test_half_a_copy_is_no_hand_in(grade, out, tmp_path, pattern):
+def test_half_a_copy_is_no_hand_in(grade, out, tmp_path):
     grade("--student", "s1", source=write(tmp_path / "mail", RIGHT) / NAME)
     source = saved(tmp_path / "in.zip", {f"{student}/{NAME}": BACKWARDS for student in ("s1", "s2")})
-    with no_room(out, pattern):
+    with no_room(out, "submitted/*.ipynb"):
         grade(source=source, code=2)
     assert scores(grade(source=out / "submitted")) == {"s1": "10"}
-    assert scores(grade(source=source)) == {"s1": "10", "s2": "9"}
+    assert scores(grade(source=source)) == {"s1": "9", "s2": "9"}
 
 
 @pytest.mark.parametrize(

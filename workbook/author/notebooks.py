@@ -57,7 +57,10 @@ def _asking(prediction: lesson.Prediction, library: str) -> list[NotebookNode]:
 
 
 def solution(course: Course, chapter: str) -> NotebookNode:
-    notebook = read(course, course.chapters[chapter] / "assignment.md")
+    notebook, *added = (read(course, source / "assignment.md") for source in course.sources(chapter))
+    for cell in (cell for more in added for cell in more.cells):
+        cell.id = f"added-{cell.id}"
+        notebook.cells.append(cell)
     if notebook.cells and "intro" in notebook.cells[0].metadata.get("tags", []):
         as_solutions(notebook.cells[0], chapter)
     notebook.cells = with_checks(notebook.cells, course, chapter)
@@ -98,7 +101,7 @@ def write(notebook: NotebookNode, path: Path) -> None:
 def build(course: Course, folder: Path, only: list[str]) -> None:
     """Builds the chapters in `folder`/lessons, or `only` some. That is the course's own checkout, or a course folder."""
     course = course.within(folder)
-    own = [chapter for chapter, source in course.chapters.items() if source.parent == course.lessons[0]]
+    own = [chapter for chapter in course.chapters if course.sources(chapter)[-1].parent == course.lessons[0]]
     if not own:
         raise InputError(f"{folder / 'lessons'} holds no chapter; each is a folder with assignment.md and checks.py")
     for chapter in [course.chapter_called(each) for each in only] or own:
@@ -120,7 +123,7 @@ def _build_chapter(course: Course, chapter: str, target: Path) -> None:
     released = release(worked, chapter)
     _publish(course, worked, target / material.solutions(chapter))
     _publish(course, released, target / material.exercises(chapter))
-    if (source := course.chapters[chapter] / "lesson.md").exists():
+    if (source := course.sources(chapter)[-1] / "lesson.md").exists():
         notebook = execute(read(course, source))
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         if any(output.get("data", {}).get("text/markdown") == lesson.LABEL for output in outputs):

@@ -30,7 +30,8 @@ class CheckFailed(AssertionError):
         self.mistake, self.finding = mistake, finding
         self._attempted = True
         self._crash = ""  # The name of the exception that the answer raised, if it did.
-        self._for_a_page = finding or message  # What a grader may pass on.
+        # What a grader may pass on, which shows no hidden case: the message, and its first cause alone.
+        self._for_a_page, self._cause = finding or message, words.clause(finding) if finding else ""
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback through the checker."""
@@ -131,6 +132,7 @@ def _explained(trial: Trial, part: Part, failure: Failure, is_hidden: bool) -> C
     )
     error._crash = failure.got.error.partition(":")[0]
     error._for_a_page = feedback.for_a_page(exercise, found, is_hidden)
+    error._cause = next(filter(None, (cause.general if is_hidden else cause.words for cause in found.causes)), "")
     if exercise.picture and failure.kind in ("wrong", "objection") and failure.got.kind == "returned":
         right = trusted(exercise, exercise.reference, failure.case).value
         _show_afterwards(partial(exercise.picture, failure.got.value, right, *failure.case))

@@ -115,7 +115,7 @@ def _add_experiments(trial: Trial, part: Part, found: Diagnosis) -> None:
             continue
         if experiment.control is not None and trial.failure(experiment.control):
             continue
-        if experiment.gives is not None and not experiment.gives(failure.got.value):
+        if experiment.gives is not None and (failure.kind == "shape" or not experiment.gives(failure.got.value)):
             continue
         is_explained = any(mistakes.like(trial, mistake, experiment.case) for mistake in found.mistakes)
         words = clause(experiment.finding)

@@ -17,6 +17,14 @@ Pairs = list[tuple[Any, Any]]  # The learner's value, and the one that it is com
 
 def always_off(trial: Trial, model: Function) -> list[str]:
     """How each field of the answer differs on every case from `model`, which is the reference or a named mistake."""
+    reference = trial.exercise.reference
+    wrong = [name for name, pairs in _columns(trial, reference).items() if not all(same(*pair) for pair in pairs)]
+    columns = _columns(trial, model)
+    found = {name: _relation(columns[name], model is reference) for name in wrong}
+    return [f"{name} is always {words}" for name, words in found.items() if words]
+
+
+def _columns(trial: Trial, model: Function) -> dict[str, Pairs]:
     columns: dict[str, Pairs] = defaultdict(list)
     for case in trial.all_evidence:
         got, right = trial.outcome(case), trial.of(model, case)
@@ -24,9 +32,7 @@ def always_off(trial: Trial, model: Function) -> list[str]:
             own, expected = fields(got), fields(right)
             for name in filter(own.__contains__, expected):
                 columns[name] += _items(own[name], expected[name])
-    is_reference = model is trial.exercise.reference
-    found = {name: _relation(pairs, is_reference) for name, pairs in columns.items()}
-    return [f"{name} is always {words}" for name, words in found.items() if words]
+    return columns
 
 
 def _items(got: Any, right: Any) -> Pairs:

@@ -7,6 +7,7 @@ import glob
 import logging
 import os
 import re
+import sys
 import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,7 +27,7 @@ from nbgrader.exchange.default import ExchangeCollect, ExchangeReleaseFeedback, 
 from nbgrader.plugins import ExportPlugin
 from nbgrader.preprocessors import AssignLatePenalties, NbGraderPreprocessor, SaveCells
 from sqlalchemy.exc import DatabaseError, IntegrityError
-from traitlets import Dict, Integer
+from traitlets import Bool, Dict, Integer
 from traitlets.config import Config
 
 from workbook.classroom.running import handin, result
@@ -38,6 +39,7 @@ SILENT = logging.Logger(__name__, logging.CRITICAL)
 OVERRIDDEN = (
     "converters.Autograde.init_notebooks",
     "converters.Autograde._format_source",
+    "exchange.default.ExchangeCollect._path_to_record",
     "exchange.default.ExchangeCollect.copy_files",
     "exchange.default.ExchangeReleaseFeedback.copy_files",
     "exchange.default.ExchangeSubmit.copy_files",
@@ -175,6 +177,7 @@ class Autograde(converters.Autograde):  # type: ignore[misc]
     """Grades this course's chapters. An instructor's other assignments get nbgrader's own treatment."""
 
     jobs = Integer(min(usable_cores(), 8), min=1, help="How many hand-ins run at once.").tag(config=True)
+    no_sandbox = Bool(False, help="Grade even where there is no sandbox.").tag(config=True)
     limits: Any = Dict(help="Changes to the limits on a hand-in, such as {'memory_mb': 4096}.").tag(config=True)
 
     def start(self) -> None:
@@ -246,15 +249,32 @@ class Submit(ExchangeSubmit):  # type: ignore[misc]
 
 
 class Collect(ExchangeCollect):  # type: ignore[misc]
-    """Skips a hand-in that holds a link. nbgrader would copy what it points to, with the instructor's rights."""
+    """Skips a hand-in that another account made, and one that holds a link, which nbgrader would follow with our rights."""
+
+    def _path_to_record(self, path: str) -> dict[str, Any]:
+        """A forged one is set apart here, so that it cannot hide the student's own earlier one."""
+        record: dict[str, Any] = super()._path_to_record(path)
+        if self.check_owner and sys.platform != "win32" and _account(path) != record["username"]:
+            advice = "if accounts are not named after students, set c.ExchangeCollect.check_owner = False"
+            self.log.warning("%s was made by the account %s, and was not collected; %s", path, _account(path), advice)
+            record["username"] = ""
+        return record
 
     def copy_files(self) -> None:
+        self.src_records: list[dict[str, Any]] = [record for record in self.src_records if record["username"]]
         for record in list(self.src_records):
             folder = Path(self.inbound_path, record["filename"])
             if folder.is_symlink() or any(path.is_symlink() for path in folder.rglob("*")):
                 self.log.warning("%s holds a link, and was not collected", folder)
                 self.src_records.remove(record)
         super().copy_files()
+
+
+def _account(path: str) -> str:
+    try:
+        return Path(path).owner()
+    except (KeyError, OSError):
+        return "unknown"
 
 
 class ReleaseFeedback(ExchangeReleaseFeedback):  # type: ignore[misc]

@@ -41,6 +41,13 @@ class Book:
         (found := Result(result.NOT_GRADED, [why])).save(self.folder.place("autograded", student, self.chapter))
         return found
 
+    def hand_over(self, student: str, owner: str) -> None:
+        """Takes a hand-in out of the gradebook. Its marks wait for the same answers under the `owner`'s name."""
+        if submission := self.submission(student):
+            for entry in submission.notebooks:
+                self.ledger.hand_over(student, owner, entry)
+            self.gradebook.remove_submission(self.chapter, student)
+
     def store(self, student: str, program: Program, found: Result, sent: str) -> None:
         """`sent` is the platform's time. The result is saved last: until then the hand-in counts as not graded."""
         name, before = material.exercises(self.chapter), self.result(student)
@@ -88,4 +95,4 @@ class Book:
             most = next(cells[cell] for cells in self.paper.columns.values() if cell in cells)
             return 0 if found.checks[cell]["remark"] else most
         is_blank = cell in self.paper.written and cell not in found.answers and found.status not in result.SEND_AGAIN
-        return 0 if is_blank else None
+        return 0 if is_blank and not found.has_other_text else None

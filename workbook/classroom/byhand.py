@@ -51,14 +51,24 @@ class Ledger:
         grades, comments = ({each.name: each for each in group} for group in (notebook.grades, notebook.comments))
         for name, answer in digests(self.paper, found).items():
             own = [row for row in rows if row.exercise == name]
-            present = next((row.answer for row in own if row.is_present), answer)
-            if present != answer:
-                cells = [grades[cell] for cell in self.paper.columns[name]]
+            present = next((row.answer for row in own if row.is_present), None)
+            cells = [grades[cell] for cell in self.paper.columns[name]]
+            if present not in (None, answer):
                 self._put(student, name, present, False, taken := _taken(cells, comments[name]))
                 has_moved = has_moved or bool(taken["marks"])
+            if own and present != answer:
                 _give(next((row.given for row in own if row.answer == answer), NOTHING), cells, comments[name])
             self._put(student, name, answer, True, NOTHING)
         return has_moved
+
+    def hand_over(self, student: str, owner: str, notebook: Any) -> None:
+        """Sets the marks on `notebook` aside for the `owner`. Those for an answer that the owner has now come first."""
+        grades, comments = ({each.name: each for each in group} for group in (notebook.grades, notebook.comments))
+        kept = {(row.exercise, row.answer) for row in self._rows(owner) if row.is_present}
+        for row in self._rows(student):
+            given = _taken([grades[cell] for cell in self.paper.columns[row.exercise]], comments[row.exercise])
+            if row.is_present and given != NOTHING and (row.exercise, row.answer) not in kept:
+                self._put(owner, row.exercise, row.answer, False, given)
 
     def set_aside(self, student: str) -> list[str]:
         """The exercises in which an earlier answer has a mark."""

@@ -1,5 +1,6 @@
 """An instructor's course folder: the material, nbgrader's settings and the gradebook."""
 
+import secrets
 import shutil
 import stat
 import tempfile
@@ -119,6 +120,8 @@ class CourseFolder:
 
     def register(self, chapter: str) -> None:
         """Enters a chapter in the gradebook. `generate_assignment` skips one whose release exists, as the shipped ones do."""
+        if not self.seed:  # The hidden cases would be those of the public solutions.
+            material.write_whole(self.root / SEED, f"{secrets.token_hex(16)}\n".encode())
         name = material.exercises(chapter).name
         source, release = (self.place(step, ".", chapter) / name for step in ("source", "release"))
         if differing := _grade_ids(release) ^ _grade_ids(source):

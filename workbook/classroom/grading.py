@@ -14,6 +14,7 @@ from workbook.classroom.folder import SEED, CourseFolder
 from workbook.classroom.intake import receipts
 from workbook.classroom.running import Conditions, Limits, NoKernel, Paper, Program, Result, handin, result, sandbox
 from workbook.errors import InputError, is_storage_failure
+from workbook.text import listed
 
 Graded = Future[tuple[Program, Result]]
 
@@ -22,29 +23,35 @@ def grade(
     folder: CourseFolder, chapter: str, students: list[str], settings: adapter.Autograde, private: tuple[Path, ...] = ()
 ) -> Generator[tuple[str, Result], None, None]:
     """Yields each student's result as it is stored. Those whose grade still holds come first."""
-    conditions = Conditions(limits(settings), sandbox.available(), [*_secrets(folder), *private])
+    contained = conditions(folder, settings, private)
     folder.register(chapter)
     with folder.gradebook() as gradebook:
         book = Book(folder, gradebook, chapter)
+        book.paper.require_installed()
         if not settings.create_student and (unknown := set(students) - {each.id for each in gradebook.students}):
             raise InputError(f"not in the gradebook: {', '.join(sorted(unknown))}")
-        due, rules = [], _rules(book.paper, conditions.limits)
+        due, rules = [], _rules(book.paper, contained.limits)
         for student in students:
             if settings.force or not _holds(book, student, rules):
                 due.append(student)
             else:
                 yield student, book.result(student)
-        with closing(_run(folder, due, book.paper, conditions, settings.jobs)) as finished:
+        with closing(_run(folder, due, book.paper, contained, settings.jobs)) as finished:
             for student, future in finished:
                 yield student, _stored(book, student, future, rules)
 
 
-def limits(settings: adapter.Autograde) -> Limits:
+def conditions(folder: CourseFolder, settings: adapter.Autograde, private: tuple[Path, ...] = ()) -> Conditions:
+    if not sandbox.available() and not settings.no_sandbox:
+        raise InputError(
+            "bubblewrap is missing or cannot run here, so hand-ins could use the network and read and change your files: "
+            "to grade all the same, add --no-sandbox, or c.Autograde.no_sandbox = True to nbgrader_config.py"
+        )
     known = [each.name for each in fields(Limits)]
     for name, value in settings.limits.items():
         if name not in known or not isinstance(value, int | float) or value <= 0:
             raise InputError(f"cannot set the limit {name} to {value!r}; give a positive number for {known}")
-    return Limits(**settings.limits)
+    return Conditions(Limits(**settings.limits), sandbox.available(), [*_secrets(folder), *private])
 
 
 def _holds(book: Book, student: str, rules: bytes) -> bool:
@@ -61,6 +68,9 @@ def _stored(book: Book, student: str, future: Graded, rules: bytes) -> Result:
         program, found = future.result()
         receipt = receipts.load(book.folder.root, student, book.chapter) or receipts.Receipt(student)
         found.flags += receipt.flags
+        if receipt.other_files and book.paper.written.keys() - found.answers.keys():
+            found.has_other_text = True
+            found.notes.append(f"{listed(receipt.other_files)} was handed in too, and the grader cannot read it")
         found.fingerprint = _fingerprint(book, student, rules)
         book.store(student, program, found, receipt.sent)
     except Exception as error:  # One hand-in must never stop the class.
@@ -112,7 +122,7 @@ def _fingerprint(book: Book, student: str, rules: bytes) -> str:
     submission = book.submission(student)
     due = submission.duedate if submission else book.gradebook.find_assignment(book.chapter).duedate
     names = [str(path.relative_to(source)) for path in handin.files(source)]
-    facts = (names, handin.digest(source, leave_out=()), receipt.sent, receipt.flags, due)
+    facts = (names, handin.digest(source, leave_out=()), receipt.sent, receipt.flags, receipt.other_files, due)
     return hashlib.sha256(rules + ascii(facts).encode()).hexdigest()
 
 

@@ -26,7 +26,7 @@ def publish(term: Term, chapter: str) -> list[Row]:
     _write_summary(term, chapter, rows)
     for name in FILES:
         material.write_whole(term.folder.root / name, (place(term, chapter) / name).read_bytes())
-    _name_in_gradebook(term)
+    _name_in_gradebook(term, rows)
     return rows
 
 
@@ -46,18 +46,20 @@ def _write_summary(term: Term, chapter: str, rows: list[Row]) -> None:
         extra["handed_in"] = [row.receipt.sent for row in rows]
     lines: list[list[object]] = [["student", "score", "max_score", "status", "note", *paper.columns, *extra]]
     for at, row in enumerate(rows):
-        points, more = map(row.earned, paper.columns.values()), (column[at] for column in extra.values())
+        points = [None if row.status == result.UNMATCHED else row.earned(cells) for cells in paper.columns.values()]
+        more = [column[at] for column in extra.values()]
         lines.append([row.student, row.score, paper.max_score, row.status, " ".join(row.note.split()), *points, *more])
     sheets.write(place(term, chapter) / "grades.csv", lines)
     material.write_whole(place(term, chapter) / "report.html", pages.report(paper, rows).encode())
 
 
-def _name_in_gradebook(term: Term) -> None:
+def _name_in_gradebook(term: Term, rows: list[Row]) -> None:
     """So that Formgrader and `nbgrader export` have real names too. Those that the instructor has entered stay."""
+    people = {row.student: row.person for row in rows}
     for student in term.gradebook.students:
-        if (person := term.register.person(student.id)) and not (student.first_name or student.last_name):
-            if "," in person.name:
-                student.last_name, _, student.first_name = (each.strip() for each in person.name.partition(","))
+        if (person := people.get(student.id)) and not (student.first_name or student.last_name):
+            if "," in (sortable := person.sortable or person.name):
+                student.last_name, _, student.first_name = (each.strip() for each in sortable.partition(","))
             else:
                 student.first_name, _, student.last_name = person.name.rpartition(" ")
             student.email = student.email or person.email or None

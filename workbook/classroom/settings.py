@@ -6,7 +6,7 @@ from typing import Any
 from workbook.classroom import adapter, grading, pages, table
 from workbook.classroom.exports import gradebook as exported
 from workbook.classroom.folder import CourseFolder
-from workbook.classroom.running import result, sandbox
+from workbook.classroom.running import result
 from workbook.course import Course
 
 
@@ -22,8 +22,6 @@ def _chapters(context: adapter.Context) -> list[str]:
 def _grade(context: adapter.Context, chapter: str, students: list[str], settings: adapter.Autograde) -> list[str]:
     """Returns the students whom the grader failed on."""
     folder, failed = CourseFolder(context), []
-    if not sandbox.available():
-        settings.log.warning(sandbox.WARNING)
     with folder.changing():
         for student, found in grading.grade(folder, chapter, students, settings):
             log = settings.log.info if found.status == result.GRADED and not found.flags else settings.log.warning

@@ -9,22 +9,26 @@ from typing import Any
 
 from workbook.classroom.book import Book
 from workbook.classroom.folder import CourseFolder
-from workbook.classroom.intake import Register, receipts, roster
+from workbook.classroom.intake import Register, receipts
+from workbook.classroom.intake.people import Match
+from workbook.classroom.intake.roster import Person
 from workbook.classroom.running import Paper, Result, handin, result
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     """`points` are by graded cell. They and `score` are None where nothing has been decided.
 
-    `notes` are for everyone, and `flags` for the instructor alone. `person` is the student on the class list.
-    `by_hand` are the cells that a person has marked.
+    `notes` are for everyone, and `flags` for the instructor alone. `by_hand` are the cells that a person has marked.
+    `owners` are the people on the class list whose row it is. With a `doubt`, it may be one of the `candidates`.
     """
 
     student: str
     status: str
     receipt: receipts.Receipt
-    person: roster.Person | None = None
+    owners: list[Person] = field(default_factory=list)
+    candidates: list[Person] = field(default_factory=list)
+    doubt: str = ""
     found: Result = field(default_factory=Result)
     score: float | None = None
     notes: list[str] = field(default_factory=list)
@@ -35,6 +39,11 @@ class Row:
     is_late: bool = False
 
     @property
+    def person(self) -> Person | None:
+        """None for a group."""
+        return self.owners[0] if self.owners and not self.receipt.members else None
+
+    @property
     def name(self) -> str:
         if self.person:
             return self.person.name
@@ -42,7 +51,7 @@ class Row:
 
     @property
     def note(self) -> str:
-        return "; ".join([*self.flags, *self.notes])
+        return "; ".join(filter(None, [self.doubt, *self.flags, *self.notes]))
 
     def earned(self, cells: Iterable[str]) -> float | None:
         points = [self.points.get(name) for name in cells]
@@ -72,16 +81,14 @@ class Term:
     def rows(self, chapter: str) -> list[Row]:
         """The hand-ins, and then those on the class list who have none."""
         rows = [self.row(chapter, student) for student in self.folder.students(chapter)]
-        present = {row.person for row in rows}
-        keys = {self.register.person(student): student for student in self.register.known}
+        present = {person for row in rows for person in row.owners}
         for person in self.register.roster.people:
             if person not in present:
-                absent = Row(
-                    keys.get(person, person.label), result.NOT_HANDED_IN, receipts.Receipt(person.name), person
+                maybe = [row.student for row in rows if person in row.candidates]
+                doubt = f"may be {' or '.join(maybe)}" if maybe else ""
+                rows.append(
+                    Row(person.label, result.NOT_HANDED_IN, receipts.Receipt(person.name), [person], doubt=doubt)
                 )
-                maybe = [row.student for row in rows if person in self.register.matches.get(row.student, [])]
-                absent.flags = [f"may be {' or '.join(maybe)}"] if maybe else []
-                rows.append(absent)
         return rows
 
     def row(self, chapter: str, student: str) -> Row:
@@ -90,16 +97,19 @@ class Term:
         if submission is None or (found.files and source.exists() and found.files != handin.digest(source)):
             found = found if found.status == result.NOT_GRADED else Result()
         receipt = self.register.known.get(student, {}).get(chapter) or receipts.Receipt(student)
-        row = Row(student, found.status, receipt, self.register.person(student), found)
+        match = self.register.matches(chapter).get(student, Match())
+        row = Row(student, found.status, receipt, match.owners, match.candidates, match.doubt, found)
         row.notes, row.is_late = [*found.notes, *receipt.notes], receipt.late
         if found.status == result.NOT_GRADED:
             row.notes = row.notes or ["grading did not finish"]
         else:
             _add_marks(row, book, submission)
-        if doubt := self.register.doubt(student, chapter):
-            row.flags.append(doubt)
-        if row.score is not None:
-            row.status = result.REVIEW if row.flags else result.GRADED
+        is_vouched_for = receipt.id or (receipt.by_hand and not row.candidates)
+        if row.doubt and not is_vouched_for:
+            row.flags += [] if row.score is None else [f"it earns {row.score:g} once you say whose it is"]
+            row.status, row.score = result.UNMATCHED, None
+        elif row.score is not None:
+            row.status = result.REVIEW if row.flags or row.doubt else result.GRADED
         _add_lateness(row, submission)
         return row
 

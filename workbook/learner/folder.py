@@ -24,12 +24,14 @@ class State(Enum):
     CHANGED = auto()  # It is of an earlier edition, and the learner has changed its cells.
 
 
-def bring_up_to_date(course: Course, folder: Path, update: bool) -> None:
+def bring_up_to_date(course: Course, folder: Path, update: bool, as_handout: bool = False) -> None:
     """Adds what is missing and refreshes what the learner has not changed. With `update`, it merges the rest.
 
     Each file is replaced whole or not at all, so a run that was interrupted is finished by the next.
     """
     try:
+        if as_handout:
+            material.write_whole(folder / material.HANDOUT, material.HANDOUT_TEXT.format(command=course.name).encode())
         _bring_up_to_date(course, folder, update)
     except OSError as error:
         raise InputError(
@@ -86,7 +88,9 @@ def outdated(course: Course, folder: Path) -> list[Path]:
 
 def _own_notebooks(course: Course, folder: Path) -> list[Path]:
     """Those of an instructor's course folder are never replaced, since its gradebook depends on them."""
-    return material.notebooks(course.root) if material.is_work_folder(folder) else []
+    if not material.is_work_folder(folder):
+        return []
+    return material.notebooks(course.root, with_solutions=not material.is_handout(folder))
 
 
 def _state(course: Course, folder: Path, name: Path) -> tuple[State, set[str]]:

@@ -62,13 +62,15 @@ class Standing:
 def home_page(course: Course, folder: Path) -> str:
     """Markdown for the contents page. It runs none of the learner's code."""
     standings = [_standing(course, folder, chapter) for chapter in course.chapters]
-    lines = [_carry_on(standings), "", "| Chapter | Points | Predictions made |", "|:--|:--|:--|"]
+    lines = [_carry_on(standings), "", "| Chapter | Points | Predictions made | |", "|:--|:--|:--|:--|"]
     for each in standings:
         points = f"[{each.points} of {sum(each.possible.values())}]({each.exercises_link})" + (
             " ✓" if each.is_done else ""
         )
         made = f"{len(each.made)} of {len(each.predictions)}" + (f", {len(each.missed)} missed" if each.missed else "")
-        lines.append(f"| [{each.title}]({each.lesson_link}) | {points} | {made} |")
+        solutions = material.solutions(each.chapter)
+        link = f"[solutions](../{solutions.as_posix()})" if (folder / solutions).exists() else ""
+        lines.append(f"| [{each.title}]({each.lesson_link}) | {points} | {made} | {link} |")
     missed = [
         f"- [{each.title}]({each.lesson_link}#cell-id={prediction.cell_id}): {_in_one_line(prediction.question)}"
         for each in standings

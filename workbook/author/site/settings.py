@@ -15,7 +15,6 @@ from workbook.course import Course
 from workbook.errors import InputError
 
 BOOK, LITE, COLAB = "book", "lite", "colab"
-ON_SOLUTIONS = re.compile(r"(?<=[.])\s[^.]*\[[^]]*\]\([^)]*solutions/[^)]*\)[^.]*\.")  # A sentence that links to one.
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,9 @@ class Settings:
 
     def notebooks(self) -> dict[Path, NotebookNode]:
         """A fresh copy of each built notebook that the site has, by its place in the course."""
-        found = {name: nbformat.read(self.course.root / name, 4) for name in material.notebooks(self.course.root)}
-        del found[material.lesson("demo")]  # It is for a projector.
-        if self.solutions:
-            return found
-        for cell in (cell for notebook in found.values() for cell in notebook.cells if cell.cell_type == "markdown"):
-            cell.source = ON_SOLUTIONS.sub("", cell.source)
-        return {name: notebook for name, notebook in found.items() if name.parts[0] != "solutions"}
+        names = material.notebooks(self.course.root, self.solutions)
+        names.remove(material.lesson("demo"))  # It is for a projector.
+        return {name: nbformat.read(self.course.root / name, 4) for name in names}
 
 
 def _folder_address(address: str) -> str:

@@ -5,89 +5,90 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbook.classroom import sheets
-from workbook.classroom.exports.students import Batch, Student, handed_in, known_as, number
-from workbook.classroom.intake import names, receipts, roster
-from workbook.classroom.running import result
+from workbook.classroom.exports.students import Batch, number
+from workbook.classroom.intake import class_list, names, receipts
+from workbook.classroom.intake.roster import Person
+from workbook.classroom.running import Paper
+from workbook.classroom.table import Row
 from workbook.errors import InputError
 from workbook.text import read_sheet
 
 
-class Column(NamedTuple):
-    """Canvas finds an assignment by the (id) at the end of its title, or else by the whole title."""
+class Assignment(NamedTuple):
+    """A column of Canvas's gradebook. Its header is the title, and then the id in brackets."""
 
+    header: str
     title: str
-    out_of: float | None = None
+    id: str
+    out_of: float | None
 
 
 def write(batch: Batch, out: Path, sheet: Path | None) -> list[Path]:
-    """`sheet` is Canvas's own export of the gradebook, which has the assignments' titles and the students' ids."""
-    listed = roster.read(sheet) if sheet else roster.Roster([])
-    columns = _columns(batch, sheet) if sheet else {chapter: Column(chapter) for chapter in batch.papers}
-    lines: list[list[object]] = [["Student", "ID", "Section", *(column.title for column in columns.values())]]
-    unknown, by_id = [], dict[str, Student]()
-    for student in filter(handed_in, batch.students()):
-        user = _user(student, listed)
-        if not user or by_id.get(user, {}).keys() & student.keys():
-            unknown.append(student)
-        else:
-            by_id[user] = by_id.get(user, {}) | student
-    for user, student in [*by_id.items(), *(("", each) for each in unknown)]:
-        first = known_as(student)
-        person = next((each for each in listed.people if user and each.canvas_id == user), first.person)
-        scores = [batch.scaled(chapter, student.get(chapter), column.out_of) for chapter, column in columns.items()]
-        lines.append([person.name if person else first.student, user, person.section if person else "", *scores])
-    batch.warn_about(
-        [known_as(each).student for each in unknown], "Canvas will ask who these are, as their id is unknown"
-    )
-    sheets.write(out / "canvas_grades.csv", lines, "utf-8")
-    return [out / "canvas_grades.csv", *(_feedback(batch, chapter, out) for chapter in batch.papers)]
+    """An empty cell would clear a grade in Canvas. So each chapter has a file, with only the students who have a score."""
+    if not sheet:
+        raise InputError(
+            "give --sheet the file from Export in Canvas's Grades, which has the assignments and their points"
+        )
+    assignments = _assignments(sheet)
+    chosen = {chapter: _choose(paper, assignments, batch.assignment, sheet) for chapter, paper in batch.papers.items()}
+    if len(set(chosen.values())) < len(chosen):
+        raise InputError(f"two chapters have one assignment in {sheet}: give one --chapter, and its --assignment")
+    listed, written = class_list.read(sheet), []
+    for chapter, assignment in chosen.items():
+        batch.warnings.append(f"{chapter} goes to {assignment.header}")
+        rows = batch.on_sheet(chapter, listed)
+        lines: list[list[object]] = [["Student", "ID", "Section", assignment.header]]
+        for person, row in rows.items():
+            if row.score is not None:
+                score = batch.scaled(chapter, row.score, assignment.out_of)
+                lines.append([person.name, person.canvas_id, person.section, score])
+        path = out / ("canvas_grades.csv" if len(chosen) == 1 else f"canvas_grades_{chapter}.csv")
+        sheets.write(path, lines, "utf-8")
+        written += [path, _feedback(batch, chapter, rows, out)]
+    return written
 
 
-def _user(student: Student, listed: roster.Roster) -> str:
-    for row in handed_in(student):
-        if row.receipt.platform == receipts.CANVAS:
-            return row.receipt.id if row.receipt.id.isdigit() else ""  # An anonymous code is no id.
-    first = known_as(student)
-    found = listed.find(first.receipt)
-    if person := found[0] if len(found) == 1 else first.person:
-        return person.canvas_id
-    return first.receipt.id if first.receipt.platform == receipts.UNKNOWN and not listed.people else ""
-
-
-def _columns(batch: Batch, sheet: Path) -> dict[str, Column]:
+def _assignments(sheet: Path) -> list[Assignment]:
     header, *rows = read_sheet(sheet)
-    if "Section" not in header or "ID" not in header:
+    if header[:2] != ["Student", "ID"] or "Section" not in header:
         raise InputError(
             f"{sheet} is not an export of Canvas's gradebook, which has the columns Student, ID and Section"
         )
     most = next((row for row in rows if "Points Possible" in row[0]), [""] * len(header))
-    assignments = [Column(title, number(most[at])) for at, title in enumerate(header) if re.search(r"\(\d+\)$", title)]
-    return {chapter: _column(batch, chapter, assignments) for chapter in batch.papers}
+    matches = [(re.fullmatch(r"(.*?) *\((\d+)\)", title), points) for title, points in zip(header, most, strict=True)]
+    return [Assignment(match[0], match[1], match[2], number(points)) for match, points in matches if match]
 
 
-def _column(batch: Batch, chapter: str, assignments: list[Column]) -> Column:
-    """The assignment whose title has the chapter's name. Failing that, the one that calls it a chapter or a homework."""
-    digits, _, name = chapter.partition("_") if chapter[0].isdigit() else ("", "", chapter)
-    patterns = [rf"\b{' '.join(names.words(name))}\b"]
-    if digits:
-        patterns.append(rf"\b(chapter|ch|exercises?|homework|hw|assignment) ?0*{int(digits)}\b")
-    for pattern in patterns:
-        found = [each for each in assignments if re.search(pattern, " ".join(names.words(each.title)[:-1]))]
-        if len(found) == 1:
-            batch.warnings.append(f"{chapter} goes to {found[0].title}")
-            return found[0]
-    batch.warnings.append(f"No one assignment in the sheet is named after {chapter}, so Canvas will ask which it is")
-    return Column(chapter)
+def _choose(paper: Paper, assignments: list[Assignment], wanted: str | None, sheet: Path) -> Assignment:
+    if wanted:
+        found = [one for one in assignments if wanted.strip() in (one.id, one.header)]
+        found = found or [one for one in assignments if names.words(wanted) == names.words(one.title)]
+    else:
+        found = [one for one in assignments if _has_title(one.title, paper.title)]
+    if len(found) != 1:
+        choices = "; ".join(one.header for one in found or assignments) or "it has none"
+        raise InputError(
+            f"{sheet} has {len(found) or 'no'} assignments called {wanted or paper.title!r}: "
+            f"give --assignment the title or id of the one for {paper.chapter} ({choices})"
+        )
+    if not found[0].out_of:
+        raise InputError(
+            f"{sheet} gives {found[0].header} no points: set them in Canvas, and export the gradebook again"
+        )
+    return found[0]
 
 
-def _feedback(batch: Batch, chapter: str, out: Path) -> Path:
+def _has_title(assignment: str, chapter: str) -> bool:
+    """As "Homework 1: Full, or out of time" has chapter 3's. One word, such as "Quiz", could be in any title."""
+    own, wanted = (" ".join(names.words(title)) for title in (assignment, chapter))
+    return f" {wanted} " in f" {own} " if " " in wanted else wanted == own
+
+
+def _feedback(batch: Batch, chapter: str, rows: dict[Person, Row], out: Path) -> Path:
     """Canvas finds a student and their file by the first two numbers in a name."""
-    rows = [row for row in batch.rows[chapter] if row.status != result.NOT_HANDED_IN]
-    named = {
-        f"{row.receipt.origin}feedback.html": row
-        for row in rows
-        if row.receipt.platform == receipts.CANVAS and row.receipt.origin
-    }
-    left = [row.student for row in rows if f"{row.receipt.origin}feedback.html" not in named]
+    has_file = [row for row in rows.values() if row.receipt.platform == receipts.CANVAS and row.receipt.origin]
+    left = [row.student for row in rows.values() if row not in has_file]
     batch.warn_about(left, f"{chapter}: send these their pages yourself, as no Canvas file of theirs is on record")
-    return batch.write_feedback(out / f"canvas_feedback_{chapter}.zip", chapter, named)
+    anonymous = [row for row in batch.rows[chapter] if row.receipt.origin and row.receipt.id.startswith("anon_")]
+    pages = {f"{row.receipt.origin}feedback.html": row for row in has_file + anonymous}
+    return batch.write_feedback(out / f"canvas_feedback_{chapter}.zip", chapter, pages)

@@ -49,6 +49,7 @@ def write(folder: CourseFolder, chapter: str, out: Path) -> list[Path]:
     folder.add(chapter)
     with folder.gradebook() as gradebook:
         paper = folder.paper(gradebook, chapter)
+    paper.require_installed()
     tests = {check.name: check.source for checks in paper.checks.values() for check in checks}  # With the seed in them.
     files = {
         "setup.sh": SETUP.format(python="{}.{}".format(*sys.version_info)).encode(),

@@ -1,4 +1,4 @@
-"""What the exports share: the grades by student, and a zip of feedback pages."""
+"""What the exports share: finding each hand-in's owner on a platform's sheet, and a zip of feedback pages."""
 
 import io
 import re
@@ -9,46 +9,49 @@ from pathlib import Path
 
 from workbook import material
 from workbook.classroom import pages
-from workbook.classroom.intake import Register
+from workbook.classroom.intake import Register, receipts
+from workbook.classroom.intake.people import Fit, Ground, settle
+from workbook.classroom.intake.roster import Person, Roster
 from workbook.classroom.running import Paper, result
 from workbook.classroom.table import Row
 from workbook.text import listed
 
-Student = dict[str, Row]  # By chapter.
-
 
 @dataclass
 class Batch:
-    """The chapters to export. A writer adds `warnings` for the instructor."""
+    """The chapters to export, and the platform's `assignment` if the instructor has named one. A writer adds `warnings`."""
 
     register: Register
     papers: dict[str, Paper]
     rows: dict[str, list[Row]]
+    assignment: str | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def students(self) -> list[Student]:
-        """One who is on the class list has a row in every chapter, which gives way to a hand-in."""
-        found: dict[object, Student] = {}
-        homes: dict[object, object] = {}
-        everyone = [(chapter, row) for chapter, rows in self.rows.items() for row in rows]
-        for chapter, row in sorted(everyone, key=lambda each: each[1].status == result.NOT_HANDED_IN):
-            if row.status == result.NOT_HANDED_IN:
-                home = homes.get(row.person, row.person)
-            else:
-                home = homes[row.person] = self.register.same_as(row.student)[0]
-            found.setdefault(home, {}).setdefault(chapter, row)
-        return sorted(found.values(), key=lambda student: known_as(student).name.casefold())
+    def on_sheet(self, chapter: str, sheet: Roster) -> dict[Person, Row]:
+        """The hand-in of each person on the sheet who has one. Any whose owner is in doubt is left out."""
+        rows = {
+            row.student: row for row in self.rows[chapter] if row.status not in (result.NOT_HANDED_IN, result.UNMATCHED)
+        }
+        matches = settle({student: self._fit(chapter, row, sheet) for student, row in rows.items()}, "the sheet")
+        doubts = [f"{student} {match.doubt}" for student, match in matches.items() if match.doubt]
+        self.warnings += [f"{chapter}: left out, since {doubt}" for doubt in doubts]
+        found = {person: rows[student] for student, match in matches.items() for person in match.owners}
+        return {person: found[person] for person in sheet.people if person in found}
 
-    def scaled(self, chapter: str, row: Row | None, out_of: float | None) -> float | None:
+    def _fit(self, chapter: str, row: Row, sheet: Roster) -> Fit:
+        if row.receipt.platform == receipts.MOODLE and sheet.people[0].moodle_id:
+            people, is_group = sheet.on_worksheet(row.receipt)
+            return Fit(people, Ground.GROUP if is_group else Ground.ID)
+        return self.register.fit(row.student, chapter, sheet, row.person)
+
+    def scaled(self, chapter: str, score: float, out_of: float | None) -> float:
         """A score on the platform's own scale, where 9 of 10 must not become 9 of 100."""
         most = self.papers[chapter].max_score
-        if row is None or row.score is None:
-            return None
         if not out_of or out_of == most:
-            return row.score
+            return score
         if (warning := f"{chapter}: scores out of {most:g} are scaled to the sheet's {out_of:g}") not in self.warnings:
             self.warnings.append(warning)
-        return round(row.score * out_of / most, 2)
+        return round(score * out_of / most, 2)
 
     def warn_about(self, students: list[str], what: str) -> None:
         if students:
@@ -62,14 +65,6 @@ class Batch:
                 archive.writestr(name, pages.feedback(self.papers[chapter], row))
         material.write_whole(path, content.getvalue())
         return path
-
-
-def handed_in(student: Student) -> list[Row]:
-    return [row for row in student.values() if row.status != result.NOT_HANDED_IN]
-
-
-def known_as(student: Student) -> Row:
-    return next(iter(handed_in(student) or student.values()))
 
 
 def number(text: str) -> float | None:

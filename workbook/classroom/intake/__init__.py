@@ -7,9 +7,11 @@
 from workbook.classroom.intake import archive as archive
 from workbook.classroom.intake import filing as filing
 from workbook.classroom.intake import names as names
+from workbook.classroom.intake import people as people
 from workbook.classroom.intake import receipts as receipts
 from workbook.classroom.intake import roster as roster
 from workbook.classroom.intake.arrival import Parcel as Parcel
 from workbook.classroom.intake.arrival import unpacked as unpacked
+from workbook.classroom.intake.folders import Sorter as Sorter
 from workbook.classroom.intake.people import Register as Register
 from workbook.classroom.intake.senders import Senders as Senders

@@ -26,12 +26,11 @@ DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, Run
 
 @dataclass(frozen=True)
 class Entry:
-    """A file, or a folder if it cannot be opened. `saved` is when it, or the zip that holds it, reached this disk."""
+    """A file, or a folder if it cannot be opened."""
 
     parts: tuple[str, ...]
     size: int = 0
     open: Callable[[], IO[bytes]] | None = None
-    saved: float = 0
 
     @property
     def name(self) -> str:
@@ -47,7 +46,7 @@ class Entry:
     def unzipped(self) -> list["Entry"]:
         """What this zip file holds, as if it were a folder."""
         inner = _listed(_opened(io.BytesIO(self.read()), self.name), self.name, MAX_STUDENT_MB)
-        return [replace(each, parts=(*self.parts, *each.parts), saved=self.saved) for each in inner]
+        return [replace(each, parts=(*self.parts, *each.parts)) for each in inner]
 
     def require_within(self, most_bytes: float) -> None:
         if self.size > most_bytes:
@@ -77,14 +76,12 @@ def listing(source: Path) -> Iterator[list[Entry]]:
     elif handin.is_notebook(source.name):
         yield [_on_disk(source, source.name)]
     else:
-        saved = source.stat().st_mtime
         with _opened(source, str(source)) as archive:
-            yield [replace(entry, saved=saved) for entry in _listed(archive, str(source), MAX_ARCHIVE_MB)]
+            yield _listed(archive, str(source), MAX_ARCHIVE_MB)
 
 
 def _on_disk(path: Path, name: str) -> Entry:
-    about = path.stat()
-    return Entry(_normal(name), about.st_size, partial(io.FileIO, path), about.st_mtime)
+    return Entry(_normal(name), path.stat().st_size, partial(io.FileIO, path))
 
 
 def _normal(name: str) -> tuple[str, ...]:
@@ -131,16 +128,17 @@ def safe(name: str) -> str:
     return f"_{name}" if re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name) else name
 
 
-def copy(entries: list[Entry], target: Path) -> None:
-    """Copies the files that grading reads, and those in a student's own zip file."""
+def copy(entries: list[Entry], target: Path) -> list[str]:
+    """Copies the files that grading reads, and those in a student's own zip file. Returns the names of the others."""
     target.mkdir(parents=True)
-    room, problems = MAX_STUDENT_MB * 1e6, []
+    room, problems, others = MAX_STUDENT_MB * 1e6, [], []
     pending = [(entry, True) for entry in reversed(entries)]
     while pending:
         entry, outermost = pending.pop()
         is_zip = entry.name.lower().endswith(".zip")
         is_wanted = entry.may_hold_work or entry.name.endswith(".py") or entry.name in handin.EXCHANGE_FILES
         if not (entry.open and is_wanted) or (is_zip and not outermost):
+            others += [entry.name] if entry.open and entry.name else []
             continue
         try:
             entry.require_within(room)
@@ -153,6 +151,7 @@ def copy(entries: list[Entry], target: Path) -> None:
             problems.append(str(error))
     if problems:
         (target / handin.LEFT_OUT).write_text("\n".join(problems), encoding="utf-8", errors="replace")
+    return others
 
 
 def _write(content: bytes, target: Path, entry: Entry) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from workbook.classroom.intake import archive, names, platforms
-from workbook.classroom.intake.folders import SECTION, Sorter
+from workbook.classroom.intake.folders import Sorter
 from workbook.classroom.intake.receipts import Delivery, Receipt
 from workbook.classroom.running import handin, result
 from workbook.course import Course
@@ -24,29 +24,29 @@ class Parcel:
     delivery: Delivery
     place: Path
     refusal: str
+    digest: str
 
 
 @contextmanager
-def unpacked(source: Path, course: Course, chapter: str, student: str | None) -> Iterator[tuple[str, list[Parcel]]]:
+def unpacked(source: Path, course: Course, sorter: Sorter, student: str | None) -> Iterator[tuple[str, list[Parcel]]]:
     """The layout of `source`, and its hand-ins. With `student`, all of it is theirs."""
     with archive.listing(source) as entries, tempfile.TemporaryDirectory() as scratch:
         if student:
-            layout, deliveries = "one student's work", [Delivery(Receipt(student, by_hand=True), entries)]
+            layout, deliveries = "one student's work", [Delivery(Receipt(student), sorter.for_this_chapter(entries))]
         else:
-            layout, deliveries = sort(entries, course, chapter)
+            layout, deliveries = sort(entries, sorter)
         parcels, others = [], Counter[str]()
         for number, delivery in enumerate(deliveries):
-            delivery.receipt.saved = max((entry.saved for entry in delivery.entries), default=0)
-            archive.copy(delivery.entries, place := Path(scratch, str(number)))
-            found, refusals = handin.notebooks(place, course, chapter)
-            parcels.append(Parcel(delivery, place, "" if found else handin.status_of(refusals)))
+            place = Path(scratch, str(number))
+            delivery.receipt.other_files = archive.copy(delivery.entries, place)
+            found, refusals = handin.notebooks(place, course, sorter.chapter)
+            parcels.append(Parcel(delivery, place, "" if found else handin.status_of(refusals), handin.digest(place)))
             others.update(set() if found else {each.chapter for each in refusals if each.chapter})
-        _require_this_chapter(source, chapter, parcels, others)
+        _require_this_chapter(source, sorter.chapter, parcels, others)
         yield layout, parcels
 
 
-def sort(entries: list[archive.Entry], course: Course, chapter: str) -> tuple[str, list[Delivery]]:
-    sorter = Sorter(chapter, course.chapters)
+def sort(entries: list[archive.Entry], sorter: Sorter) -> tuple[str, list[Delivery]]:
     platform, named, rest = platforms.recognise(entries)
     if not platform:
         platform, named, rest = platforms.recognise([each for entry in entries for each in _sections(entry, sorter)])
@@ -58,12 +58,12 @@ def sort(entries: list[archive.Entry], course: Course, chapter: str) -> tuple[st
 
 
 def _sections(entry: archive.Entry, sorter: Sorter) -> list[archive.Entry]:
-    """What a zip file holds if it is a section's download. Any other is one student's."""
+    """A zip file that may hold several students' work is opened, and then counts as a folder."""
     if entry.open and entry.name.lower().endswith(".zip"):
         with suppress(InputError):
             inside = [each.below(len(entry.parts)) for each in entry.unzipped()]
             section = names.stem(entry.name)
-            if platforms.recognise(inside)[1][1:] or (SECTION.fullmatch(section) and sorter.deliveries(inside)[1:]):
+            if platforms.recognise(inside)[1][1:] or len(sorter.senders_in(inside)) > 1:
                 return [replace(each, parts=(*entry.parts[:-1], section, *each.parts)) for each in inside]
     return [entry]
 

@@ -1,4 +1,7 @@
-"""Adding hand-ins to the course folder. One that is replaced moves to replaced/submitted, and none is deleted."""
+"""Adding hand-ins to the course folder. One that is replaced moves to replaced/submitted, and none is deleted.
+
+Which attempt counts follows from the platform's order of attempts, or else from whether the record has seen the files.
+"""
 
 import shutil
 from pathlib import Path
@@ -12,7 +15,7 @@ from workbook.classroom.intake.receipts import Receipt
 from workbook.classroom.running import handin, result
 from workbook.errors import InputError
 
-CLOCK_SLACK_S = 3600  # Copying a file can change its time, so a small difference says nothing.
+REPLACES_MAIL = "takes the place of a notebook that you gave with --student: give that again if it is the later one"
 
 
 def require_replaceable(folder: CourseFolder, chapter: str, students: list[str]) -> None:
@@ -23,46 +26,66 @@ def require_replaceable(folder: CourseFolder, chapter: str, students: list[str])
             raise InputError(f"{place} holds a hand-in, which would be overwritten; use --student, or another --out")
 
 
+def seen(folder: CourseFolder, chapter: str, student: str) -> list[str]:
+    """The digests of the student's present hand-in and of all earlier ones."""
+    places = [folder.place("submitted", student, chapter), *_copies_in(_history(folder, chapter, student))]
+    return [handin.digest(place) for place in places if place.exists()]
+
+
 def file(folder: CourseFolder, chapter: str, student: str, parcel: Parcel, before: Receipt | None) -> str:
     """Returns what the instructor should be told, if the student had handed in something else."""
     place, new = folder.place("submitted", student, chapter), parcel.delivery.receipt
+    was_seen, history = parcel.digest in seen(folder, chapter, student), _history(folder, chapter, student)
     if before is None or not handin.files(place):
+        was_withdrawn = not place.exists() and receipts.load(folder.root, student, chapter) is None
+        if was_seen and was_withdrawn and not new.by_hand:
+            return f"{student} is left out, since you gave that hand-in to another student"
         with receipts.saving(folder.root, student, chapter, new):
             _install(parcel, place, None)
         return ""
-    new, digest = new.following(before), handin.digest(parcel.place)
-    if digest == handin.digest(place):
+    if parcel.digest == handin.digest(place):
         receipts.save(folder.root, student, chapter, before.repeated_by(new))
         return ""
 
-    history = folder.root / "replaced" / "submitted" / student / chapter
-    earlier = [handin.digest(path) for path in _copies_in(history)]
-    if why := _why_keep(parcel, new, before, digest in earlier, bool(earlier)):
-        if digest not in earlier and parcel.refusal != result.WRONG_NOTEBOOK:
+    if why := _why_keep(parcel, before, was_seen):
+        if not was_seen and parcel.refusal != result.WRONG_NOTEBOOK:
             _copy_whole(parcel.place, _next_in(history))
         receipts.save(folder.root, student, chapter, before.kept_over(new))
         return f"{student} keeps the hand-in that is on record, since {why}"
 
+    if before.by_hand and not new.by_hand and not _copies_in(history):  # Nothing says which of the two came first.
+        new.flags.append(REPLACES_MAIL)
     aside = _next_in(history)
-    with receipts.saving(folder.root, student, chapter, new):
+    with receipts.saving(folder.root, student, chapter, new.following(before)):
         _install(parcel, place, aside)
     return f"{student} has a new hand-in. The one before is now {aside.relative_to(folder.root)}"
 
 
-def _why_keep(parcel: Parcel, new: Receipt, before: Receipt, was_seen: bool, has_history: bool) -> str:
-    if parcel.delivery.receipt.by_hand:
+def _why_keep(parcel: Parcel, before: Receipt, was_seen: bool) -> str:
+    new = parcel.delivery.receipt
+    if new.by_hand:
         return ""
     if parcel.refusal in (result.WRONG_NOTEBOOK, result.NO_NOTEBOOK):
         return "this one has no notebook for the chapter"
     if new.order and before.order and new.platform == before.platform and new.order != before.order:
         return "this one is an earlier attempt" if new.order < before.order else ""
-    if before.by_hand and (was_seen or not has_history):
-        return "you gave that one yourself"
-    if was_seen and parcel.delivery.receipt.order == before.order != 0:
-        return "this one is older"
-    if new.saved <= before.saved - (0 if was_seen else CLOCK_SLACK_S):
-        return "this one is older"
-    return ""
+    if was_seen:
+        return "these files came before it; to go back to them, give them with --student"
+    return "you gave it yourself, and this one cannot be read" if before.by_hand and parcel.refusal else ""
+
+
+def withdraw(folder: CourseFolder, chapter: str, student: str) -> None:
+    """Takes a hand-in that has been given to its real owner out of this student's name."""
+    for step in ("feedback", "autograded"):
+        shutil.rmtree(folder.place(step, student, chapter), ignore_errors=True)
+    place, aside = folder.place("submitted", student, chapter), _next_in(_history(folder, chapter, student))
+    aside.parent.mkdir(parents=True, exist_ok=True)
+    receipts.remove(folder.root, student, chapter)
+    place.rename(aside)
+
+
+def _history(folder: CourseFolder, chapter: str, student: str) -> Path:
+    return folder.root / "replaced" / "submitted" / student / chapter
 
 
 def _copies_in(history: Path) -> list[Path]:

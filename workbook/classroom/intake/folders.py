@@ -2,95 +2,96 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 
+from workbook import material
 from workbook.classroom.intake import names
 from workbook.classroom.intake.archive import Entry
 from workbook.classroom.intake.receipts import Delivery, Receipt
+from workbook.classroom.running.handin import MAX_NOTEBOOKS
+from workbook.errors import InputError
 
-SECTION = re.compile(
-    r"(?i)((mon|tues?|wed(nes)?|thu(rs?)?|fri)(day)?|sec(tion)?[a-z]?|group|lab|class|course|tutorial|late|export"
-    r"|submissions?|submitted|hand.?ins?|downloads?)(\d*|[\W_].*)"
-)
 PAPERWORK = re.compile(r"(?i)(index|readme)\..*|.*\.(csv|xlsx?|ya?ml)")
-CROWD = 4  # Nobody hands in this many notebooks that each have a person's name.
+COPY_NUMBER = re.compile(r" ?\(\d+\)$")
+SECTIONS, STUDENTS = "sections", "students"
 
 
+@dataclass(frozen=True)
 class Sorter:
-    def __init__(self, chapter: str, chapters: Collection[str]) -> None:
-        self.chapter, self.chapters = chapter, chapters
+    """`is_student` knows the names on the class list and in the course folder. `folders` is the instructor's word."""
+
+    chapter: str
+    chapters: Collection[str]
+    is_student: Callable[[str], bool] = lambda name: False
+    folders: str | None = None
 
     def deliveries(self, entries: list[Entry]) -> list[Delivery]:
-        found = list(self._students(entries, ""))
+        found = list(self._students(entries, "", self.folders))
         sections = defaultdict(set)
-        for each in found:
-            sections[each.receipt.name.casefold()].add(each.section)
-        for each in found:
-            if len(shared := sections[each.receipt.name.casefold()]) > 1:
-                places = " and ".join(sorted(section or "the top folder" for section in shared))
-                each.receipt.flags.append(f"{each.receipt.name} is in {places}: these count as different students")
-                each.receipt.name = "_".join(filter(None, [each.section, each.receipt.name]))
+        for delivery in found:
+            sections[delivery.receipt.name.casefold()].add(delivery.section)
+        for delivery in found:
+            receipt, with_section = delivery.receipt, f"{delivery.section}_{delivery.receipt.name}"
+            if self.is_nameless(receipt.name) or COPY_NUMBER.search(receipt.name):
+                receipt.doubt = "has a name that does not say whose it is"
+            elif delivery.section and (len(sections[receipt.name.casefold()]) > 1 or self.is_student(with_section)):
+                receipt.flags.append(f"{receipt.name} is in several sections, and counts as a student in each")
+                receipt.name = with_section
         return found
 
-    def _students(self, entries: list[Entry], section: str) -> Iterator[Delivery]:
-        """The hand-ins in a folder that is known to hold several people's."""
-        folders, loose = self._split(entries)
-        groups = self._groups(folders, sum(any(entry.may_hold_work for entry in own) for own in loose.values()))
-        for name, inside in folders.items():
-            if name in groups:
-                yield from self._students(inside, name)
-            elif own := self._for_this_chapter(inside):
-                loose[name] += own
-        for name, own in loose.items():
-            receipt = Receipt(name)
-            if len({entry.parts[0] for entry in own if entry.may_hold_work}) > 1 and name not in folders:
-                files = " and ".join(entry.name for entry in own if entry.may_hold_work)
-                receipt.flags.append(f"{files} count as one student's: if they are two people's, rename one")
-            yield Delivery(receipt, own, section)
+    def is_nameless(self, name: str) -> bool:
+        """Whether the course gave a file or a folder this name."""
+        plain = COPY_NUMBER.sub("", name).removesuffix("_exercises")
+        return plain in (*self.chapters, *material.FOLDERS, material.WORK)
 
-    def _split(self, entries: list[Entry]) -> tuple[dict[str, list[Entry]], dict[str, list[Entry]]]:
-        """What each folder holds, and the loose files by student."""
+    def senders_in(self, inside: list[Entry]) -> set[str]:
+        """The names of the hand-ins that a folder would hold if it were a section."""
+        work = [entry for entry in inside if entry.may_hold_work]
+        while work and not any(entry.parts[1:] and self.is_nameless(entry.parts[0]) for entry in work):
+            tops = {entry.parts[0] if entry.parts[1:] else names.stem(entry.name) for entry in work}
+            if len(tops) > 1 or not all(entry.parts[1:] for entry in work):
+                return tops
+            work = [entry.below(1) for entry in work]
+        return set()
+
+    def _students(self, entries: list[Entry], section: str, said: str | None) -> Iterator[Delivery]:
+        """The hand-ins in a folder that is known to hold several people's."""
         folders, loose = defaultdict(list), defaultdict(list)
         for entry in entries:
             if len(entry.parts) > 1 or (entry.parts and not entry.open):
                 folders[entry.parts[0]].append(entry.below(1))
             elif entry.parts and not PAPERWORK.fullmatch(entry.name):
-                name = names.stem(entry.name)
-                # Copies of the released name are different students' downloads, so those keep their number.
-                loose[names.without_copy_number(name) if names.personal(name, self.chapters) else name].append(entry)
-        return folders, loose
+                loose[names.stem(entry.name)].append(entry)
+        with_work = [name for name, own in [*folders.items(), *loose.items()] if any(one.may_hold_work for one in own)]
+        shared = self._shared({name: folders[name] for name in with_work if name in folders}, len(with_work), said)
+        for name, inside in folders.items():
+            if name in shared:  # Below a folder that only wraps the class, the instructor's word is still to be used.
+                yield from self._students(inside, name, said if len(with_work) == 1 else STUDENTS)
+            elif own := self.for_this_chapter(inside):
+                loose[name] += own
+        for name, own in loose.items():
+            yield Delivery(Receipt(name), own, section)
 
-    def _groups(self, folders: dict[str, list[Entry]], loose_hand_ins: int) -> set[str]:
-        """The folders that hold several students. Students' own folders hold few names, and much the same ones."""
-        people = {name: self._people(name, inside) for name, inside in folders.items()}
-        with_work = [name for name, inside in folders.items() if any(entry.may_hold_work for entry in inside)]
-        several = [people[name] for name in with_work if len(people[name]) > 1]
-        are_most = 2 * len(several) > len(with_work) + loose_hand_ins
-        differ = len(several) < 2 or 2 * len(set().union(*several)) > sum(map(len, several))
-        groups = {name for name, found in people.items() if found and are_most and differ}
-        groups |= {name for name, found in people.items() if len(found) >= CROWD and differ}
-        groups |= {name for name, found in people.items() if found and self._is_shared(name, folders[name])}
-        if len(with_work) == 1 and not loose_hand_ins:  # It may only wrap the class.
-            (name,) = with_work
-            inner, loose = self._split(folders[name])
-            copies = [each for each in loose if re.search(r"\(\d+\)$", each)]
-            if self._groups(inner, len(loose)) or (copies and self._is_shared(name, folders[name])):
-                groups.add(name)
-        return groups
+    def _shared(self, folders: dict[str, list[Entry]], hand_ins: int, said: str | None) -> set[str]:
+        """The folders that hold several students' work. One student's folder may hold several drafts."""
+        senders = {name: self.senders_in(inside) for name, inside in folders.items() if not self.is_student(name)}
+        shared = {name for name in senders if any(map(self.is_student, senders[name]))}
+        unclear = [name for name in senders if len(senders[name]) > 1 and name not in shared]
+        if hand_ins == 1:
+            return shared.union(unclear)
+        if said:
+            return set(senders) if said == SECTIONS else shared
+        are_usual = 2 * (len(unclear) + len(shared)) >= hand_ins
+        for name in unclear:
+            if are_usual or len(senders[name]) > MAX_NOTEBOOKS:
+                raise InputError(
+                    f"the folder {name} holds {len(senders[name])} notebooks or folders: add --folders {SECTIONS} "
+                    f"if they are different students', or --folders {STUDENTS} if they are one student's"
+                )
+        return shared
 
-    def _is_shared(self, folder: str, inside: list[Entry]) -> bool:
-        """Whether its name is that of a section or of the work. Mon/alice is a section, but Mon Lee/hw is not."""
-        if any(entry.parts[:1] == (self.chapter,) for entry in inside):
-            return False
-        return bool(SECTION.fullmatch(folder)) or not names.personal(folder, self.chapters)
-
-    def _people(self, folder: str, inside: list[Entry]) -> set[str]:
-        tops = {
-            entry.parts[0] if entry.parts[1:] else names.stem(entry.name) for entry in inside if entry.may_hold_work
-        }
-        return {names.personal(top, [folder, *self.chapters]) for top in tops} - {""}
-
-    def _for_this_chapter(self, inside: list[Entry]) -> list[Entry]:
+    def for_this_chapter(self, inside: list[Entry]) -> list[Entry]:
         """In nbgrader's layout, a student has a folder for each chapter."""
         own = [entry for entry in inside if entry.parts[:1] == (self.chapter,)]
         others = [entry for entry in inside if entry.parts[1:] and entry.parts[0] in self.chapters and entry not in own]

@@ -2,89 +2,133 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cache
 
 from workbook.classroom.folder import CourseFolder
-from workbook.classroom.intake import names, receipts
+from workbook.classroom.intake import class_list, receipts
 from workbook.classroom.intake.receipts import Receipt
 from workbook.classroom.intake.roster import Person, Roster
 
 COPY = ".copy"  # Marks a hand-in's folder as filled by us. Any other holds originals.
 
 
+class Ground(IntEnum):
+    """Why a hand-in is taken for someone's. Of two that fit one person, the one with the better ground is theirs."""
+
+    NAME = 0
+    GROUP = 1
+    ID = 2  # The platform's id, or the instructor's word.
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The people on a list whom a hand-in fits. Only a group's can belong to them all."""
+
+    people: list[Person]
+    ground: Ground
+
+
+@dataclass(frozen=True)
+class Match:
+    """A hand-in has `owners`, or else a `doubt` and perhaps some `candidates`."""
+
+    owners: list[Person] = field(default_factory=list)
+    candidates: list[Person] = field(default_factory=list)
+    doubt: str = ""
+
+
+def settle(fits: dict[str, Fit], where: str) -> dict[str, Match]:
+    """Whose each of a chapter's hand-ins is, by student. Nobody owns two."""
+    clear = {student: fit for student, fit in fits.items() if len(fit.people) == 1 or fit.ground is Ground.GROUP}
+    hand_ins = defaultdict(list)
+    for student, fit in clear.items():
+        for person in fit.people:
+            hand_ins[person].append(student)
+
+    def rivals(student: str, person: Person) -> list[str]:
+        return [other for other in hand_ins[person] if other != student and fits[other].ground >= fits[student].ground]
+
+    matches = {}
+    for student, fit in fits.items():
+        owners = [person for person in fit.people if student in clear and not rivals(student, person)]
+        if owners:
+            matches[student] = Match(owners)
+        elif not fit.people:
+            matches[student] = Match(doubt=f"is not on {where}")
+        elif student not in clear:
+            matches[student] = Match([], fit.people, f"fits {len(fit.people)} people on {where}")
+        else:
+            person = fit.people[0]
+            matches[student] = Match([], fit.people, f"fits {person.name}, and so does {rivals(student, person)[0]}")
+    return matches
+
+
 class Register:
     """A student is a name in the course folder. One person may be several, since Moodle numbers each assignment afresh.
 
     `known` has a receipt for each chapter that each student has handed in, or that `only` these have.
-    `matches` are the people on the class list whom each may be.
     """
 
     def __init__(self, folder: CourseFolder, only: list[str] | None = None, roster: Roster | None = None) -> None:
-        self.folder, self.roster = folder, roster or Roster.of(folder.root)
-        known: dict[str, dict[str, Receipt]] = defaultdict(dict)
+        self.folder, self.roster = folder, roster or class_list.stored(folder.root)
+        self.is_list_new = roster is not None
+        self.known: dict[str, dict[str, Receipt]] = {}
         for chapter in folder.course.chapters:
             for student in folder.students(chapter):
                 if only is None or student in only:
-                    known[student][chapter] = receipts.load(folder.root, student, chapter) or self._guess(
-                        student, chapter
-                    )
-        self.known = dict(known)
-        self.matches = {student: self._on_roster(student) for student in self.known}
-        self.groups: dict[Person | str, list[str]] = defaultdict(list)
-        for student in self.known:
-            self.groups[self._group(student)].append(student)
+                    receipt = receipts.load(folder.root, student, chapter) or self._from_folder(student, chapter)
+                    self.known.setdefault(student, {})[chapter] = receipt
+        self.matches = cache(self._matches)
 
-    def _guess(self, student: str, chapter: str) -> Receipt:
-        """Format version 1 kept no receipts. It called students of Canvas and of Moodle NAME_ID."""
+    def _from_folder(self, student: str, chapter: str) -> Receipt:
+        """An exchange leaves no receipts. Nor did format version 1, which called students of Canvas and Moodle NAME_ID."""
+        if not (self.folder.place("submitted", student, chapter) / COPY).exists():
+            return Receipt(student, by_hand=True)
         match = re.fullmatch(r"([^_]+)_([1-9]\d*)", student)
-        if match and (self.folder.place("submitted", student, chapter) / COPY).exists():
-            return Receipt(match[1], receipts.MOODLE if " " in match[1] else receipts.UNKNOWN, match[2])
-        return Receipt(student)
+        if not match:
+            return Receipt(student)
+        return Receipt(match[1], receipts.MOODLE if " " in match[1] else receipts.UNKNOWN, match[2])
 
-    def _on_roster(self, student: str) -> list[Person]:
-        found = [self.roster.find(receipt) for receipt in self.known[student].values()]
-        return min(filter(None, found), key=len, default=[])
+    def clues(self, student: str, chapter: str) -> list[Receipt]:
+        """The receipts that say whose a hand-in is. Other chapters' do if an id, or the instructor, ties it to them."""
+        own = self.known[student]
+        is_tied = own[chapter].by_hand or any(receipt.lasting_id for receipt in own.values())
+        return [own[chapter], *own.values()] if is_tied else [own[chapter]]
 
-    def person(self, student: str) -> Person | None:
-        found = self.matches.get(student, [])
-        return found[0] if len(found) == 1 else None
+    def fit(self, student: str, chapter: str, roster: Roster, owner: Person | None = None) -> Fit:
+        """On any list. `owner` is who the class list says that it is."""
+        receipt = self.known[student][chapter]
+        if receipt.members:
+            members = [roster.find(Receipt(member)) for member in receipt.members]
+            return Fit([found[0] for found in members if len(found) == 1], Ground.GROUP)
+        on_worksheet, is_group = roster.on_worksheet(receipt) if receipt.platform == receipts.MOODLE else ([], False)
+        clues = self.clues(student, chapter) + ([owner.as_sender()] if owner else [])
+        people = on_worksheet if on_worksheet and not is_group else roster.find(*clues)
+        return Fit([] if receipt.doubt else people, Ground.ID if receipt.id or receipt.by_hand else Ground.NAME)
 
-    def _group(self, student: str) -> Person | str:
-        """What students share if they may be one person. A lasting id from a platform rules that out."""
-        own = list(self.known[student].values())
-        if person := self.person(student):
-            return person
-        if any(each.id and each.platform != receipts.MOODLE for each in own):
-            return f"/{student}"
-        return min(names.spellings(own[0].name), default=f"/{student}")
+    def _matches(self, chapter: str) -> dict[str, Match]:
+        own = {student: known[chapter] for student, known in self.known.items() if chapter in known}
+        found = settle({student: self.fit(student, chapter, self.roster) for student in own}, "the class list")
+        for student, receipt in own.items():
+            if receipt.doubt or not self.roster.people or receipt.id.startswith("anon_"):
+                found[student] = Match(doubt=receipt.doubt)
+        return found
 
-    def same_as(self, student: str) -> list[str]:
-        """All who count as this student in totals. Nobody is joined if two of them have handed in one chapter."""
-        group = self.groups[self._group(student)] if student in self.known else []
-        chapters = [chapter for each in group for chapter in self.known[each]]
-        return group if group and len(chapters) == len(set(chapters)) else [student]
+    def remember_worksheet(self, chapter: str) -> None:
+        """Moodle's worksheet says who is who, who is in a group and who was late, in one assignment only.
 
-    def doubt(self, student: str, chapter: str) -> str:
-        """What is unclear about whose a hand-in is."""
-        own, found = self.known.get(student), self.matches.get(student, [])
-        if not own or any(each.id.startswith("anon_") for each in own.values()):
-            return ""
-        if self.roster.people and len(found) != 1:
-            return f"fits {len(found)} people on the class list" if found else "is not on the class list"
-        group = self.groups[self._group(student)]
-        if found and len(twins := [each for each in group if chapter in self.known[each]]) > 1:
-            return f"{' and '.join(twins)} both fit {found[0].name} on the class list"
-        others = [each for each in group if not self.known[each].keys() & own.keys()]
-        if others and self.same_as(student) == [student]:
-            return f"may be the same person as {' or '.join(others)}: a class list can tell"
-        return ""
-
-    def remember_worksheet(self) -> None:
-        """Moodle's worksheet says who is who, and who was late, in one assignment only. That goes in the receipts."""
-        listed = {person.moodle_id: person for person in self.roster.people if person.moodle_id}
+        That goes in the chapter's receipts. Groups change, so they are taken only from a list that is given for it.
+        """
         for student, own in self.known.items():
-            for chapter, receipt in own.items():
-                if receipt.platform == receipts.MOODLE and (person := listed.get(receipt.id)):
-                    own[chapter] = replace(receipt, aliases=list(person.ids), late=person.was_late)
-                    if own[chapter] != receipt:
-                        receipts.save(self.folder.root, student, chapter, own[chapter])
+            receipt = own.get(chapter)
+            if not receipt or receipt.platform != receipts.MOODLE:
+                continue
+            people, is_group = self.roster.on_worksheet(receipt)
+            if is_group and self.is_list_new:
+                receipt = replace(receipt, members=[person.label for person in people], late=people[0].was_late)
+            elif people and not is_group:
+                receipt = replace(receipt, aliases=list(people[0].ids), late=people[0].was_late)
+            if receipt != own[chapter]:
+                receipts.save(self.folder.root, student, chapter, receipt)

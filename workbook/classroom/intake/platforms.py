@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from workbook.classroom.intake import names, receipts
+from workbook.classroom.intake import receipts
 from workbook.classroom.intake.archive import Entry
 from workbook.classroom.intake.receipts import Delivery, Receipt
 from workbook.classroom.running import handin
@@ -110,19 +110,12 @@ def _canvas(entries: list[Entry]) -> list[Claim]:
 
 def _ids_are_people(claims: list[Claim]) -> bool:
     """Names such as hw_2_20260001_one and hw_2_20260002_two have Canvas's form, but their "id" is everyone's."""
-    called, files = defaultdict(set), defaultdict(set)
+    called = defaultdict(set)
     for claim in claims:
         called[claim.receipt.id].add(claim.receipt.name)
-        if claim.own.may_hold_work:
-            files[claim.receipt.id].add(names.personal(names.stem(claim.slot), []) or claim.slot)
-    if any(len(each) > 1 for each in called.values()):
-        return False
-    crowded = [user for user, own in files.items() if len(own) > 1 and not user.startswith("anon_")]
-    if not crowded or len({claim.receipt.name for claim in claims}) > 1:
-        return True
-    for claim in claims:  # All the files have one name. It is the work's if the number is a week's or a year's.
-        claim.receipt.flags.append("all the files count as one student's: if they are several people's, rename them")
-    return bool(names.personal(claims[0].receipt.name, [])) and not re.fullmatch(r"(20)?\d\d?", crowded[0])
+    notebooks = {claim.slot for claim in claims if claim.own.may_hold_work}
+    is_one_for_all = len(called) == 1 and len(notebooks) > 1
+    return not is_one_for_all and all(len(own) == 1 for own in called.values())
 
 
 def _blackboard(entries: list[Entry]) -> list[Claim]:
@@ -138,6 +131,7 @@ def _blackboard(entries: list[Entry]) -> list[Claim]:
                     people[match["who"]] = (named[1], named[2])
     claims = []
     for entry, own, match in found:
+        own = own.below(1) if own.name == ".txt" else own  # That is Blackboard's file, and not the student's.
         name, user = people[match["who"]]
         with suppress(ValueError):
             when = datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
@@ -174,7 +168,7 @@ def _gradescope(entries: list[Entry]) -> list[Claim]:
     return [
         Claim(entry, own, receipt)
         for entry, own, match in _matches(entries if senders else [], GRADESCOPE)
-        for receipt in senders.get(match[0]) or [Receipt(match[0], receipts.GRADESCOPE, flags=["has no sender"])]
+        for receipt in senders.get(match[0]) or [Receipt(match[0], receipts.GRADESCOPE, doubt="has no sender")]
     ]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from workbook import material
+from workbook.classroom.intake import names
 from workbook.classroom.intake.archive import Entry
 from workbook.errors import InputError
 
@@ -27,7 +28,8 @@ class Receipt:
 
     `origin` is how the platform's name for the hand-in begins. Feedback goes back under it.
     `sent` is the platform's time, if it gives one. `order` grows with each attempt, and is 0 if that is unknown.
-    `saved` is when the files reached this disk, and `by_hand` says that the instructor gave them for this student.
+    `by_hand` says that the instructor gave the files for this student, and `doubt` why their name is no student's.
+    `members` are those of a group, by id or else by name. `other_files` were handed in too, and are not graded.
     """
 
     name: str
@@ -38,10 +40,12 @@ class Receipt:
     late: bool = False
     sent: str = ""
     order: float = 0
-    saved: float = 0
     by_hand: bool = False
     notes: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    doubt: str = ""
+    members: list[str] = field(default_factory=list)
+    other_files: list[str] = field(default_factory=list)
 
     @property
     def label(self) -> str:
@@ -50,24 +54,52 @@ class Receipt:
             return self.id
         return "_".join(filter(None, [self.name, self.id]))
 
+    @property
+    def lasting_id(self) -> str:
+        """Moodle numbers its students afresh for each assignment."""
+        return "" if self.platform == MOODLE else self.id
+
+    @property
+    def is_spelled_by_canvas(self) -> bool:
+        return self.platform in (CANVAS, UNKNOWN)
+
+    def has_id_of(self, other: "Receipt") -> bool:
+        """A number from Moodle may be a group's, and one from Brightspace the assignment's, so there the name must agree."""
+        if self.id and self.platform == other.platform and self.platform not in (MOODLE, BRIGHTSPACE):
+            return self.id == other.id
+        return self.label == other.label
+
+    def has_name_of(self, other: "Receipt") -> bool:
+        if self.is_spelled_by_canvas == other.is_spelled_by_canvas:
+            return names.same(self.name, other.name)
+        canvas, plain = (self, other) if self.is_spelled_by_canvas else (other, self)
+        return names.letters(canvas.name) == names.on_canvas(plain.name) != ""
+
     def following(self, before: "Receipt") -> "Receipt":
         """Files that did not come through the platform keep what it said of the student, and when they first sent it."""
-        if self.by_hand or (before.platform and not self.platform):
-            return replace(before, by_hand=self.by_hand, saved=self.saved, notes=[], flags=self.flags)
-        return replace(self, aliases=self.aliases or before.aliases)
+        aliases, members = self.aliases or before.aliases, before.members
+        if not before.platform or self.platform:
+            return replace(self, aliases=aliases, members=members)
+        other_files = [*dict.fromkeys(before.other_files + self.other_files)]
+        return replace(
+            before, aliases=aliases, by_hand=self.by_hand, notes=[], flags=self.flags, other_files=other_files
+        )
 
     def repeated_by(self, new: "Receipt") -> "Receipt":
         """The same files have come again, perhaps in an older download."""
-        if new.order < self.order:
-            return self
+        if new.by_hand:
+            return new.following(self)
+        if not new.platform or new.order < self.order:
+            return self.kept_over(new)
         late = new.late if new.order else self.late
-        return replace(new, by_hand=new.by_hand or self.by_hand, late=late, saved=max(new.saved, self.saved))
+        return replace(new.following(self), by_hand=self.by_hand, late=late, flags=new.flags or self.flags)
 
     def kept_over(self, new: "Receipt") -> "Receipt":
         """These files stay, but the others may be the first to say who the student is on a platform."""
+        other_files = [*dict.fromkeys(self.other_files + new.other_files)]
         if self.platform not in ("", UNKNOWN) or not new.platform:
-            return self
-        return replace(new, by_hand=self.by_hand, saved=self.saved)
+            return replace(self, other_files=other_files)
+        return replace(new.following(self), by_hand=self.by_hand, other_files=other_files)
 
 
 @dataclass
@@ -91,6 +123,10 @@ def load(root: Path, student: str, chapter: str) -> Receipt | None:
 
 def save(root: Path, student: str, chapter: str, receipt: Receipt) -> None:
     material.write_whole(_path(root, student, chapter), _encoded(receipt))
+
+
+def remove(root: Path, student: str, chapter: str) -> None:
+    _path(root, student, chapter).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -1,40 +1,29 @@
-"""The class list, and finding a hand-in's sender on it."""
+"""The class list, and finding a hand-in's sender on it by an id or a whole name."""
 
-import re
-from collections import defaultdict
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cache
 
 from workbook.classroom.intake import names, receipts
 from workbook.classroom.intake.receipts import Receipt
-from workbook.errors import InputError
-from workbook.text import read_sheet
-
-FILE = Path(receipts.FOLDER, "roster.csv")
-
-# Headers, without case, spaces or punctuation.
-FULL_NAME = r"(full|student|sortable|display)?name"
-FIRST_NAME = r"(first|given)names?|forename|first"
-LAST_NAME = r"(last|family|sur)name|last"
-ID = (
-    r"student|user(name)?|\w*(mail|login)(address|id)?|[su]?id(number)?"
-    r"|(student|user|canvas|lms|sis|net|org|integration)\w*(id|number|no)"
-)
-PARTICIPANT = re.compile(r"\D+(\d+)")
-NOT_STUDENTS = ("Points Possible", "Student, Test", "Test Student")  # Rows in Canvas's export.
 
 
 @dataclass(frozen=True)
 class Person:
-    """`row` keeps namesakes apart. The first of `ids` is the one to show. The last two come from Moodle's worksheet."""
+    """`row` keeps namesakes apart. The first of `ids` is the one to show.
+
+    `sortable` is "Last, First", where the list has two columns for a name. The last three come from Moodle's worksheet,
+    whose headers are translated: `details` are the row's other cells, one of which may be the person's group.
+    """
 
     row: int
     name: str
     ids: tuple[str, ...] = ()
+    sortable: str = ""
     section: str = ""
     canvas_id: str = ""
     moodle_id: str = ""
     was_late: bool = False
+    details: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -44,108 +33,53 @@ class Person:
     def email(self) -> str:
         return next((each for each in self.ids if "@" in each), "")
 
+    def as_sender(self) -> Receipt:
+        """What to look for on another list."""
+        return Receipt(self.sortable or self.name, aliases=list(self.ids))
+
 
 class Roster:
     def __init__(self, people: list[Person]) -> None:
         self.people = people
-        self.by_id: dict[str, set[Person]] = defaultdict(set)
-        self.by_name: dict[str, set[Person]] = defaultdict(set)
-        for person in people:
-            for each in filter(None, [*person.ids, person.email.partition("@")[0]]):
-                self.by_id[each.casefold()].add(person)
-            for each in names.spellings(person.name):
-                self.by_name[each].add(person)
+        self._named = cache(self._find_name)
 
-    @classmethod
-    def of(cls, root: Path) -> "Roster":
-        """The list that a course folder was last given, or an empty one."""
-        return read(root / FILE) if (root / FILE).exists() else cls([])
+    def find(self, *clues: Receipt) -> list[Person]:
+        """Everyone whom these receipts of one student fit. Where the list has Canvas's ids, nothing else counts."""
+        canvas_ids = [clue.id for clue in clues if clue.platform == receipts.CANVAS and clue.id.isdigit()]
+        if canvas_ids and any(person.canvas_id for person in self.people):
+            return [person for person in self.people if person.canvas_id == canvas_ids[0]]
+        return min(filter(None, map(self._fitting, clues)), key=len, default=[])
 
-    def find(self, receipt: Receipt) -> list[Person]:
-        """Everyone who may have sent it. Numbers from two systems can agree by chance, so a whole name counts for more."""
-        ids = [receipt.label, *receipt.aliases]
-        if receipt.platform != receipts.MOODLE:  # Its numbers are new for each assignment.
-            ids.append(receipt.id)
-        elif listed := [person for person in self.people if person.moodle_id == receipt.id]:
-            return listed
-        parts = names.words(receipt.name)[:12]
-        runs = ["".join(parts[start:end]) for start in range(len(parts)) for end in range(start + 2, len(parts) + 1)]
-        by_id, named = self._among(self.by_id, ids), self._among(self.by_name, ["".join(parts)])
-        if receipt.platform == receipts.CANVAS:
-            named = {person for person in named if person.canvas_id in ("", receipt.id)}
-        found = (by_id & named) or named or by_id
-        if not found and receipt.platform != receipts.CANVAS:  # A file's name may hold more than the person's.
-            pieces = [*re.split(r"[\s_,()-]+", receipt.name), *parts]
-            by_id = self._among(self.by_id, [each for each in pieces if len(each) > 2])
-            named = self._among(self.by_name, runs)
-            found = (by_id & named) or (by_id | named)
-        return sorted(found, key=lambda person: person.row)
+    def on_worksheet(self, receipt: Receipt) -> tuple[list[Person], bool]:
+        """Who sent a folder of Moodle's download, and whether they are a group. A group's number is no participant's."""
+        numbered = [person for person in self.people if person.moodle_id == receipt.id]
+        folder = names.letters(receipt.name)
+        if numbered and folder == names.letters(numbered[0].name):
+            return numbered, False
+        members = [person for person in self.people if folder and folder in map(names.letters, person.details)]
+        if members:
+            return members, True
+        # Moodle may put a group's name before that of a student who hands in alone.
+        return [person for person in numbered if folder.endswith(names.letters(person.name))], False
 
-    def _among(self, index: dict[str, set[Person]], clues: list[str]) -> set[Person]:
-        return {person for clue in clues for person in index.get(clue.casefold(), ())}
+    def _fitting(self, receipt: Receipt) -> list[Person]:
+        """Numbers from two systems can agree by chance. So if an id fits one person and the name another, both fit."""
+        ids = {each.casefold() for each in (receipt.label, receipt.lasting_id, *receipt.aliases)}
+        by_id = [person for person in self.people if ids.intersection(map(str.casefold, person.ids))]
+        by_name = self._named(receipt.name, receipt.is_spelled_by_canvas)
+        if any("@" in alias for alias in receipt.aliases):  # A namesake with another address is someone else.
+            by_name = [person for person in by_name if person in by_id or not person.email]
+        return [person for person in by_id if person in by_name] or by_id + by_name
 
-
-def read(path: Path) -> Roster:
-    lines = read_sheet(path)
-    start = max(range(min(len(lines), 20)), key=lambda at: Columns(lines[at]).count)  # A title may come first.
-    is_worksheet = is_moodles(lines[0], lines[1:])
-    header, *rows = lines[0 if is_worksheet else start :]
-    columns = Columns(header)
-    if is_worksheet:
-        columns.name = [1]
-    if not columns.count:
-        raise InputError(f"{path} needs a row that names its columns, such as name, id and email")
-    people = [columns.person(number, row, is_worksheet) for number, row in enumerate(rows)]
-    people = [person for person in people if names.words(person.name) and person.name not in NOT_STUDENTS]
-    if not people:
-        raise InputError(f"{path} lists no students")
-    once = {(person.name, person.ids or person.row): person for person in people}  # One may be in two sections.
-    return Roster(list(once.values()))
+    def _find_name(self, name: str, is_from_canvas: bool) -> list[Person]:
+        spelled = {person: person.sortable or person.name for person in self.people}
+        letters = names.letters(name)
+        if is_from_canvas:
+            return [person for person, full in spelled.items() if letters == names.on_canvas(full)]
+        exact = [person for person, full in spelled.items() if names.same(name, full)]
+        # A file's name may leave the spaces out.
+        return exact or [person for person, full in spelled.items() if name.casefold() == _unspaced(full)]
 
 
-class Columns:
-    """Where a header has each fact. A name may take two columns."""
-
-    def __init__(self, header: list[str]) -> None:
-        self.titles = ["".join(names.words(title)) for title in header]
-        in_two = [*self._find(FIRST_NAME)[:1], *self._find(LAST_NAME)[:1]]
-        self.name = in_two if len(in_two) == 2 else self._find(FULL_NAME)[:1] or in_two or self._find("student")[:1]
-        self.ids = [at for at in self._find(ID) if at not in self.name]
-        self.section = self._find("sections?")[:1]
-        is_canvas = self.titles[:2] == ["student", "id"] and self.section
-        self.canvas_id = [1] if is_canvas else self._find("canvas(user)?id")[:1]
-
-    @property
-    def count(self) -> int:
-        return len(self.name) + len(self.ids)
-
-    def person(self, number: int, row: list[str], is_worksheet: bool) -> Person:
-        cells = [" ".join(each.split()) for each in row]
-        emails = [each for each in cells if re.fullmatch(r"[^@\s]+@[^@\s]+", each)]
-        given = [re.sub(r"^(\d+)\.0$", r"\1", cells[at]) for at in self.ids]  # A spreadsheet took it for a number.
-        ids = tuple(dict.fromkeys(filter(None, [*given, *emails])))
-        name, section, canvas_id = (
-            " ".join(cells[at] for at in each).strip() for each in (self.name, self.section, self.canvas_id)
-        )
-        person = Person(number, name or next(iter(ids), ""), ids, section, canvas_id)
-        if is_worksheet:
-            was_late = any(re.search(r"\d.* late\b", cells[at]) for at in self._find("status"))
-            person = replace(person, moodle_id=participant(row), was_late=was_late)
-        return person
-
-    def _find(self, pattern: str) -> list[int]:
-        return [at for at, title in enumerate(self.titles) if re.fullmatch(pattern, title)]
-
-
-def is_moodles(header: list[str], rows: list[list[str]]) -> bool:
-    """A grading worksheet's headers are translated, but each row begins with a word and a number, and has the maximum."""
-    constants = [column[0] for column in zip(*rows, strict=True) if len(set(column)) == 1]
-    has_maximum = any(re.fullmatch(r"\d+([.,]\d+)?", each) for each in constants)
-    return (
-        bool(rows) and all(map(participant, rows)) and (header[0] == "Identifier" or (has_maximum and len(header) > 6))
-    )
-
-
-def participant(row: list[str]) -> str:
-    match = PARTICIPANT.fullmatch(row[0].strip())
-    return match[1] if match else ""
+def _unspaced(name: str) -> str:
+    return "".join(names.first_name_first(name))

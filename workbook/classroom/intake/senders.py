@@ -1,112 +1,128 @@
-"""Choosing the student of the course folder under whom a new hand-in is filed."""
+"""Choosing the student of the course folder under whom a new hand-in is filed.
+
+It joins a student by the platform's id, or by a whole name or address that fits exactly one. Any other gets a new row.
+"""
 
 import difflib
-from collections import Counter
+from collections import Counter, defaultdict
 
-from workbook.classroom.intake import names, receipts
+from workbook.classroom.intake import filing, names, receipts
 from workbook.classroom.intake.archive import safe
+from workbook.classroom.intake.arrival import Parcel
 from workbook.classroom.intake.people import Register
-from workbook.classroom.intake.receipts import Delivery, Receipt
+from workbook.classroom.intake.receipts import Receipt
+from workbook.classroom.intake.roster import Person
 from workbook.errors import InputError
+
+NEW = "is new to the course folder: if it is an earlier student's, give it to them with --student"
 
 
 class Senders:
-    """`by_name_alone` are the known students who were given a hand-in on no better ground."""
-
     def __init__(self, register: Register, chapter: str) -> None:
         self.register, self.chapter = register, chapter
         self.known, self.roster = register.known, register.roster
-        self.by_name_alone: list[str] = []
+        self.students_of: dict[Person, set[str]] = defaultdict(set)
+        for student, own in self.known.items():
+            for handed_in, receipt in own.items():
+                for person in [] if receipt.members else register.matches(handed_in)[student].owners:
+                    self.students_of[person].add(student)
 
-    def called(self, wanted: str, may_be_new: bool) -> str:
-        """The student whom the instructor means by a name, an id or an email address."""
+    def called(self, wanted: str) -> tuple[str, Receipt]:
+        """The student whom the instructor means by a name, an id or an email address, and a receipt that says so."""
         people = self.roster.find(Receipt(wanted))
-        found = [student for student in self.known if student.casefold() == wanted.casefold()] or self._with_id(wanted)
-        if not found and len(people) > 1:
+        if len(people) > 1:
             raise InputError(
-                f"{wanted} fits {len(people)} people on the class list: give --student an id or an email address"
+                f"{wanted} fits {len(people)} people on the class list: give --student an id or an address"
             )
-        found = found or (self._listed_as(Receipt(wanted)) if people else self._namesakes(Receipt(wanted)))
-        found = list(dict.fromkeys(each for student in found for each in self.register.same_as(student)))
-        found = [student for student in found if self.chapter in self.known[student]] or found
-        if found and not set(found) <= set(self.register.same_as(found[0])):
+        if people:
+            found = sorted(self.students_of[people[0]])
+            return self._likeliest(found) or self._unused(wanted, set()), people[0].as_sender()
+        found = [wanted] if wanted in self.known else self._with_id(wanted) or self._namesakes(Receipt(wanted))
+        if len(found) > 1:
+            found = self._in_this_chapter(found) or found
+        if len(found) > 1:
             raise InputError(f"{wanted} could be {' or '.join(found)}: give --student one of those")
-        if not found and not people and (self.roster.people or (self.known and not may_be_new)):
-            close = difflib.get_close_matches(
-                wanted, [*(each.name for each in self.roster.people), *self.known], 1, 0.5
-            )
-            where = "on the class list" if self.roster.people else "in the class"
-            raise InputError(
-                f"{wanted} is not {where}: give --student their name" + "".join(f", such as {each!r}" for each in close)
-            )
-        return found[0] if found else safe(wanted)
+        if found:
+            earlier = next(iter(self.known[found[0]].values()))
+            return found[0], Receipt(earlier.name, aliases=earlier.aliases, members=earlier.members)
+        if self.roster.people:
+            close = difflib.get_close_matches(wanted, [person.name for person in self.roster.people], 1, 0.5)
+            advice = f"did you mean {close[0]!r}?" if close else "add them to it, or give --student another name"
+            raise InputError(f"{wanted} is not on the class list: {advice}")
+        return self._unused(wanted, set()), Receipt(wanted)
 
-    def assign(self, deliveries: list[Delivery]) -> list[str]:
-        """The student for each delivery. No two get the same one."""
+    def assign(self, parcels: list[Parcel]) -> list[str]:
+        """The student for each hand-in. No two get the same one, so the surer ways to find one go first."""
+        senders = [parcel.delivery.receipt for parcel in parcels]
+        spellings = Counter(names.words(receipt.name) for receipt in senders)
         students: dict[int, str] = {}
-        for at, each in enumerate(deliveries):
-            if not each.receipt.platform and (longer := f"{each.section}_{each.receipt.name}") in self.known:
-                each.receipt.name = longer  # In an earlier chapter, another section had this name too.
-            if (found := self._same_id(each.receipt)) and found not in students.values():
-                students[at] = found
-        called = Counter("".join(names.words(each.receipt.name)) for each in deliveries)
-        for at, receipt in enumerate(each.receipt for each in deliveries):
+        for find in (self._same_id, self._same_person):
+            for at, receipt in enumerate(senders):
+                has_namesake = find == self._same_person and spellings[names.words(receipt.name)] > 1
+                found = "" if at in students or has_namesake else find(receipt)
+                if found and found not in students.values():
+                    students[at] = found
+        has_absentees = bool(self.known.keys() - set(students.values()))
+        for at, receipt in enumerate(senders):
             if at not in students:
-                is_unique, taken = called["".join(names.words(receipt.name))] == 1, set(students.values())
-                students[at] = self._same_person(receipt, is_unique, taken) or self._new(receipt, taken)
-        return [students[at] for at in range(len(deliveries))]
+                students[at] = self._unused(receipt.label, set(students.values()), parcels[at].digest)
+                if has_absentees and not (receipt.id or receipt.doubt or self.roster.people):
+                    receipt.flags.append(NEW)
+        return [students[at] for at in range(len(senders))]
 
     def _same_id(self, receipt: Receipt) -> str:
-        def is_same(other: Receipt) -> bool:
-            if receipt.id and other.platform == receipt.platform:
-                return other.id == receipt.id
-            return other.label == receipt.label
+        """Without a class list or a platform, the exact name of a file or a folder is all the id that there is."""
+        if not receipt.id and (receipt.doubt or self.roster.find(receipt)):
+            return ""
+        found = [student for student, own in self.known.items() if any(map(receipt.has_id_of, own.values()))]
+        return found[0] if len(found) == 1 else ""
 
-        found = [student for student, own in self.known.items() if any(map(is_same, own.values()))]
-        return next(iter(found), safe(receipt.label) if safe(receipt.label) in self.known else "")
-
-    def _same_person(self, receipt: Receipt, is_unique: bool, taken: set[str]) -> str:
+    def _same_person(self, receipt: Receipt) -> str:
         """A student who is known in another way, as one is whose first notebook came by mail."""
-        people, listed = self.roster.find(receipt), self._listed_as(receipt)
-        named = [student for student in self._namesakes(receipt) if not (people and self.register.person(student))]
-        possible = [each for each in listed or named if each not in taken and self._may_take(each, receipt)]
-        if len(possible) == 1 and (listed or (is_unique and len(people) < 2)):
-            self.by_name_alone += [] if listed else possible
-            return possible[0]
-        if possible and not listed:
-            receipt.flags.append(f"may be the same person as {' or '.join(possible)}: a class list can tell")
-        return ""
+        people = self.roster.find(receipt)
+        if receipt.doubt or len(people) > 1:
+            return ""
+        if people:
+            found = [student for student in sorted(self.students_of[people[0]]) if self._may_take(student, receipt)]
+            return self._likeliest(found)
+        listed = set().union(*self.students_of.values())
+        found = [student for student in self._namesakes(receipt) if self._may_take(student, receipt)]
+        found = [student for student in self._in_this_chapter(found) or found if student not in listed]
+        if len(found) > 1 and not receipt.id:
+            receipt.doubt = f"could be {' or '.join(found)}"
+        return found[0] if len(found) == 1 else ""
 
     def _may_take(self, student: str, receipt: Receipt) -> bool:
-        """Not if the platform knows them by another id. Moodle's chapters stay apart, for the register to join."""
+        """Not if the platform knows them by another id. Moodle's chapters stay apart, for the class list to join."""
         own = self.known[student]
         if receipt.platform == receipts.MOODLE:
             return self.chapter in own and not own[self.chapter].id
-        return not any(
-            each.id and receipt.id and each.platform in (receipt.platform, receipts.UNKNOWN) for each in own.values()
-        )
+        platforms = {earlier.platform for earlier in own.values() if earlier.id}
+        return not (receipt.id and platforms & {receipt.platform, receipts.UNKNOWN})
 
-    def _new(self, receipt: Receipt, taken: set[str]) -> str:
-        student, used = safe(receipt.label), {each.casefold() for each in (*taken, *self.known)}
-        while student.casefold() in used:
+    def _likeliest(self, students: list[str]) -> str:
+        """Of one person's names in the course folder, the one that has this chapter's hand-in."""
+        return next(iter(self._in_this_chapter(students) or students), "")
+
+    def _in_this_chapter(self, students: list[str]) -> list[str]:
+        return [student for student in students if self.chapter in self.known[student]]
+
+    def _unused(self, name: str, taken: set[str], digest: str = "") -> str:
+        """A name that nobody has, unless the very same files came under it before."""
+        student, used = safe(name), {other.casefold() for other in (*taken, *self.known)}
+        while True:
+            seen = filing.seen(self.register.folder, self.chapter, student)
+            if student not in taken and digest in seen:
+                return student
+            if student.casefold() not in used and not seen:
+                return student
             student += "_"
-        return student
 
     def _with_id(self, wanted: str) -> list[str]:
-        return [
-            student
-            for student, own in self.known.items()
-            if any(wanted.casefold() == each.casefold() for one in own.values() for each in (one.id, *one.aliases))
-        ]
+        def ids(student: str) -> set[str]:
+            return {each.casefold() for one in self.known[student].values() for each in (one.id, *one.aliases)}
 
-    def _listed_as(self, receipt: Receipt) -> list[str]:
-        people = self.roster.find(receipt)
-        return [student for student, found in self.register.matches.items() if len(people) == 1 and found == people]
+        return [student for student in self.known if wanted.casefold() in ids(student)]
 
     def _namesakes(self, receipt: Receipt) -> list[str]:
-        spellings = names.spellings(receipt.name)
-        return [
-            student
-            for student, own in self.known.items()
-            if any(spellings & names.spellings(each.name) for each in own.values())
-        ]
+        return [student for student, own in self.known.items() if any(map(receipt.has_name_of, own.values()))]

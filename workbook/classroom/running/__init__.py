@@ -8,6 +8,7 @@ and `rescue` tries again if points are missing. Both use a `session`, which keep
 from workbook.classroom.running import handin as handin
 from workbook.classroom.running import result as result
 from workbook.classroom.running import sandbox as sandbox
+from workbook.classroom.running import statements as statements
 from workbook.classroom.running.kernel import NoKernel as NoKernel
 from workbook.classroom.running.paper import Paper as Paper
 from workbook.classroom.running.process import Conditions as Conditions

@@ -9,6 +9,16 @@ from workbook.classroom.running.program import Program
 from workbook.classroom.running.statements import needed_by
 
 IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
+# A student's machine may have more memory, the file that an answer opens, and a network.
+REFUSED_BY_THE_SYSTEM = {
+    "MemoryError",
+    "OSError",
+    "BlockingIOError",
+    "FileNotFoundError",
+    "PermissionError",
+    "URLError",
+}
+NO_THREAD = "can't start new thread"
 
 
 class Doubt(NamedTuple):
@@ -29,8 +39,6 @@ def doubt(name: str, program: Program, marks: Marks) -> Doubt | None:
     for statement, reply in marks.mishaps.items():
         if statement not in needed:
             continue
-        if reply.error in (LOST, "MemoryError"):
-            return Doubt(result.OVER_A_LIMIT, f"code that {name} uses was stopped: {reply.message or reply.error}")
         if found := _cause(reply, f"code that {name} uses"):
             return found
     return None
@@ -43,4 +51,11 @@ def _cause(reply: Reply, what: str) -> Doubt | None:
         return Doubt(result.MISSING_PACKAGE, f"{what} has an import that fails here")
     if reply.error == LATE:
         return Doubt(result.OUT_OF_TIME, f"{what} was stopped: {reply.message}")
+    if reply.error == LOST:
+        return Doubt(result.OVER_A_LIMIT, f"{what} was stopped: {reply.message}")
+    for error in (reply.error, reply.crash):
+        if error in REFUSED_BY_THE_SYSTEM:
+            return Doubt(result.OVER_A_LIMIT, f"{what} was refused memory, a file or the network: {error}")
+    if NO_THREAD in reply.message:
+        return Doubt(result.OVER_A_LIMIT, f"{what} {NO_THREAD}")
     return None

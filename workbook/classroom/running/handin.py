@@ -76,6 +76,8 @@ def grade(folder: Path, paper: Paper, conditions: Conditions) -> tuple[Program, 
     best = max(tried, key=lambda path: marked[path].points)
     result = _result(programs[best], marked[best])
     result.flags += review.flags(programs[best], helper_files(best.parent))
+    others = [path for path in files(folder) if path != best and path.name not in EXCHANGE_FILES]
+    result.has_other_text = bool(others) or rebuild.has_own_prose(programs[best])
     if len(programs) + len(refusals) > 1:
         result.notes.insert(0, f"graded {best.relative_to(folder)}, of {len(programs) + len(refusals)} notebooks")
     for path in tried:
@@ -163,6 +165,6 @@ def _result(program: Program, marks: Marks) -> Result:
         result.notes.append("no exercise was attempted")
     else:
         result.notes += [
-            f"no written answer for {name}" for name in program.paper.written if name not in result.answers
+            f"no written answer was found for {name}" for name in program.paper.written if name not in result.answers
         ]
     return result

@@ -77,6 +77,7 @@ class Grader:
                 error=type(error).__name__ if getattr(error, "_attempted", True) else "NotAttempted",
                 message=str(getattr(error, "_for_a_page", error)),
                 mistake=str(getattr(error, "mistake", "") or ""),
+                cause=getattr(error, "_cause", ""),
                 crash=getattr(error, "_crash", ""),
             )
         else:

@@ -32,12 +32,14 @@ class NoKernel(OSError):
 class Reply:
     """`error` is empty, the name of an exception, `LOST` if the kernel ended, or `LATE` if the clock ended it.
 
+    `cause` is the checker's first finding.
     `crash` is the exception that an answer raised in a check. `missing` is a module that could not be found.
     """
 
     error: str = ""
     message: str = ""
     mistake: str = ""
+    cause: str = ""
     crash: str = ""
     missing: str = ""
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 from workbook.classroom.running.kernel import LATE, LOST, Reply
 from workbook.classroom.running.paper import Check
 from workbook.classroom.running.program import Program
-from workbook.classroom.running.result import UNDEFINED
+from workbook.classroom.running.result import NOT_ATTEMPTED, NOT_RIGHT, UNDEFINED
 from workbook.classroom.running.statements import Statement
 
 CHECK_BROKE = "the check itself failed"
-NOT_ATTEMPTED = "not attempted"
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,13 @@ def verdict(program: Program, name: str, check: Check, reply: Reply) -> Verdict:
     message, broken = reply.message, None if program.attempts[name] else program.broken_cell(name)
     if broken is not None or (reply.error == "NameError" and repr(name) in message):
         remark = UNDEFINED.format(name)
-        message = remark if broken is None else f"{remark}\n{program.errors[broken]}"
+        message = remark if broken is None else f"{remark}\n\n{program.errors[broken]}"
     elif reply.error in (LOST, LATE):
         remark, message = "hangs or ends the kernel", f"{name} was stopped: {message}."
     elif reply.error == "NotAttempted":
-        remark = NOT_ATTEMPTED
+        remark, message = NOT_ATTEMPTED, "Not attempted."
     elif reply.error in ("CheckFailed", "AssertionError"):
-        remark = reply.mistake or "not right yet"
+        remark = reply.mistake or reply.cause or NOT_RIGHT
     else:
         remark, message = CHECK_BROKE, f"{reply.error}: {message}"
     return Verdict(0, remark, message, reply)

@@ -56,10 +56,8 @@ class Paper:
                     raise InputError(f"{release}: the test {cell.name} must follow an answer, and be in {solutions}")
                 source = _reseeded(sources[cell.name], f"{seed}/{cell.name}") if seed else sources[cell.name]
                 self.checks[list(self.checks)[-1]].append(Check(cell.name, source, cell.source.strip(), role["points"]))
-        _require_installed(course, self.checks, solutions)
         tested = {check.name for checks in self.checks.values() for check in checks}
         self.given = _statements([cell for cell in self.cells if cell.name not in tested])
-        self.solutions = _statements([cell for cell in self.worked if cell.name in self.checks])
 
     @property
     def columns(self) -> dict[str, dict[str, float]]:
@@ -71,14 +69,24 @@ class Paper:
     def max_score(self) -> float:
         return sum(sum(cells.values()) for cells in self.columns.values())
 
+    @property
+    def title(self) -> str:
+        """The notebook's heading without its number, such as "Full, or out of time"."""
+        return re.sub(r"^Exercises \d+: ", "", self.heading)
 
-def _require_installed(course: Course, checks: Mapping[str, list[Check]], solutions: Path) -> None:
-    """Or every answer to an exercise from another version of the course would score nothing."""
-    sources = "\n".join(check.source for own in checks.values() for check in own)
-    if unknown := set(re.findall(r'(?m)^check\("(\w+)"', sources)) - course.homes().keys():
-        raise InputError(
-            f"{solutions} checks {', '.join(sorted(unknown))}, which this {course.name} lacks: install the one that made it"
-        )
+    @property
+    def heading(self) -> str:
+        first = self.cells[0].source.strip().partition("\n")[0]
+        return first.lstrip("# ") if self.cells[0].kind == "markdown" and first.startswith("#") else self.chapter
+
+    def require_installed(self) -> None:
+        """Or every answer to an exercise from another version of the course would score nothing."""
+        sources = "\n".join(check.source for own in self.checks.values() for check in own)
+        if unknown := set(re.findall(r'(?m)^check\("(\w+)"', sources)) - self.course.homes().keys():
+            raise InputError(
+                f"the course folder's {self.chapter} checks {', '.join(sorted(unknown))}, which this {self.course.name} "
+                "lacks: install the one that made it"
+            )
 
 
 def _reseeded(source: str, secret: str) -> str:

@@ -4,6 +4,7 @@ Nothing else of the hand-in is carried over, and its prose is escaped, so Formgr
 """
 
 import html
+import re
 from collections import defaultdict
 
 import nbformat
@@ -14,6 +15,11 @@ from workbook import edition, material
 from workbook.classroom.running.marks import Marks
 from workbook.classroom.running.program import Program
 from workbook.classroom.running.result import Result
+from workbook.classroom.running.statements import is_constant
+
+SENTENCE = re.compile(
+    r"""(#|["']|^[A-Z]).*(\w+,? ){4}\w"""
+)  # Five words in a row, in a comment, a string or plain text.
 
 
 def answers(program: Program, marks: Marks) -> dict[str, str]:
@@ -32,12 +38,20 @@ def written(program: Program, name: str) -> str:
     near, anywhere = [], []
     for after, at in _own_cells(program):
         cell = program.cells[at]
-        is_prose = cell.kind != "code" or at in program.errors
+        runs = any(each.cell == at and not is_constant(each.node) for each in program.statements)
+        is_prose = cell.kind != "code" or not runs  # In a code cell, it is a comment, a string or a syntax error.
         if cell.name == name or (is_prose and 0 <= released.index(name) - after <= 1):
             near.append(cell.source.strip())
         elif cell.kind != "code":
             anywhere.append(cell.source.strip())
     return "\n\n".join(dict.fromkeys(near or anywhere))
+
+
+def has_own_prose(program: Program) -> bool:
+    """Whether the student's code has a line with a sentence in it, which could be a written answer."""
+    given = "\n".join(cell.source for cell in (*program.paper.cells, *program.paper.worked))
+    lines = [line.strip() for _, at in _own_cells(program) for line in program.cells[at].source.splitlines()]
+    return any(SENTENCE.search(line) and line not in given for line in lines)
 
 
 def _own_cells(program: Program) -> list[tuple[int, int]]:

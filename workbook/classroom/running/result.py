@@ -10,6 +10,7 @@ FILE = "result.json"
 
 GRADED = "graded"
 REVIEW = "review"
+UNMATCHED = "unmatched"
 AWAITING = "awaiting marking"
 NO_NOTEBOOK = "no notebook"
 UNREADABLE = "unreadable"
@@ -20,7 +21,10 @@ MISSING_PACKAGE = "missing package"
 NOT_GRADED = "not graded"
 NOT_HANDED_IN = "not handed in"
 
-UNDEFINED = "{} is not defined: does its cell run?"  # A check's remark on an exercise.
+# A check's remarks on an exercise, where it has found no cause.
+UNDEFINED = "{} is not defined: does its cell run?"
+NOT_ATTEMPTED = "not attempted"
+NOT_RIGHT = "not right yet"
 
 SEND_AGAIN = (NO_NOTEBOOK, UNREADABLE, WRONG_NOTEBOOK)
 WORTH_RETRYING = (OUT_OF_TIME, OVER_A_LIMIT, MISSING_PACKAGE, NOT_GRADED)
@@ -32,6 +36,7 @@ class Result:
 
     `fingerprint` covers all that the grade depends on, and `files` the hand-in alone.
     `checks` has each check's remark, mistake and message, and `answers` the text of each answer.
+    `has_other_text` says that a written answer which was not found may be somewhere else in the hand-in.
     `marked` is in format version 1 only. It has, for each graded cell, the text that a person's mark refers to.
     """
 
@@ -42,6 +47,7 @@ class Result:
     files: str = ""
     checks: dict[str, dict[str, str]] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
+    has_other_text: bool = False
     marked: dict[str, str] = field(default_factory=dict)
 
     @classmethod

@@ -14,7 +14,6 @@ from workbook.classroom.running.paper import Paper
 WORKBOOK = Path(__file__).parents[2]
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/etc/fonts")
 PREFIXES = (sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix)
-WARNING = "bubblewrap is missing or cannot run here, so hand-ins can use the network and read and change your files."
 
 
 def environment(scratch: Path) -> dict[str, str]:
@@ -40,7 +39,7 @@ def code(paper: Paper) -> list[Path]:
     """What the checks are made of. Of an instructor's private chapters, that is only the one being graded."""
     course = paper.course
     shared = sorted((course.folder / "lessons").glob("*.py")) if course.folder else []
-    return [WORKBOOK, course.library, course.root / "lessons", course.chapters[paper.chapter], *shared]
+    return [WORKBOOK, course.library, course.root / "lessons", course.sources(paper.chapter)[-1], *shared]
 
 
 def wrapper(writable: Sequence[Path], readable: Sequence[Path], private: Sequence[Path]) -> list[str]:

@@ -1,6 +1,7 @@
 """Splitting a cell into top-level statements, without running it."""
 
 import ast
+import copy
 import re
 import threading
 import warnings
@@ -48,6 +49,25 @@ class Statement:
 
 def is_constant(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def outline(statement: Statement) -> ast.AST:
+    """The code without what is easy to change: local names, messages, comments and annotations."""
+    tree = copy.deepcopy(statement.node)
+    nodes = list(ast.walk(tree))
+    local = [node.arg for node in nodes if isinstance(node, ast.arg)]
+    local += [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    names = {name: str(at) for at, name in enumerate(dict.fromkeys(local))}
+    for node in nodes:
+        if isinstance(node, FUNCTIONS):
+            node.returns, node.body = None, [line for line in node.body if not is_constant(line)]
+        elif isinstance(node, ast.arg):
+            node.arg, node.annotation = names[node.arg], None
+        elif isinstance(node, ast.Name):
+            node.id = names.get(node.id, node.id)
+        elif isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
+            node.exc.args = []
+    return tree
 
 
 def needed_by(statement: Statement, others: Sequence[Statement]) -> set[Statement]:
