@@ -5,9 +5,7 @@ import math
 from collections.abc import Callable
 from random import Random
 
-import numpy as np
-
-from workbook.check import Case, Exercise, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Part, worked_solutions
 
 from ..given import BatchTime, arrivals, quarters
 from . import examples
@@ -23,20 +21,20 @@ TOY = BatchTime(6, 2)
 achieved_rate = worked["achieved_rate"]
 
 
-def offered_as_achieved(offered_per_s: float, max_batch: int, full_batch_ms: float, instances: int) -> float:
-    """The offered rate, taken as the achieved rate.
-
-    A load generator reports what it sent. Past the server's capacity, the extra requests only join the queue.
-    """
-    return offered_per_s
-
-
 def capacity_as_achieved(offered_per_s: float, max_batch: int, full_batch_ms: float, instances: int) -> float:
     """The capacity, taken as the achieved rate.
 
     A server cannot complete more requests than it is sent.
     """
     return achieved_rate(math.inf, max_batch, full_batch_ms, instances)
+
+
+def larger_rate(offered_per_s: float, max_batch: int, full_batch_ms: float, instances: int) -> float:
+    """The larger of the two rates is taken.
+
+    The offered rate and the capacity are both limits, so the smaller one decides.
+    """
+    return max(offered_per_s, instances * max_batch / full_batch_ms * 1000)
 
 
 def one_instance(offered_per_s: float, max_batch: int, full_batch_ms: float, instances: int) -> float:
@@ -55,18 +53,60 @@ def capacity_per_ms(offered_per_s: float, max_batch: int, full_batch_ms: float, 
     return achieved_rate(offered_per_s, max_batch, 1000 * full_batch_ms, instances)
 
 
+FLOOD = (10**9, 4, 20, 1)
+RATE_RULES = [
+    Experiment(
+        "The offered rate is returned even past the capacity, where the extra requests only join the queue.",
+        FLOOD,
+        gives=lambda rate: rate == 10**9,
+    ),
+    Experiment(
+        "An instance's capacity is wrong: it completes max_batch requests every full_batch_ms, and a second is 1,000 ms.",
+        FLOOD,
+        gives=lambda rate: isinstance(rate, int | float) and rate not in (10**9, 50, 0.2),
+    ),
+    Experiment(
+        "The capacity is counted in batches, but each batch completes max_batch requests.",
+        (900, 4, 20, 1),
+        gives=lambda rate: rate == 50,
+    ),
+    Experiment(
+        "The capacity is per millisecond, but the offered rate is per second.",
+        (900, 4, 20, 1),
+        gives=lambda rate: rate == 0.2,
+    ),
+    Experiment(
+        "When less is offered than the capacity, just the offered rate should complete.",
+        (150, 4, 20, 1),
+        (900, 4, 20, 1),
+    ),
+    Experiment("Further instances are miscounted: each adds its own capacity.", (900, 4, 20, 2), (900, 4, 20, 1)),
+    Experiment(
+        "Instances should multiply only the capacity: the offered rate is for the whole server.",
+        (150, 4, 20, 2),
+        (150, 4, 20, 1),
+        lambda rate: rate == 300,
+    ),
+    Experiment(
+        "When a second does not hold a whole number of batches, the capacity is off: round nothing.",
+        (900, 4, 30, 1),
+        (900, 4, 20, 1),
+    ),
+]
+
 ACHIEVED_RATE = Exercise(
     achieved_rate,
     float,
     [
         Part(
             "rate",
-            # The last tells a capacity that is far too large from one that is ignored.
-            [(300, 4, 20, 1), (150, 4, 20, 1), (900, 4, 20, 2), (10**9, 4, 20, 1)],
+            # The last tells a capacity that is far too small from an offered rate that is ignored.
+            [(300, 4, 20, 1), (900, 1, 2500, 1), (1, 4096, 1, 1)],
             lambda rng: (quarters(rng, 1, 900), rng.randint(1, 8), quarters(rng, 5, 60), rng.randint(1, 3)),
+            experiments=RATE_RULES,
         )
     ],
-    [offered_as_achieved, capacity_as_achieved, one_instance, capacity_per_ms],
+    [capacity_as_achieved, larger_rate, one_instance, capacity_per_ms],
     (
         "Two things limit how many requests complete each second. What are they?",
         "Work out the capacity of all the instances together, in req/s. The answer is that or the offered rate.",
@@ -114,10 +154,47 @@ def a_plan(rng: Random) -> Case:
     return times, [quarters(rng, 0.25, 14) for _ in times]
 
 
+PLAN_RULES = [
+    Experiment(
+        "The time from the send to the answer is left out of the latency.", ([0], [8]), gives=lambda got: got == [0]
+    ),
+    Experiment(
+        "You give the time at which the answer comes back, without subtracting the planned time.",
+        ([5], [8]),
+        gives=lambda got: got == [13],
+    ),
+    Experiment(
+        "With several requests, each should get a latency of its own, counted from its own planned time.",
+        ([0, 20], [20, 30]),
+        ([0], [20]),
+    ),
+    Experiment(
+        "A client that is free early should wait, and send at the planned time.",
+        ([0, 100], [20, 30]),
+        ([0, 20], [20, 30]),
+    ),
+    Experiment(
+        "A request that is held up should count the wait for the previous answer, as well as its own time.",
+        ([0, 100], [300, 50]),
+        ([0, 100], [100, 50]),
+    ),
+    Experiment(
+        "A duration is taken for a moment: the previous answer comes back at its send time plus the time that it took.",
+        ([50, 100], [300, 50]),
+        ([0, 50], [300, 50]),
+        lambda got: got == [300, 250],
+    ),
+    Experiment(
+        "A delay is not passed on rightly: a request that is sent late also ends late, and holds up the next.",
+        ([0, 100, 200], [300, 150, 50]),
+        ([0, 100], [300, 150]),
+    ),
+]
+
 LATENCY_FROM_PLAN = Exercise(
     latency_from_plan,
     [float],
-    [Part("latencies", [([0, 100, 200], [500, 500, 500]), ([0, 100], [20, 30]), ([5], [8])], a_plan)],
+    [Part("latencies", [([0, 100, 200], [500, 500, 500]), ([0, 0, 5], [8, 0, 0])], a_plan, experiments=PLAN_RULES)],
     [clock_starts_at_send, sends_early, forgets_backlog],
     (
         "Go through the requests in order. What do you need to remember from one to the next?",
@@ -126,7 +203,7 @@ LATENCY_FROM_PLAN = Exercise(
         "Fill in the send time.\n    latencies, done_ms = [], 0\n    for planned, took in zip(planned_ms, took_ms):\n"
         "        done_ms = ... + took\n        latencies.append(done_ms - planned)\n    return latencies",
     ),
-    allowed=lambda plan, took: 0 < len(plan) == len(took) and plan == sorted(plan) and plan[0] >= 0 < min(took),
+    allowed=lambda plan, took: 0 < len(plan) == len(took) and plan == sorted(plan) and min(plan + took) >= 0,
     paired=(0, 1),
     walk=examples.walk_plan,
     picture=examples.draw_plan,
@@ -167,91 +244,95 @@ def miss_as_zero(minutes: Minutes, percent: int) -> float:
     return percentile_with_misses([[*pooled(minutes, 0)]], percent)
 
 
-def rank_as_index(minutes: Minutes, percent: int) -> float:
-    """The rank is used as an index.
+def miss_left_as_none(minutes: Minutes, percent: int) -> float:
+    """A miss is left as None.
 
-    Ranks count from 1 and lists from 0, so the request of rank r is at index r - 1.
+    None cannot be compared with a number. Replace it with math.inf before you sort.
     """
-    ordered = pooled(minutes)
-    return ordered[math.ceil(percent * len(ordered) / 100)]
+    if any(None in minute for minute in minutes):
+        raise TypeError
+    return percentile_with_misses(minutes, percent)
 
 
-def rank_rounded_down(minutes: Minutes, percent: int) -> float:
-    """The rank is rounded down.
-
-    Then fewer than the stated share of the requests are within your answer. Round up.
-    """
-    ordered = pooled(minutes)
-    return ordered[percent * len(ordered) // 100 - 1]
+def all_answered(rng: Random) -> Case:
+    minutes = [[quarters(rng, 1, 90) for _ in range(rng.randint(1, 6))] for _ in range(rng.randint(1, 3))]
+    return minutes, rng.choice([1, 25, 50, 50, 75, 90, 99, 100])
 
 
-def rank_to_nearest(minutes: Minutes, percent: int) -> float:
-    """The rank is rounded to the nearest whole number.
-
-    Whenever that rounds down, fewer than the stated share of the requests are within your answer. Round up.
-    """
-    ordered = pooled(minutes)
-    return ordered[round(percent * len(ordered) / 100) - 1]
+def with_misses(rng: Random) -> Case:
+    """One minute with three runs of equal latencies. The rank is inside a run, so being one off changes nothing."""
+    minute = [rng.choice([0, quarters(rng, 1, 30)]), quarters(rng, 31, 90), None] * rng.randint(4, 5)
+    return [rng.sample(minute, len(minute))], rng.choice([15, 48, 80])
 
 
-def truncated_index(minutes: Minutes, percent: int) -> float:
-    """The position is truncated and used as an index.
-
-    That is right unless the share is a whole number of requests, when it is one too far. Round the rank up,
-    and then subtract 1.
-    """
-    ordered = pooled(minutes)
-    return ordered[percent * len(ordered) // 100]
-
-
-def interpolates(minutes: Minutes, percent: int) -> float:
-    """The result is interpolated.
-
-    NumPy's percentile draws a line between two neighbours by default. Nearest rank always gives a latency that
-    some request really had.
-    """
-    with np.errstate(invalid="ignore"):
-        return float(np.percentile(pooled(minutes), percent))
-
-
-def some_minutes(missing: float) -> Callable[[Random], Case]:
-    def latency(rng: Random) -> float | None:
-        if rng.random() < missing:
-            return None
-        return 0 if rng.random() < missing / 3 else quarters(rng, 1, 90)
-
-    def draw(rng: Random) -> Case:
-        minutes = [[latency(rng) for _ in range(rng.randint(1, 6))] for _ in range(rng.randint(1, 3))]
-        return minutes, rng.choice([25, 50, 50, 75, 90, 99, 100])
-
-    return draw
-
+FIVE = [[10, 20, 30, 40, 50]]
+RANK_RULES = [
+    Experiment(
+        "Your result is no request's latency: nearest rank picks one of them, and never a value in between.",
+        ([[10, 20, 40, 80]], 50),
+        gives=lambda got: isinstance(got, float) and 20 < got < 40,
+    ),
+    Experiment(
+        "You go one place too far: ranks count from 1, so rank r is at index r - 1.",
+        (FIVE, 40),
+        gives=lambda got: got == 30,
+    ),
+    Experiment("You count from the slowest, but ranks go in ascending order.", (FIVE, 80), gives=lambda got: got == 20),
+    Experiment(
+        "A rank that is not whole is rounded down, or to the nearest: it should always be rounded up.",
+        ([[10, 20, 30]], 67),
+        ([[10, 20, 30]], 100),
+        lambda got: got == 20,
+    ),
+    Experiment(
+        "Your result depends on the order of the latencies: sort them before you rank them.",
+        ([[20, 20, 20, 30, 30, 30, 10, 10, 10]], 50),
+        ([[10, 10, 10, 20, 20, 20, 30, 30, 30]], 50),
+    ),
+    Experiment(
+        "Your result depends on how the requests are split into minutes: pool them all, and then sort and rank once.",
+        ([[30], [40], [20, 20, 20], [50]], 30),
+        ([[30, 40, 20, 20, 20, 50]], 30),
+    ),
+    Experiment("Equal latencies should each keep a rank of their own.", ([[5, 5, 5, 9]], 70), ([[3, 4, 5, 9]], 70)),
+    *(
+        Experiment(
+            "A floating-point error lifts a whole rank to the next: multiply percent by n before you divide by 100.",
+            ([list(range(1, count + 1))], percent),
+            (FIVE, 40),
+            lambda got: got == 8,
+        )
+        for count, percent in [(25, 28), (28, 25)]
+    ),
+]
+MISS_RULES = [
+    Experiment(
+        "A rank that falls on a miss should give math.inf: misses stay in the list, as the slowest of all.",
+        ([[10, None, None, None]], 70),
+        ([[10, 90, 90, 90]], 70),
+    ),
+    Experiment(
+        "Misses throw off a rank that falls on an answer: each counts towards n, and comes after every latency.",
+        ([[None, 10, 20] * 3], 50),
+        ([[90, 10, 20] * 3], 50),
+    ),
+    Experiment(
+        "A latency of 0 is not ranked as the fastest answer: only None is a miss.",
+        ([[0, 0, 0, 5, 5]], 30),
+        ([[1, 1, 1, 5, 5]], 30),
+    ),
+]
+# Only with the last answer and the first miss can a rank that is off by one fail this part too.
+MISS_CASES = [([[10, 10, 10, None]], 70), ([[10, None]], 99), ([[None] * 4, [7], [None] * 4], 75)]
 
 PERCENTILE_WITH_MISSES = Exercise(
     percentile_with_misses,
     float,
     [
-        Part(
-            "ranks",
-            [([[30, 10]], 50), ([[10, 20], [90]], 50), ([[9, 8, 7]], 100), ([[1, 2, 3, 4]], 26), ([[5, 5, 5, 9]], 75)],
-            some_minutes(0),
-        ),
-        Part(
-            "misses",
-            [([[10, None]], 99), ([[10, None, 20]], 50), ([[None], [7, 8, 9]], 75), ([[0, None, 5]], 50)],
-            some_minutes(0.25),
-        ),
+        Part("ranks", [([[30, 10]], 50), ([[9, 8, 7]], 100)], all_answered, experiments=RANK_RULES),
+        Part("misses", MISS_CASES, with_misses, experiments=MISS_RULES),
     ],
-    [
-        survivors_only,
-        mean_of_percentiles,
-        miss_as_zero,
-        rank_as_index,
-        rank_rounded_down,
-        rank_to_nearest,
-        truncated_index,
-        interpolates,
-    ],
+    [survivors_only, mean_of_percentiles, miss_as_zero, miss_left_as_none],
     (
         "First make one sorted list of every request. Where in it does a miss belong?",
         "Replace each None with math.inf, pool the minutes, and sort. The rank is percent * n / 100, rounded up.",
@@ -268,14 +349,6 @@ PERCENTILE_WITH_MISSES = Exercise(
 binding_limit = worked["binding_limit"]
 
 
-def batch_equals_max(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> Case:
-    """Every batch is taken to reach max_batch.
-
-    The cap is only a limit. A batch cannot hold requests that do not arrive before the timeout.
-    """
-    return binding_limit(cap, gap_ms, cap * gap_ms, cost, budget_ms)
-
-
 def forgets_the_first(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> Case:
     """The request that starts the timer is not counted.
 
@@ -283,14 +356,6 @@ def forgets_the_first(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budge
     """
     size, limit = binding_limit(cap, gap_ms, wait_ms - gap_ms, cost, budget_ms)
     return (0, "traffic") if wait_ms < gap_ms else (size, limit)
-
-
-def deadline_excluded(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> Case:
-    """A request that arrives exactly at the deadline is left out.
-
-    At an equal time, the arrival comes first.
-    """
-    return binding_limit(cap, gap_ms, wait_ms - 0.01, cost, budget_ms)
 
 
 def one_over_budget(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> Case:
@@ -301,32 +366,52 @@ def one_over_budget(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_
     return binding_limit(cap, gap_ms, wait_ms, lambda size: cost(size - 1), budget_ms)
 
 
-def budget_is_strict(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> Case:
-    """A batch that takes exactly the budget is refused.
-
-    It is within the budget.
-    """
-    return binding_limit(cap, gap_ms, wait_ms, cost, budget_ms - 0.01)
-
-
 def three_limits(rng: Random) -> Case:
-    cost, gap_ms = BatchTime(quarters(rng, 1, 9), quarters(rng, 0.5, 3)), quarters(rng, 0.5, 5)
+    cost, gap_ms = BatchTime(quarters(rng, 1, 9), quarters(rng, 0.5, 3), rng.randint(1, 2)), quarters(rng, 0.5, 5)
     wait_ms = gap_ms * rng.randint(0, 9) + rng.choice([0, 0, 0.25])
     return rng.randint(1, 10), gap_ms, wait_ms, cost, cost(rng.randint(1, 10)) + rng.choice([0, 0.25])
 
 
+BY_CAP, BY_TRAFFIC, BY_BUDGET = (2, 0.125, 0.75, TOY, 99), (32, 5, 12, TOY, 99), (32, 0.125, 0.75, TOY, 15)
+TIE = "When limits tie, you name a later one: it should be the first of cap, traffic and budget."
+LIMIT_RULES = [
+    Experiment("When the cap is the smallest limit, it should give the size and the name.", BY_CAP, BY_TRAFFIC),
+    Experiment(
+        "The traffic limit is missed or miscounted: it is the first request, plus one for each whole gap in max_wait_ms.",
+        BY_TRAFFIC,
+        BY_CAP,
+    ),
+    Experiment(
+        "The budget limit is missed or miscounted: it is the largest size whose batch_time_ms is within budget_ms.",
+        BY_BUDGET,
+        BY_CAP,
+    ),
+    Experiment("A request that arrives at the very deadline should be in the batch.", (32, 5, 10, TOY, 99), BY_TRAFFIC),
+    Experiment("A request that arrives just after the deadline should be left out.", (32, 5, 14, TOY, 99), BY_TRAFFIC),
+    Experiment(
+        "A batch that takes exactly the budget should fit.", (32, 0.125, 0.75, TOY, 14), (32, 0.125, 0.75, TOY, 14.0625)
+    ),
+    Experiment(
+        "The wait for requests should not count against the budget: only the batch's time does.",
+        (32, 1, 20, TOY, 15),
+        BY_BUDGET,
+    ),
+    Experiment(
+        "A batch time that is not a straight line is misjudged: ask batch_time_ms about each size.",
+        (32, 1, 20, BatchTime(6, 1, 2), 35),
+        (32, 1, 20, TOY, 35),
+    ),
+    Experiment(TIE, (3, 5, 12, TOY, 99), BY_CAP, lambda got: got == (3, "traffic")),
+    Experiment(TIE, (4, 0.125, 0.75, TOY, 15), BY_TRAFFIC, lambda got: got == (4, "budget")),
+    Experiment(TIE, (32, 0.25, 0.625, TOY, 13), BY_TRAFFIC, lambda got: got == (3, "budget")),
+]
+LIMIT_CASES = [(32, 5, 12, TOY, 50), (3, 5, 10, TOY, 12), (8, 5, 0, TOY, 50), (500, 1, 400, TOY, 607)]
+
 BINDING_LIMIT = Exercise(
     binding_limit,
     (int, str),
-    [
-        Part(
-            "limit",
-            [(32, 5, 12, TOY, 50), (32, 1, 20, TOY, 15), (4, 1, 20, TOY, 50), (8, 5, 10, TOY, 12), (3, 5, 10, TOY, 12)],
-            three_limits,
-            points=2,
-        )
-    ],
-    [batch_equals_max, forgets_the_first, deadline_excluded, one_over_budget, budget_is_strict],
+    [Part("limit", LIMIT_CASES, three_limits, points=2, experiments=LIMIT_RULES)],
+    [forgets_the_first, one_over_budget],
     (
         "Work out the three limits separately, each as a batch size.",
         "The traffic allows the first request plus max_wait_ms // gap_ms more. For the budget, count up from 1 "
@@ -344,39 +429,6 @@ BINDING_LIMIT = Exercise(
 # ---- adaptive_sizes
 
 adaptive_sizes = worked["adaptive_sizes"]
-
-
-def adapt(slowdowns: list[float], cost: Cost, budget_ms: float, up: Cost, down: Cost) -> list[float]:
-    """The loop that the mistakes share."""
-    sizes: list[int] = [1]
-    for slowdown in slowdowns:
-        sizes.append(int((up if slowdown * cost(sizes[-1]) <= budget_ms else down)(sizes[-1])))
-    return [*sizes[:-1]]
-
-
-def backs_off_by_one(slowdowns: list[float], cost: Cost, budget_ms: float, cap: int) -> list[float]:
-    """The size comes down by 1.
-
-    After a real slowdown, that would miss the budget many times in a row. Growing is cautious, and backing off
-    is not.
-    """
-    return adapt(slowdowns, cost, budget_ms, lambda size: min(size + 1, cap), lambda size: max(size - 1, 1))
-
-
-def backs_off_at_budget(slowdowns: list[float], cost: Cost, budget_ms: float, cap: int) -> list[int]:
-    """A batch that takes exactly the budget counts as too slow.
-
-    It is within the budget.
-    """
-    return adaptive_sizes(slowdowns, cost, budget_ms - 0.01, cap)
-
-
-def falls_to_zero(slowdowns: list[float], cost: Cost, budget_ms: float, cap: int) -> list[float]:
-    """The size falls to 0.
-
-    A server with batches of 0 serves nobody. Even when one request is over the budget, it has to run.
-    """
-    return adapt(slowdowns, cost, budget_ms, lambda size: min(size + 1, cap), lambda size: size // 2)
 
 
 def outgrows_cap(slowdowns: list[float], cost: Cost, budget_ms: float, cap: int) -> list[int]:
@@ -404,23 +456,39 @@ def ignores_slowdown(slowdowns: list[float], cost: Cost, budget_ms: float, cap: 
 
 
 def changing_machine(rng: Random) -> Case:
-    cost = BatchTime(quarters(rng, 1, 8), quarters(rng, 0.5, 3))
+    cost = BatchTime(quarters(rng, 1, 8), quarters(rng, 0.5, 3), rng.choice([1, 1, 2]))
     slowdowns = rng.choices([1, 1.5, 2, 5], [8, 1, 1, 1], k=rng.randint(1, 16))
     return slowdowns, cost, cost(rng.randint(1, 8)) + rng.choice([0, 0.25]), rng.randint(1, 9)
 
 
+GROWING, HALVING = ([1] * 5, TOY, 50, 8), ([1] * 5, TOY, 13, 8)
+SIZE_RULES = [
+    Experiment(
+        "Your list does not start with 1, the size that the first batch runs with.",
+        ([1], TOY, 50, 8),
+        gives=lambda sizes: sizes in ([0], [2], [8]),
+    ),
+    Experiment("After each batch within the budget, the size should grow by 1.", GROWING, ([1], TOY, 50, 8)),
+    Experiment(
+        "At max_batch, a batch within the budget should leave the size as it is.", ([1] * 5, TOY, 50, 2), GROWING
+    ),
+    Experiment("After a batch that is over the budget, the size should be halved.", HALVING, GROWING),
+    Experiment("Half of an odd size should be rounded down to a whole number.", ([1] * 4, TOY, 11, 8), HALVING),
+    Experiment("A size of 1 should stay at 1 when its batch is over the budget.", ([1, 1], TOY, 7, 8), HALVING),
+    Experiment("A batch that takes exactly the budget is within it.", ([1] * 3, TOY, 10, 8), ([1] * 3, TOY, 10.25, 8)),
+    Experiment(
+        "A slowdown should multiply the whole time of its own batch, and of no other.",
+        ([1, 1, 1, 1.5, 1, 1], TOY, 19, 8),
+        ([1] * 6, TOY, 13, 8),
+    ),
+]
+SIZE_CASES = [([1] * 7, TOY, 14, 8), ([1] * 5, TOY, 13, 4), ([1] * 12, TOY, 21, 9), ([], TOY, 14, 8)]
+
 ADAPTIVE_SIZES = Exercise(
     adaptive_sizes,
     [int],
-    [
-        Part(
-            "sizes",
-            [([1] * 7, TOY, 14, 8), ([1, 1, 1], TOY, 50, 2), ([3, 1, 1], TOY, 14, 8), ([], TOY, 14, 8)],
-            changing_machine,
-            points=2,
-        )
-    ],
-    [backs_off_by_one, backs_off_at_budget, falls_to_zero, outgrows_cap, records_next_size, ignores_slowdown],
+    [Part("sizes", SIZE_CASES, changing_machine, points=2, experiments=SIZE_RULES)],
+    [outgrows_cap, records_next_size, ignores_slowdown],
     (
         "Each pass of your loop runs one batch. Record its size first, and then choose the next.",
         "The batch took slowdown * batch_time_ms(size). Use min to stop at max_batch, and max to stop at 1.",

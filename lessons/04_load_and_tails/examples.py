@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 from workbook.check import Step
@@ -64,35 +63,14 @@ def draw_plan(yours: list[float], right: list[float], planned_ms: list[float], t
 # ---- percentile_with_misses
 
 
-def _together(minutes: Minutes) -> list[float | None]:
-    return [latency for minute in minutes for latency in minute]
-
-
 def walk_percentile(answer: float, minutes: Minutes, percent: int) -> Iterator[Step]:
-    """Starts from a sorted minute with no misses, and brings in one difficulty at a time."""
-    given = _together(minutes)
-    count, misses = len(given), given.count(None)
-    share = percent * count / 100
-    rank, tens = math.ceil(share), [10 * place for place in range(1, count + 1)]
-    listed = f"10, 20, ..., {tens[-1]}" if count > 3 else ", ".join(map(str, tens))
-    words = f"{percent}% of {count} is {share:g}, so the rank is {rank}, and of [{listed}] that would be {10 * rank}."
-    yield Step(words, "the rank", on=([tens], percent))
-    if 0 in given:
-        words = "A latency of 0 is an answer and not a miss, so any percentile of [0] alone would be 0."
-        yield Step(words, "the latency of 0", on=([[0]], percent))
-    ordered = sorted(latency for latency in given if latency is not None) + [None] * misses
-    result = f"rank {rank} is {'math.inf' if answer == math.inf else f'{answer:g}'}"
-    if misses:
-        words = f"Misses count as the slowest of all, so in {ordered}, {result}."
-        yield Step(words, "the misses", on=([ordered], percent))
-    else:
-        yield Step(f"In {ordered}, {result}.", "the latency at that rank", on=([ordered], percent))
-    if given != ordered:
-        words = f"Ranks go by latency and not by place in the list, so in {given} too, {result}."
-        yield Step(words, "the sorting", on=([given], percent))
-    if len(minutes) > 1:
-        words = f"The {len(minutes)} minutes are ranked together as one list of {count}, in which {result}."
-        yield Step(words, "the pooling of the minutes", on=(minutes, percent))
+    ordered = sorted(math.inf if latency is None else latency for minute in minutes for latency in minute)
+    share = percent * len(ordered) / 100
+    yield Step(f"Pooled and sorted, with any misses last, the latencies are {ordered}.")
+    words = (
+        f"{percent}% of {len(ordered)} is {share:g}, so the latency of rank {math.ceil(share)} is wanted: {answer:g}."
+    )
+    yield Step(words, "the rank", on=(minutes, percent))
 
 
 # ---- binding_limit
@@ -100,29 +78,17 @@ def walk_percentile(answer: float, minutes: Minutes, percent: int) -> Iterator[S
 
 def _limits(cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> dict[str, int]:
     """The size that each limit would allow by itself."""
-    within_budget = max(size for size in range(1, 200) if cost(size) <= budget_ms)
+    within_budget = max(size for size in range(1, 1000) if cost(size) <= budget_ms)
     return {"cap": cap, "traffic": 1 + int(wait_ms // gap_ms), "budget": within_budget}
 
 
 def walk_limit(answer: Limit, cap: int, gap_ms: float, wait_ms: float, cost: Cost, budget_ms: float) -> Iterator[Step]:
-    """Tries each limit with the other two eased, and then all three together."""
     limits = _limits(cap, gap_ms, wait_ms, cost, budget_ms)
-    ample, arrive, fits = max(limits.values()) + 5, limits["traffic"], limits["budget"]
-    long_ms, generous_ms = ample * gap_ms, cost(ample)
-    alone = {
-        "cap": (f"By itself, the cap allows {cap}.", (cap, gap_ms, long_ms, cost, generous_ms)),
-        "traffic": (
-            f"The first request and {arrive - 1} more arrive within {wait_ms:g} ms, so the traffic allows {arrive}.",
-            (ample, gap_ms, wait_ms, cost, generous_ms),
-        ),
-        "budget": (
-            f"A batch of {fits} takes {cost(fits):g} ms and one of {fits + 1} takes {cost(fits + 1):g}, "
-            f"so by itself {budget_ms:g} ms allows {fits}.",
-            (ample, gap_ms, long_ms, cost, budget_ms),
-        ),
-    }
-    for name, (words, case) in alone.items():
-        yield Step(words, f"the {name} limit", partial(_size_under, name, limits[name]), case)
+    arrive, fits = limits["traffic"], limits["budget"]
+    yield Step(f"The first request and {arrive - 1} more arrive within {wait_ms:g} ms, so the traffic allows {arrive}.")
+    yield Step(
+        f"A batch of {fits} takes {cost(fits):g} ms and one more {cost(fits + 1):g}, so the budget allows {fits}."
+    )
     size, binding = answer
     yield Step(f"The batch must obey all three, {cap}, {arrive} and {fits}, so its size is {size}.", "the size", (0,))
     tied = [name for name in limits if limits[name] == size]
@@ -131,16 +97,6 @@ def walk_limit(answer: Limit, cap: int, gap_ms: float, wait_ms: float, cost: Cos
     else:
         words = f"Only the {binding} stops it at {size}, so the name is {binding!r}."
     yield Step(words, "the name of the limit", (1,))
-
-
-def _size_under(name: str, right: int, answer: Limit) -> int:
-    """An answer that blames another limit says nothing against this one."""
-    return answer[0] if answer[1] == name else right
-
-
-def _binding(*case: Any) -> list[str]:
-    limits = _limits(*case)
-    return [name for name, size in limits.items() if size == min(limits.values())]
 
 
 def draw_limit(yours: Limit, right: Limit, *case: Any) -> Any:

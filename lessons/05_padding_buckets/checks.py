@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from random import Random
 
-from workbook.check import Case, Exercise, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Part, worked_solutions
 
 from ..given import Shout, quarters
 from . import examples, experiments
@@ -51,31 +51,48 @@ def padding_as_zero(values: Rows, masks: Rows) -> list[float]:
     return [sum(row) / sum(mask) for row, mask in zip(values, masks, strict=True)]
 
 
-def padding_on_right(values: Rows, masks: Rows) -> list[float]:
-    """The padding is taken to be on the right.
-
-    Models that generate text are padded on the left. Only the mask says where the real tokens are.
-    """
-    return masked_means(values, [sorted(mask, reverse=True) for mask in masks])
-
-
 def a_padded_batch(rng: Random) -> Case:
     width = rng.randint(1, 5)
     masks = [[1] * (real := rng.randint(1, width)) + [0] * (width - real) for _ in range(rng.randint(1, 3))]
     return [[quarters(rng, -9, 9) for _ in mask] for mask in masks], [mask[:: rng.choice([1, -1])] for mask in masks]
 
 
+UNPADDED, PADDED = ([[2, 4]], [[1, 1]]), ([[2, 4, 9]], [[1, 1, 0]])
+MEAN_RULES = [
+    Experiment(
+        "Even with no padding, you do not give a row's sum divided by its number of tokens.",
+        UNPADDED,
+        gives=lambda means: isinstance(means, list),
+    ),
+    Experiment("Padding changes your result: it belongs in neither the sum nor the count.", PADDED, UNPADDED),
+    Experiment(
+        "Padding on the left is mishandled: only the mask says where the real tokens are.",
+        ([[9, 2, 4]], [[0, 1, 1]]),
+        PADDED,
+    ),
+    Experiment("A real token whose value is 0 should count like any other.", ([[0, 6]], [[1, 1]]), UNPADDED),
+    Experiment("A real token whose value is negative should count as it is.", ([[-2, 6]], [[1, 1]]), UNPADDED),
+    Experiment("Equal values are confused: the mask goes by position.", ([[2, 4, 4]], [[1, 1, 0]]), PADDED),
+    Experiment(
+        "A mean that is not whole should be left unrounded.", ([[1, 1, 2]], [[1, 1, 1]]), ([[1, 1, 4]], [[1, 1, 1]])
+    ),
+    Experiment(
+        "With several rows, each should get a mean of its own, from a sum and a count that start afresh.",
+        ([[2, 4], [10, 20]], [[1, 1], [1, 1]]),
+        UNPADDED,
+    ),
+    Experiment(
+        "Each row should be read through its own mask.",
+        ([[2, 4, 6], [10, 20, 30]], [[1, 1, 1], [1, 1, 0]]),
+        ([[2, 4, 6], [10, 20, 30]], [[1, 1, 0], [1, 1, 0]]),
+    ),
+]
+
 MASKED_MEANS = Exercise(
     masked_means,
     [float],
-    [
-        Part(
-            "means",
-            [([[2, 4, 9]], [[1, 1, 0]]), ([[9, 2]], [[0, 1]]), ([[0, 6], [1, 5]], [[1, 1], [1, 0]])],
-            a_padded_batch,
-        )
-    ],
-    [ignores_mask, divides_by_padded, padding_as_zero, padding_on_right],
+    [Part("means", [PADDED, ([[2, 4, 1e15]], [[1, 1, 0]])], a_padded_batch, experiments=MEAN_RULES)],
+    [ignores_mask, divides_by_padded, padding_as_zero],
     (
         "Solve it for one row first. Which of its values count, and how many of those are there?",
         "Multiplying a value by its mask removes it if it is padding. The sum of the mask is the number of real tokens.",
@@ -84,20 +101,11 @@ MASKED_MEANS = Exercise(
     ),
     allowed=lambda values, masks: bool(masks) and all(set(mask) <= {0, 1} and 1 in mask for mask in masks),
     paired=(0, 1),
-    walk=examples.walk_means,
 )
 
 # ---- padded_positions
 
 padded_positions = worked["padded_positions"]
-
-
-def pads_to_global(lengths: list[int], boundaries: list[int]) -> int:
-    """Everything is padded to the longest input of all.
-
-    Each bucket is a batch of its own, so only its own longest member matters.
-    """
-    return padded_positions(lengths, boundaries[-1:])
 
 
 def pads_to_boundary(lengths: list[int], boundaries: list[int]) -> int:
@@ -110,19 +118,11 @@ def pads_to_boundary(lengths: list[int], boundaries: list[int]) -> int:
 
 
 def boundary_excluded(lengths: list[int], boundaries: list[int]) -> int:
-    """A length equal to a boundary goes to the next bucket.
+    """A length equal to a boundary is kept out of that bucket.
 
     A boundary is the longest length that its bucket takes.
     """
     return padded_positions(lengths, [edge - 1 for edge in boundaries])
-
-
-def truncates(lengths: list[int], boundaries: list[int]) -> int:
-    """An input that is too long is cut short.
-
-    Padding leaves the answer as it was, but truncation throws away the end of the caller's text. Refuse it.
-    """
-    return padded_positions([min(length, boundaries[-1]) for length in lengths], boundaries)
 
 
 def drops_too_long(lengths: list[int], boundaries: list[int]) -> int:
@@ -151,24 +151,65 @@ def counts_only_padding(lengths: list[int], boundaries: list[int]) -> int:
     return padded_positions(lengths, boundaries) - sum(lengths)
 
 
-def bucketed(shift: list[int], past_the_end: list[int]) -> Callable[[Random], Case]:
-    def draw(rng: Random) -> Case:
-        lengths = some_lengths(rng)
-        last = max(lengths) + rng.choice(past_the_end)
-        inner = {rng.choice(lengths) + rng.choice(shift) for _ in range(rng.randint(0, 3))}
-        return lengths, [*sorted(edge for edge in inner if 0 < edge < last), last]
+def between_boundaries(rng: Random) -> Case:
+    """The lengths are odd and the boundaries even, so none is on a boundary."""
+    lengths = [2 * length - 1 for length in some_lengths(rng)]
+    inner = {rng.choice(lengths) + rng.choice([1, 3, 5]) for _ in range(rng.randint(0, 3))}
+    return lengths, sorted(inner | {max(lengths) + rng.choice([1, 9])})
 
-    return draw
 
+def on_boundaries(rng: Random) -> Case:
+    """Every boundary has a length on it, so no bucket is empty or narrower than its boundary."""
+    boundaries = sorted(set(some_lengths(rng, 4)))
+    lengths = sorted(boundaries + [rng.randint(1, boundaries[-1]) for _ in range(rng.randint(0, 3))])
+    if rng.random() < 0.3:
+        lengths.insert(rng.randint(0, len(lengths)), boundaries[-1] + rng.choice([1, 9]))
+    return lengths, boundaries
+
+
+BUCKET_RULES = [
+    Experiment(
+        "A bucket is padded to its boundary, not to its longest member.", ([5], [9]), gives=lambda total: total == 9
+    ),
+    Experiment("A bucket should count its number of members times its longest.", ([3, 5], [9]), ([5], [9])),
+    Experiment("A bucket's longest member should set its width, wherever it comes.", ([5, 3], [9]), ([3, 5], [9])),
+    Experiment("Equal lengths should each have a row of their own.", ([5, 5], [9]), ([4, 5], [9])),
+    Experiment(
+        "A length is counted in more than one bucket: it belongs only in the first that is large enough.",
+        ([5], [9, 30]),
+        ([5], [9]),
+        lambda total: total == 10,
+    ),
+    Experiment(
+        "With several buckets in use, each should be padded by itself, and their positions added up.",
+        ([3, 5, 20], [9, 30]),
+        ([3, 5], [9]),
+    ),
+]
+EDGE_RULES = [
+    Experiment(
+        "A length that equals a boundary belongs in that boundary's bucket.", ([8, 32], [8, 32]), ([8, 32], [9, 33])
+    ),
+    Experiment(
+        "A length past the last boundary should raise ValueError, wherever it comes, but you return a result.",
+        ([8, 33, 32], [8, 32]),
+        gives=lambda _: True,
+    ),
+]
 
 PADDED_POSITIONS = Exercise(
     padded_positions,
     int,
     [
-        Part("buckets", [([8, 30, 6], [10, 40]), ([5, 7], [2, 4, 9]), ([], [8])], bucketed([1, 2, 5], [1, 9])),
-        Part("edges", [([8, 32], [8, 32]), ([8, 33], [8, 32]), ([1, 2], [1, 3])], bucketed([0, 0, -1], [0, 0, -1])),
+        Part(
+            "buckets",
+            [([8, 30, 1], [10, 40]), ([5, 7], [2, 4, 9]), ([], [8])],
+            between_boundaries,
+            experiments=BUCKET_RULES,
+        ),
+        Part("edges", [([1, 2], [1, 2]), ([9], [8])], on_boundaries, experiments=EDGE_RULES),
     ],
-    [pads_to_global, pads_to_boundary, boundary_excluded, truncates, drops_too_long, empty_bucket, counts_only_padding],
+    [pads_to_boundary, boundary_excluded, drops_too_long, empty_bucket, counts_only_padding],
     (
         "Sort the lengths into buckets first, and count afterwards.",
         "A bucket's members are the lengths above the previous boundary, up to and including its own. It uses "
@@ -187,37 +228,17 @@ PADDED_POSITIONS = Exercise(
 pack = worked["pack"]
 
 
-def pack_while(lengths: list[int], fits: Callable[[list[int]], bool]) -> list[list[int]]:
-    """The loop that the mistakes share."""
-    batches: list[list[int]] = []
-    for length in lengths:
-        joined = [[*batches[-1], length]] if batches else []
-        batches = batches[:-1] + joined if joined and fits(joined[0]) else [*batches, [length]]
-    return batches
-
-
 def sums_real_tokens(lengths: list[int], max_positions: int) -> list[list[int]]:
     """The limit is compared with the real tokens.
 
     Memory is spent on the whole rectangle. One long input widens every row of its batch.
     """
-    return pack_while(lengths, lambda batch: sum(batch) <= max_positions)
-
-
-def newest_as_longest(lengths: list[int], max_positions: int) -> list[list[int]]:
-    """The newest input is taken as the longest.
-
-    A short input that joins a batch is padded to the longest one that is already there.
-    """
-    return pack_while(lengths, lambda batch: len(batch) * batch[-1] <= max_positions)
-
-
-def ignores_newcomer(lengths: list[int], max_positions: int) -> list[list[int]]:
-    """The newcomer's own length is not considered.
-
-    If it is the longest so far, it widens all the rows before it.
-    """
-    return pack_while(lengths, lambda batch: len(batch) * max(batch[:-1]) <= max_positions)
+    batches: list[list[int]] = []
+    for length in lengths:
+        if not batches or sum(batches[-1]) + length > max_positions:
+            batches.append([])
+        batches[-1].append(length)
+    return batches
 
 
 def strictly_under(lengths: list[int], max_positions: int) -> list[list[int]]:
@@ -241,11 +262,55 @@ def to_pack(rng: Random) -> Case:
     return lengths, rng.choice(lengths) * rng.randint(1, 4) + rng.choice([0, 0, -1, 7])
 
 
+OVERFLOW = ([8, 8, 8], 17)
+PACK_RULES = [
+    Experiment(
+        "The last batch is lost: it has to be added when the lengths end.", ([4], 9), gives=lambda got: got == []
+    ),
+    Experiment("With no lengths there should be no batches, not even an empty one.", ([], 9), ([4], 9)),
+    Experiment("A length that fits should join the current batch.", ([8, 8], 17), ([8], 17)),
+    Experiment(
+        "A length that would take the batch over the limit should start a new list, and leave the full one as it is.",
+        OVERFLOW,
+        ([8, 8], 17),
+    ),
+    Experiment("A batch that uses exactly the limit should be allowed.", ([8, 8], 16), ([8, 8], 17)),
+    Experiment(
+        "The lengths are reordered, or put into an earlier batch: only the current batch may take the next one.",
+        ([2, 9, 3], 10),
+        gives=lambda got: got in ([[2, 3], [9]], [[9], [3, 2]]),
+    ),
+    Experiment(
+        "The padding that a long newcomer causes is not counted: it widens every row of the batch that it joins.",
+        ([2, 2, 8], 17),
+        OVERFLOW,
+        lambda got: got == [[2, 2, 8]],
+    ),
+    Experiment(
+        "A short newcomer's padding is not counted: it is as wide as the longest length already in the batch.",
+        ([8, 2, 2], 17),
+        OVERFLOW,
+        lambda got: got == [[8, 2, 2]],
+    ),
+    Experiment(
+        "An earlier batch still limits a new one: each batch has its own count and its own longest length.",
+        ([9, 1, 2], 10),
+        ([1, 2], 10),
+        lambda got: got == [[9], [1], [2]],
+    ),
+    Experiment(
+        "The length that starts a new batch should count towards that batch's size and width.",
+        ([9, 8, 1], 10),
+        ([8, 1], 10),
+        lambda got: got == [[9], [8, 1]],
+    ),
+]
+
 PACK = Exercise(
     pack,
     [[int]],
-    [Part("batches", [([2, 2, 8], 16), ([8, 2, 2], 16), ([4, 4], 8), ([9, 1, 2, 3], 9), ([], 8)], to_pack, points=2)],
-    [sums_real_tokens, newest_as_longest, ignores_newcomer, strictly_under, forgets_last],
+    [Part("batches", [([2, 8, 2], 16), ([9, 1, 2, 3], 9)], to_pack, points=2, experiments=PACK_RULES)],
+    [sums_real_tokens, strictly_under, forgets_last],
     (
         "For each input, ask what the current batch would need if this one joined it.",
         "It would need (members + 1) × the longest length, counting the newcomer's. If that is over the limit, "
@@ -298,32 +363,62 @@ def unsorts_twice(texts: list[str], batch_size: int, model: Model) -> list[str]:
     return [answers[index] for index in sorted(range(len(texts)), key=lambda index: len(texts[index]))]
 
 
-def keyed_by_text(texts: list[str], batch_size: int, model: Model) -> list[str]:
-    """Answers are looked up by their text.
-
-    Two callers can send the same text and land in different batches. Remember indexes, not texts.
-    """
-    answers = dict(zip(sorted(texts, key=len), forgets_to_unsort(texts, batch_size, model), strict=True))
-    return [answers[text] for text in texts]
-
-
 def some_texts(rng: Random) -> Case:
     words = rng.sample(["a", "to", "be", "or", "the", "bus", "wait", "full", "batch", "tokens", "padding"], 6)
     return rng.choices(words, k=rng.randint(1, 8)), rng.randint(1, 4), Shout()
 
 
+def shouted(texts: str, batch_size: int = 2) -> Case:
+    return texts.split(), batch_size, Shout()
+
+
+IN_ORDER = shouted("a be bus wait")
+SORT_RULES = [
+    Experiment(
+        "Your answers have no padding: call the model once on each whole batch, and keep what it returns.",
+        IN_ORDER,
+        gives=lambda got: got in (["A", "BE", "BUS", "WAIT"], ["a", "be", "bus", "wait"]),
+    ),
+    Experiment(
+        "With more texts than batch_size, they should be cut into runs of that size, and every run answered.",
+        IN_ORDER,
+        shouted("a be bus wait", 4),
+    ),
+    Experiment(
+        "The longest texts are batched first: sort from the shortest up.",
+        shouted("a be bus"),
+        gives=lambda got: got == ["A", "BE.", "BUS"],
+    ),
+    Experiment(
+        "A smaller last batch is mishandled: it holds the longest texts, and must be run too.",
+        shouted("a be bus"),
+        IN_ORDER,
+    ),
+    Experiment(
+        "Each answer should go back to the place that its text had.", shouted("bus a be", 3), shouted("a be bus", 3)
+    ),
+    Experiment(
+        "The texts are not put in order of length before they are cut into batches.",
+        shouted("a bus to wait"),
+        gives=lambda got: got == ["A..", "BUS", "TO..", "WAIT"],
+    ),
+    Experiment(
+        "Texts of equal length should keep their original order.",
+        shouted("a by be one the"),
+        shouted("a be bus one the"),
+    ),
+    Experiment(
+        "Two callers who send the same text should each get the answer from their own batch.",
+        shouted("a be be wait"),
+        shouted("a be by wait"),
+    ),
+]
+
 RUN_SORTED = Exercise(
     run_sorted,
     [str],
-    [
-        Part(
-            "answers",
-            [(["bus", "a", "to"], 2, Shout()), (["to", "to", "a", "batch"], 2, Shout()), ([], 2, Shout())],
-            some_texts,
-            points=2,
-        )
-    ],
-    [never_sorts, alphabetical, forgets_to_unsort, unsorts_twice, keyed_by_text],
+    [Part("answers", [shouted("bus a to"), shouted("")], some_texts, points=2, experiments=SORT_RULES)],
+    [never_sorts, alphabetical, forgets_to_unsort, unsorts_twice],
     (
         "Don't sort the texts. Sort their indexes, so that you always know where each one came from.",
         "order = sorted(range(len(texts)), key=...) lists the indexes from shortest text to longest. Cut that "
@@ -399,21 +494,32 @@ def not_the_best(edges: list[int], lengths: list[int], buckets: int) -> str | No
     return f"Your boundaries need {used} positions, but {least} are enough." if used > least else None
 
 
+BOUNDARY_RULES = [
+    Experiment(
+        "You keep the choice that needs the most positions, not the fewest.",
+        ([1, 1, 20, 21, 21, 21, 30], 2),
+        gives=lambda edges: edges == [20, 30],
+    ),
+    Experiment(
+        "You cut at the widest gap between lengths even when that is not best: count the positions of each choice.",
+        ([1, 2, 3, 4, 14, 25], 2),
+        ([1, 2, 3, 4, 14, 15], 2),
+        lambda edges: edges == [14, 25],
+    ),
+]
+BOUNDARY_CASES = [([2, 3, 4, 30], 2), ([8, 8, 32], 1), ([5, 5], 3), ([1, 4, 6, 8, 12], 3)]
+BOUNDARY_CASES += [([1, 1, 9, 9, 10, 10, 14, 20], 3), ([1, 2, 4, 7, 11, 16, 22, 290], 7)]
+
 BEST_BOUNDARIES = Exercise(
     best_boundaries,
     [int],
     [
         Part(
             "boundaries",
-            [
-                ([2, 3, 4, 30], 2),
-                ([8, 8, 32], 1),
-                ([5, 5], 3),
-                ([1, 4, 6, 8, 12], 3),
-                ([1, 1, 9, 9, 10, 10, 14, 20], 3),
-            ],
+            BOUNDARY_CASES,
             lambda rng: (some_lengths(rng, 12), rng.randint(1, 4)),
             points=2,
+            experiments=BOUNDARY_RULES,
         )
     ],
     [equal_counts, equal_widths, greedy, needs_every_bucket],

@@ -1,14 +1,12 @@
 """Chapter 5's worked examples and pictures."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside, letter
 
-Table = list[list[float]]
 Batches = list[list[int]]
 
 RECTANGLE = {"service": "real tokens", "padding": "padding"}
@@ -31,32 +29,6 @@ def in_buckets(lengths: list[int], boundaries: Sequence[int]) -> dict[int, list[
     return {edge: [length for length in lengths if bucket_of(length, boundaries) == edge] for edge in boundaries}
 
 
-# ---- masked_means
-
-
-def _real(row: list[float], mask: list[float]) -> list[float]:
-    return [value for value, real in zip(row, mask, strict=True) if real]
-
-
-def walk_means(means: list[float], values: Table, masks: Table) -> Iterator[Step]:
-    """Tries each row without its padding, then with it, and then in its batch."""
-    for at, (row, mask, mean) in enumerate(zip(values, masks, means, strict=True)):
-        name, real = letter(at), _real(row, mask)
-        words = f"Alone and unpadded, {name} is {real}, with a mean of {sum(real):g} / {len(real)} = {mean:.6g}."
-        yield Step(words, f"the mean of {name}'s real tokens", (0,), ([real], [[1] * len(real)]))
-        if 0 in mask:
-            words = f"What the mask {mask} leaves out is in neither the sum nor the count, so it is still {mean:.6g}."
-            yield Step(words, f"{name}'s padding", (0,), ([row], [mask]))
-        if len(values) > 1:
-            words = f"The other rows make no difference to {name}, so in the batch its mean is still {mean:.6g}."
-            yield Step(words, f"{name}'s place in the batch", (at,))
-    yield Step(f"There is one mean for each row, so {len(means)} in all.", "the length of the list", len)
-
-
-def _some_real(test: Callable[[float], bool]) -> Callable[[Table, Table], bool]:
-    return lambda values, masks: any(test(value) for row in map(_real, values, masks) for value in row)
-
-
 # ---- padded_positions
 
 
@@ -75,10 +47,6 @@ def walk_positions(total: int | None, lengths: list[int], boundaries: list[int])
             f"so the total for {lengths[:count]} is {positions(list(buckets.values()))}."
         )
         yield Step(words, f"the length {length}", on=(lengths[:count], boundaries))
-
-
-def _some_bucket(test: Callable[[int, list[int]], object]) -> Callable[[list[int], list[int]], bool]:
-    return lambda *case: any(test(edge, members) for edge, members in in_buckets(*case).items())
 
 
 def draw_positions(yours: int, right: int | None, lengths: list[int], boundaries: list[int]) -> Any:
@@ -109,8 +77,6 @@ def _decisions(batches: Batches) -> Iterator[tuple[list[int], int]]:
 
 
 def walk_pack(batches: Batches, lengths: list[int], limit: int) -> Iterator[Step]:
-    if not lengths:
-        yield Step("With no lengths there are no batches, which is [].", "the empty input", on=([], limit))
     for count, (current, length) in enumerate(_decisions(batches), 1):
         so_far = (lengths[:count], limit)
         if not current:
@@ -151,30 +117,18 @@ def walk_sorted(answers: list[str], texts: list[str], size: int, _: Any) -> Iter
     yield Step(words, "the number of answers", len)
     words = f"They go back in the order of the texts, so without padding they read {_unpadded(answers)}."
     yield Step(words, "the order of the answers", _unpadded)
-    ties = ", with equal lengths in their original order" if _different_and_as_long(texts) else ""
-    yield Step(f"Sorted by length{ties}, the batches are {_batches(texts, size)}.")
-    for at, (text, answer) in enumerate(zip(texts, answers, strict=True)):
-        how = "Sorted with ties in their original order" if ties else "Sorted by length"
-        words = f"{how}, {text!r} is in a batch {len(answer)} wide, so its answer is {answer!r}."
-        yield Step(words, f"index {at}", partial(_quoted, at))
+    words = f"Sorted by length, with ties in their original order, the batches are {_batches(texts, size)}."
+    yield Step(words, "the batches", list)
 
 
 def _unpadded(answers: list[str]) -> list[str]:
     return [str.rstrip(answer, ".") for answer in answers]
 
 
-def _quoted(at: int, answers: list[str]) -> str:
-    return repr(answers[at])
-
-
-def _different_and_as_long(texts: list[str]) -> bool:
-    return len(set(map(len, texts))) < len(set(texts))
-
-
 def draw_sorted(yours: list[str], right: list[str], texts: list[str], *_: Any) -> Any:
     def rows(answers: list[str]) -> Rows:
         return {
-            f"{at}: {text}": padded_row(len(word), len(answer), word)
+            f"{letter(at)}: {text}": padded_row(len(word), len(answer), word)
             for at, (text, answer, word) in enumerate(zip(texts, answers, _unpadded(answers), strict=False))
         }
 

@@ -1,8 +1,9 @@
 """Chapter 6's exercises: named mistakes, cases and hints. The right answers are in assignment.md."""
 
+from collections.abc import Callable
 from random import Random
 
-from workbook.check import Case, Exercise, Maybe, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Maybe, Part, worked_solutions
 
 from ..given import quarters
 from . import examples
@@ -33,6 +34,15 @@ def microseconds(before: Scrape, after: Scrape) -> float | None:
     """
     mean = mean_latency(before, after)
     return None if mean is None else 1000 * mean
+
+
+def seconds(before: Scrape, after: Scrape) -> float | None:
+    """The mean is in seconds.
+
+    Microseconds become milliseconds when they are divided by 1,000, once.
+    """
+    mean = mean_latency(before, after)
+    return None if mean is None else mean / 1000
 
 
 def queue_twice(before: Scrape, after: Scrape) -> float | None:
@@ -69,8 +79,48 @@ def two_timed_scrapes(rng: Random) -> Case:
         totals = (1, rng.randint(1, 3), queue_us + rng.randint(500, 20_000), queue_us)
         return timed(*(requests * each for each in totals))
 
-    return (before := window()), plus(before, window())
+    before = window()
+    return before, plus(before, window())
 
+
+UNTIMED = timed(0, 0, 0, 0)
+TWO_REQUESTS = (UNTIMED, timed(2, 2, 16_000, 0))
+LATENCY_RULES = [
+    Experiment(
+        "You average the queue time, but the latency is the request duration.",
+        (UNTIMED, timed(1, 1, 8000, 3000)),
+        gives=lambda mean: mean == 3,
+    ),
+    Experiment(
+        "The unit is wrong: the counter is in microseconds, and 1,000 of those make a millisecond.",
+        (UNTIMED, timed(1, 1, 8000, 8000)),
+        gives=lambda mean: mean in (0.008, 8000, 8_000_000),
+    ),
+    Experiment(
+        "The duration should be divided by the number of requests.", TWO_REQUESTS, (UNTIMED, timed(1, 1, 8000, 0))
+    ),
+    Experiment(
+        "The inference count should play no part: the duration is added once for each request.",
+        (UNTIMED, timed(2, 4, 16_000, 0)),
+        TWO_REQUESTS,
+    ),
+    Experiment(
+        "The queue counter should play no part: the request duration is the whole latency, wait included.",
+        (UNTIMED, timed(2, 2, 16_000, 6000)),
+        TWO_REQUESTS,
+    ),
+    Experiment(
+        "Earlier requests change your result: subtract the first scrape from both counters, and only then divide.",
+        (timed(1, 1, 2000, 0), timed(3, 3, 18_000, 0)),
+        TWO_REQUESTS,
+    ),
+    Experiment("The mean should not be rounded.", (UNTIMED, timed(3, 3, 25_000, 0)), TWO_REQUESTS),
+    Experiment(
+        "When no request completed between the scrapes, there is no mean, and you should return None.",
+        (timed(1, 1, 8000, 0), timed(1, 1, 8000, 0)),
+        gives=lambda mean: mean is not None,
+    ),
+]
 
 MEAN_LATENCY = Exercise(
     mean_latency,
@@ -78,15 +128,12 @@ MEAN_LATENCY = Exercise(
     [
         Part(
             "latency",
-            [
-                (timed(1, 1, 8000, 0), timed(3, 5, 48_000, 10_000)),
-                (timed(0, 0, 0, 0), timed(3, 3, 25_000, 0)),
-                (timed(1, 1, 8000, 0), timed(1, 1, 8000, 0)),
-            ],
+            [(timed(1, 1, 8000, 0), timed(3, 5, 48_000, 10_000))],
             two_timed_scrapes,
+            experiments=LATENCY_RULES,
         )
     ],
-    [lifetime_latency, microseconds, queue_twice, per_inference, idle_as_zero],
+    [lifetime_latency, microseconds, seconds, queue_twice, per_inference, idle_as_zero],
     (
         "You need just two of the four counters. How much did each of them rise?",
         "Divide the rise in the request duration by the rise in the number of requests, and convert the unit.",
@@ -137,47 +184,6 @@ def restarts_one_counter(before: Scrape, after: Scrape) -> float | None:
     return ignores_restart({name: value if value <= after[name] else 0 for name, value in before.items()}, after)
 
 
-def watches_one_counter(before: Scrape, after: Scrape) -> float | None:
-    """Only the execution count is watched for a restart.
-
-    After a restart, either counter can pass its old value while the other is still below it.
-    """
-    return ignores_restart(minus(before, before) if after[EXECUTIONS] < before[EXECUTIONS] else before, after)
-
-
-def watches_the_other(before: Scrape, after: Scrape) -> float | None:
-    """Only the inference count is watched for a restart.
-
-    After a restart, either counter can pass its old value while the other is still below it.
-    """
-    return ignores_restart(minus(before, before) if after[INFERENCES] < before[INFERENCES] else before, after)
-
-
-def needs_both_to_fall(before: Scrape, after: Scrape) -> float | None:
-    """A restart is noticed only if both counters fell.
-
-    One is enough. The other may have climbed past its old value since.
-    """
-    fell = all(after[name] < before[name] for name in (INFERENCES, EXECUTIONS))
-    return ignores_restart(minus(before, before) if fell else before, after)
-
-
-def counts_cache_hits(before: Scrape, after: Scrape) -> float | None:
-    """Cache hits are counted.
-
-    A cache hit never reaches the model, so it is in no batch.
-    """
-    return mean_batch_size(*({**each, INFERENCES: each[INFERENCES] + each[CACHE_HITS]} for each in (before, after)))
-
-
-def subtracts_cache_hits(before: Scrape, after: Scrape) -> float | None:
-    """Cache hits are subtracted from the inferences.
-
-    Triton has already left them out of that counter.
-    """
-    return mean_batch_size(*({**each, INFERENCES: each[INFERENCES] - each[CACHE_HITS]} for each in (before, after)))
-
-
 def counted(requests: int, inferences: int, executions: int, cache_hits: int = 0) -> Scrape:
     return {REQUESTS: requests, INFERENCES: inferences, EXECUTIONS: executions, CACHE_HITS: cache_hits}
 
@@ -188,39 +194,87 @@ def some_work(rng: Random) -> Scrape:
     return counted(requests + hits, rng.randint(requests, 3 * requests), executions, hits)
 
 
+def without_a_restart(rng: Random) -> Case:
+    before = some_work(rng)
+    return before, plus(before, some_work(rng))
+
+
+def across_a_restart(rng: Random) -> Case:
+    """No request is a cache hit or has several samples, since those belong to the other part."""
+    while True:
+        before, after = (counted(size, size, rng.randint(1, size)) for size in rng.choices(range(1, 30), k=2))
+        if min(minus(after, before).values()) < 0:
+            return before, after
+
+
 def restart_is_plain(before: Scrape, after: Scrape) -> bool:
     """Leaves out restarts that show only in the other counters, on which sound answers could differ."""
     rise = minus(after, before)
-    in_step = min(rise.values()) >= 0 and (rise[EXECUTIONS] > 0 or rise[INFERENCES] == 0)
+    in_step = min(rise.values()) >= 0 and (rise[EXECUTIONS] > 0) == (rise[INFERENCES] > 0)
     return min(*before.values(), *after.values()) >= 0 and (in_step or min(rise[INFERENCES], rise[EXECUTIONS]) < 0)
 
+
+UNCOUNTED = counted(0, 0, 0)
+TWO_BATCHES, RESTART = (UNCOUNTED, counted(8, 8, 2)), (counted(90, 90, 30), counted(8, 8, 2))
+WINDOW_RULES = [
+    Experiment(
+        "Even on a new server, you do not give the inferences divided by the executions.",
+        TWO_BATCHES,
+        gives=lambda size: isinstance(size, int | float | None),
+    ),
+    Experiment(
+        "The request count should play no part: a batch is measured in samples, which are the inferences.",
+        (UNCOUNTED, counted(4, 8, 2)),
+        TWO_BATCHES,
+    ),
+    Experiment(
+        "Cache hits should play no part: the inference and execution counts already leave them out.",
+        (UNCOUNTED, counted(6, 8, 2, 2)),
+        (UNCOUNTED, counted(6, 8, 2)),
+    ),
+    Experiment(
+        "Earlier work changes your result: subtract the first scrape from both counters, and only then divide.",
+        (counted(1, 1, 1), counted(9, 9, 3)),
+        TWO_BATCHES,
+    ),
+    Experiment("The mean should not be rounded.", (UNCOUNTED, counted(7, 7, 3)), TWO_BATCHES),
+    Experiment(
+        "Counters that stand still mean no restart and no executions, so you should return None.",
+        (counted(5, 9, 2), counted(5, 9, 2)),
+        gives=lambda size: size is not None,
+    ),
+]
+RESTART_RULES = [
+    Experiment(
+        "When the counters fell, the server restarted, and `after` alone should be the window.", RESTART, TWO_BATCHES
+    ),
+    Experiment(
+        "A fall in the execution count alone is a restart too, and resets both counters.",
+        (counted(5, 5, 5), counted(8, 8, 2)),
+        RESTART,
+    ),
+    Experiment(
+        "A fall in the inference count alone is a restart too, and resets both counters.",
+        (counted(9, 9, 1), counted(8, 8, 2)),
+        RESTART,
+    ),
+    Experiment(
+        "An execution count that is unchanged does not mean an idle window if the inference count fell.",
+        (counted(9, 9, 2), counted(8, 8, 2)),
+        (counted(9, 9, 1), counted(8, 8, 2)),
+    ),
+]
+# An answer may work out the mean afresh after a restart, so an idle window and several samples are tried there too.
+RESTART_CASES = [RESTART, (counted(8, 8, 2), UNCOUNTED), (counted(2, 8, 3), counted(4, 8, 2))]
 
 MEAN_BATCH_SIZE = Exercise(
     mean_batch_size,
     Maybe(float),
     [
-        Part(
-            "window",
-            [
-                (counted(1, 1, 1), counted(4, 7, 2)),
-                (counted(5, 9, 2), counted(5, 9, 2)),
-                (counted(1, 1, 1), counted(1, 1, 2)),
-            ],
-            lambda rng: ((before := some_work(rng)), plus(before, some_work(rng))),
-        ),
-        Part(
-            "restart",
-            [
-                *[(counted(90, 90, 30), counted(8, 8, 2)), (counted(5, 5, 5), counted(8, 8, 4))],
-                *[(counted(8, 8, 2), counted(7, 7, 3)), (counted(8, 8, 2), counted(0, 0, 0))],
-            ],
-            lambda rng: (some_work(rng), some_work(rng)),
-        ),
+        Part("window", [(counted(1, 1, 1), counted(4, 7, 2))], without_a_restart, experiments=WINDOW_RULES),
+        Part("restart", RESTART_CASES, across_a_restart, experiments=RESTART_RULES),
     ],
-    [
-        *[requests_per_execution, lifetime_size, ignores_restart, restarts_one_counter, watches_one_counter],
-        *[watches_the_other, needs_both_to_fall, counts_cache_hits, subtracts_cache_hits],
-    ],
+    [requests_per_execution, lifetime_size, ignores_restart, restarts_one_counter],
     (
         "Which two counters make a batch size? Find how much each rose, and look at the signs.",
         "If either difference is negative, use the second scrape's own values for both. Then divide inferences "
@@ -247,14 +301,6 @@ def compute_as_busy(rows: list[Row]) -> Scrape:
     return counters_for(rows) | {"compute_us": 1000 * sum(end - start for start, end in {row[1:3] for row in rows})}
 
 
-def compute_per_sample(rows: list[Row]) -> Scrape:
-    """The compute time is added once for each sample.
-
-    Durations are added once for each request, however many samples it carries.
-    """
-    return counters_for(rows) | {"compute_us": 1000 * sum((end - start) * samples for _, start, end, samples in rows)}
-
-
 def execution_per_request(rows: list[Row]) -> Scrape:
     """Every request counts as an execution.
 
@@ -271,12 +317,14 @@ def inference_per_request(rows: list[Row]) -> Scrape:
     return counters_for(rows) | {"inferences": len(rows)}
 
 
-def in_milliseconds(rows: list[Row]) -> Scrape:
-    """The durations are in milliseconds.
+def needs_a_row(rows: list[Row]) -> Scrape:
+    """An empty list of rows is not handled.
 
-    Triton counts microseconds.
+    With no rows, every counter should be 0.
     """
-    return {name: value / 1000 if name.endswith("_us") else value for name, value in counters_for(rows).items()}
+    if not rows:
+        raise ValueError
+    return counters_for(rows)
 
 
 def some_batches(rng: Random) -> Case:
@@ -295,18 +343,39 @@ def one_instance(rows: list[Row]) -> bool:
     return times == sorted(times) and all(0 <= row[0] <= row[1] < row[2] and row[3] >= 1 for row in rows)
 
 
+def counts(name: str, *values: float) -> Callable[[object], bool]:
+    """Whether an answer has one of these values for that counter."""
+    return lambda counters: isinstance(counters, dict) and counters.get(name) in values
+
+
+ONE_ROW = ([(1, 6, 18, 3)],)
+COUNTER_RULES = [
+    Experiment("Samples are counted as requests, but each row is one request.", ONE_ROW, gives=counts("requests", 3)),
+    Experiment(
+        "The queue time is not in microseconds: multiply by 1,000.", ONE_ROW, gives=counts("queue_us", 5, 0.005)
+    ),
+    Experiment("The queue time should end at dispatch, not completion.", ONE_ROW, gives=counts("queue_us", 17_000)),
+    Experiment("The compute time should start at dispatch, not arrival.", ONE_ROW, gives=counts("compute_us", 17_000)),
+    Experiment("The queue time is added per sample, not per request.", ONE_ROW, gives=counts("queue_us", 15_000)),
+    Experiment("The compute time is added per sample, not per request.", ONE_ROW, gives=counts("compute_us", 36_000)),
+    Experiment(
+        "Your counters depend on the order of the rows: those with one dispatch time are one execution, wherever they are.",
+        ([(0, 6, 18, 1), (7, 18, 30, 1), (2, 6, 18, 1)],),
+        ([(0, 6, 18, 1), (2, 6, 18, 1), (7, 18, 30, 1)],),
+    ),
+    Experiment(
+        "Rows that are alike are still separate requests.", ([(0, 6, 18, 1)] * 2,), ([(0, 6, 18, 1), (2, 6, 18, 1)],)
+    ),
+    Experiment("Fractions of a millisecond should be kept.", ([(1.25, 6, 18.5, 3)],), ONE_ROW),
+    Experiment("With no rows, all five counters should be there, and be 0.", ([],), ONE_ROW),
+]
+COUNTER_CASES = [([(0, 6, 18, 1), (6, 6, 18, 2)],), ([(0, 0, 8, 1), (2, 8, 16, 1)],)]
+
 COUNTERS_FOR = Exercise(
     counters_for,
     dict,
-    [
-        Part(
-            "counters",
-            [([(0, 6, 18, 1), (6, 6, 18, 2)],), ([(0, 0, 8, 1), (2, 8, 16, 1)],), ([],)],
-            some_batches,
-            points=2,
-        )
-    ],
-    [compute_as_busy, compute_per_sample, execution_per_request, inference_per_request, in_milliseconds],
+    [Part("counters", COUNTER_CASES, some_batches, points=2, experiments=COUNTER_RULES)],
+    [compute_as_busy, execution_per_request, inference_per_request, needs_a_row],
     (
         "Four of the five counters get something added for every row. Which one does not?",
         "Executions is the number of different dispatch times: a set will count them. Both durations are summed "
@@ -323,23 +392,6 @@ COUNTERS_FOR = Exercise(
 diagnose = worked["diagnose"]
 
 
-def trusts_batch_size(window: Scrape, max_batch: int) -> str:
-    """A mean batch size above 1 is taken to prove that the batcher works.
-
-    Clients can send several samples in each request. The batcher has merged something only if there are more
-    requests than executions.
-    """
-    return diagnose(window | {"requests": window["inferences"], "cache_hits": 0}, max_batch)
-
-
-def hits_look_like_batching(window: Scrape, max_batch: int) -> str:
-    """Cache hits are counted as requests that reached the model.
-
-    They raise the requests and not the executions, which looks just like batching.
-    """
-    return diagnose(window | {"cache_hits": 0}, max_batch)
-
-
 def any_queue_is_capacity(window: Scrape, max_batch: int) -> str:
     """A long queue time is taken to mean too little capacity.
 
@@ -349,20 +401,12 @@ def any_queue_is_capacity(window: Scrape, max_batch: int) -> str:
     return diagnose(window, 1)
 
 
-def fullness_in_requests(window: Scrape, max_batch: int) -> str:
-    """Fullness is measured in requests.
+def any_full_batch_is_capacity(window: Scrape, max_batch: int) -> str:
+    """Full batches alone are taken to mean too little capacity.
 
-    max_batch counts samples, so compare it with the inferences per execution.
+    A server can fill its batches and still keep up. Requests must also spend longer in the queue than in the model.
     """
-    return diagnose(window | {"inferences": window["requests"] - window["cache_hits"]}, max_batch)
-
-
-def idle_by_requests(window: Scrape, max_batch: int) -> str:
-    """The model is taken to have run because requests succeeded.
-
-    They may all have been cache hits. Look at the executions.
-    """
-    return "not batching" if window["requests"] and not window["executions"] else diagnose(window, max_batch)
+    return diagnose(window | {"queue_us": window["compute_us"] + 1}, max_batch)
 
 
 def dashboard(*values: int) -> Scrape:
@@ -385,23 +429,72 @@ def could_happen(window: Scrape, max_batch: int) -> bool:
     return in_order and min(window.values()) >= 0 and max_batch >= 1
 
 
+def ten_batches(requests: int, samples: int, queue_us: int = 0, hits: int = 0, max_batch: int = 8) -> Case:
+    return dashboard(requests + hits, hits, samples, 10, queue_us, 9000), max_batch
+
+
+LONG_US = 900_000
+ALONE, PAIRS, SHORT = ten_batches(10, 10), ten_batches(20, 20), ten_batches(80, 80, LONG_US)
+VERDICT_RULES = [
+    Experiment(
+        "A window with only cache hits is idle too: the executions say whether the model ran.",
+        (dashboard(5, 5, 0, 0, 0, 0), 8),
+        (dashboard(0, 0, 0, 0, 0, 0), 8),
+    ),
+    Experiment('With one request in each execution, the verdict should be "not batching".', ALONE, PAIRS),
+    Experiment(
+        "Several samples in one request are taken for batching: only more requests than executions show sharing.",
+        ten_batches(10, 20),
+        ALONE,
+    ),
+    Experiment(
+        "Cache hits should be taken off the requests before you test for sharing.", ten_batches(10, 10, hits=5), ALONE
+    ),
+    Experiment("Even one shared execution is batching.", ten_batches(11, 11), PAIRS),
+    Experiment(
+        '"not batching" should be tested before "short of capacity".', ten_batches(10, 80, LONG_US), ten_batches(10, 20)
+    ),
+    Experiment('Full batches with a long queue time should be "short of capacity".', SHORT, PAIRS),
+    Experiment("The mean batch size should be counted in samples, not requests.", ten_batches(20, 80, LONG_US), SHORT),
+    Experiment("A mean of exactly three quarters of max_batch is full enough.", ten_batches(60, 60, LONG_US), SHORT),
+    Experiment(
+        "Cache hits should play no part in the mean batch size.",
+        ten_batches(60, 60, LONG_US, 50),
+        ten_batches(60, 60, LONG_US),
+    ),
+    *(
+        Experiment(
+            "Near three quarters of max_batch you misjudge: round neither that nor the mean batch size.",
+            ten_batches(samples, samples, LONG_US, max_batch=9),
+            ten_batches(control, control, LONG_US),
+        )
+        for samples, control in [(67, 59), (68, 60)]
+    ),
+    Experiment(
+        "Equal times in the queue and the model are not a shortage.",
+        ten_batches(80, 80, 9000),
+        ten_batches(80, 80, 8999),
+    ),
+    Experiment(
+        "Compare the queue and compute totals as they are: both are added once for each request.",
+        ten_batches(80, 80, 9001),
+        SHORT,
+    ),
+]
+
 DIAGNOSE = Exercise(
     diagnose,
     str,
     [
         Part(
             "verdict",
-            [
-                *[(dashboard(10, 0, 20, 10, 0, 9000), 8), (dashboard(15, 5, 10, 10, 0, 9000), 8)],
-                *[(dashboard(30, 0, 60, 10, 9001, 9000), 8), (dashboard(30, 0, 59, 10, 9001, 9000), 8)],
-                *[(dashboard(30, 0, 80, 10, 9000, 9000), 8), (dashboard(5, 5, 0, 0, 0, 0), 8)],
-                (dashboard(9, 0, 27, 4, 9001, 9000), 9),
-            ],
+            [ten_batches(30, 59, 9001), ten_batches(30, 60, 9001, 5)],
             a_dashboard,
             points=2,
+            experiments=VERDICT_RULES,
         )
     ],
-    [trusts_batch_size, hits_look_like_batching, any_queue_is_capacity, fullness_in_requests, idle_by_requests],
+    [any_queue_is_capacity, any_full_batch_is_capacity],
     (
         "Turn each verdict into a comparison of counters, and test them in the order given.",
         "The requests that reached the model are requests minus cache hits. If that equals the executions, no two "
