@@ -4,7 +4,7 @@ import itertools
 import math
 from random import Random
 
-from workbook.check import Case, Exercise, Maybe, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Maybe, Part, worked_solutions
 
 from ..given import arrivals
 from . import examples
@@ -42,12 +42,28 @@ def one_byte(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
     return compute_bound_batch(1, tb_per_s, tflops)
 
 
+def two_bytes(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
+    """The size of a weight plays no part.
+
+    Your result is right only for weights of two bytes. The time to read a weight depends on how many bytes it has.
+    """
+    return compute_bound_batch(2, tb_per_s, tflops)
+
+
 def rounds_down(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
     """The batch size is rounded down.
 
     At that size the reading still takes a little longer than the arithmetic.
     """
     return math.floor(bytes_per_weight * tflops / (2 * tb_per_s))
+
+
+def not_rounded(bytes_per_weight: float, tb_per_s: float, tflops: float) -> float:
+    """The batch size is not rounded.
+
+    A batch holds a whole number of requests. Take the first whole number at or above the crossing.
+    """
+    return bytes_per_weight * tflops / (2 * tb_per_s)
 
 
 def rounds_to_nearest(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
@@ -72,11 +88,11 @@ COMPUTE_BOUND_BATCH = Exercise(
     [
         Part(
             "size",
-            [(2, 3.35, 989), (2, 1, 128), (0.5, 1, 165)],
+            [(2, 3.35, 989), (2, 1, 128), (0.5, 1, 165), (0.5, 40, 1)],
             lambda rng: (rng.choice([0.5, 1, 2, 4]), rng.randint(30, 480) / 100, rng.randint(60, 2000)),
         )
     ],
-    [one_operation, one_byte, rounds_down, rounds_to_nearest, always_one_more],
+    [one_operation, one_byte, two_bytes, rounds_down, not_rounded, rounds_to_nearest, always_one_more],
     (
         "Write down both times for a model with a single weight. The number of weights cancels out.",
         "Reading takes bytes_per_weight / tb_per_s. The arithmetic takes 2 * batch / tflops, in the same unit. "
@@ -98,14 +114,6 @@ COMPUTE_BOUND_BATCH = Exercise(
 static_slot_use = worked["static_slot_use"]
 
 
-def longest_of_all(output_tokens: list[int], slots: int) -> float:
-    """Every batch runs as long as the longest output of all.
-
-    A batch ends when its own longest member does.
-    """
-    return sum(output_tokens) / (slots * max(output_tokens) * len(batches_of(output_tokens, slots)))
-
-
 def empty_slots_are_free(output_tokens: list[int], slots: int) -> float:
     """The last batch's empty slots are not counted.
 
@@ -123,11 +131,32 @@ def mean_of_shares(output_tokens: list[int], slots: int) -> float:
     return sum(shares) / len(shares)
 
 
+UPSIDE_DOWN = "The share is upside down: it should be the useful slot-steps over all the slot-steps."
+WASTED = "You give the share of the slot-steps that is wasted, but it should be the share that made a token."
+STEPS_ONLY = "The tokens are divided by the steps alone, but each step offers `slots` slot-steps."
+UNEQUAL = "Unequal lengths in a batch are mishandled: it should hold all its slots until its longest has finished."
+REGROUPED = "The requests are regrouped by length, but each batch should come from the front of the queue as it stands."
+LONGEST_OF_ALL = "Every batch runs as long as the longest request of all, but it should end with its own longest."
+LATER_BATCH = "A second batch is mishandled: it should take the next `slots` requests, and add its tokens and steps."
+NOT_FULL = "A last batch that is not full is mishandled: it should run like any other, with its empty slots unused."
+SHARE_RULES = [
+    Experiment(UPSIDE_DOWN, ([3, 5], 2), gives=lambda share: share == 1.25),
+    Experiment(WASTED, ([5, 16], 2), gives=lambda share: share == 11 / 32),
+    Experiment(STEPS_ONLY, ([3, 5], 2), gives=lambda share: share == 1.6),
+    Experiment(UNEQUAL, ([2, 9, 4], 3), ([9, 9, 9], 3), lambda share: share != 1.8),
+    Experiment(UNEQUAL, ([1, 3], 2), ([3, 1], 2)),
+    Experiment(REGROUPED, ([1, 5, 3, 7], 2), ([1, 3, 5, 7], 2), lambda share: share == 0.8),
+    Experiment(LONGEST_OF_ALL, ([1, 3, 5, 8], 2), gives=lambda share: share == 17 / 32),
+    Experiment(LATER_BATCH, ([1, 3, 5, 8], 2), ([1, 3], 2), lambda share: share != 17 / 32),
+    Experiment(NOT_FULL, ([5, 5, 5], 2), ([1, 3, 5, 8], 2), lambda share: share in (1, 1.5)),
+    Experiment(NOT_FULL, ([3, 5], 3), ([3, 5, 4], 3)),
+]
+
 STATIC_SLOT_USE = Exercise(
     static_slot_use,
     float,
-    [Part("share", [([1, 3], 2), ([1, 3, 2, 8], 2), ([4, 4, 2], 2)], a_queue)],
-    [longest_of_all, empty_slots_are_free, mean_of_shares],
+    [Part("share", [([1, 3], 2), ([1, 3, 2, 8], 2), ([4, 4, 2], 2)], a_queue, experiments=SHARE_RULES)],
+    [empty_slots_are_free, mean_of_shares],
     (
         "The useful slot-steps are easy: one for each token. How many steps does the server run for?",
         "Cut the list into batches of `slots`. Each runs for as many steps as its longest member.",
@@ -162,15 +191,6 @@ def tpot_over_n(arrival_ms: float, dispatch_ms: float, tokens_ms: list[float]) -
     return ttft, None if tpot is None else (tokens_ms[-1] - tokens_ms[0]) / len(tokens_ms), stall
 
 
-def tpot_from_latency(arrival_ms: float, dispatch_ms: float, tokens_ms: list[float]) -> Metrics:
-    """TPOT is the whole latency per token.
-
-    That mixes the wait for the first token into the speed of the others.
-    """
-    ttft, tpot, stall = token_metrics(arrival_ms, dispatch_ms, tokens_ms)
-    return ttft, None if tpot is None else (tokens_ms[-1] - arrival_ms) / len(tokens_ms), stall
-
-
 def first_wait_as_gap(arrival_ms: float, dispatch_ms: float, tokens_ms: list[float]) -> Metrics:
     """The wait for the first token counts as a gap.
 
@@ -194,11 +214,36 @@ def a_stream(rng: Random) -> Case:
     return arrival_ms, dispatch_ms, tokens_ms
 
 
+def mix_up(place: int, values: list[float], finding: str) -> Experiment:
+    """On this stream, whose metrics are (91, 30, 70), each wrong formula gives a value of its own."""
+    stream = 9, 42, [100, 114, 184, 190, 210, 250]
+    return Experiment(
+        finding, stream, gives=lambda got: isinstance(got, tuple) and len(got) == 3 and got[place] in values
+    )
+
+
+MIX_UPS = [
+    mix_up(0, [100], "TTFT is the first token's time on the clock, but it should be counted from the arrival."),
+    mix_up(0, [33], "TTFT stops at the dispatch, but the caller waits until the first token."),
+    mix_up(0, [105, 241], "TTFT runs to a later token, but it should stop at the first."),
+    mix_up(1, [20], "TPOT is the median gap, but it should be the mean of the gaps."),
+    mix_up(1, [6, 14, 40, 70], "TPOT is one of the gaps, but it should be the mean of them all."),
+    mix_up(1, [150], "TPOT is the sum of the gaps, but it should be their mean."),
+    mix_up(1, [241 / 6, 241 / 5, 208 / 6, 208 / 5, 50], "TPOT includes time from before the first token."),
+    mix_up(2, [30], "The longest gap is given as the mean gap, but it should be the largest of the gaps."),
+    mix_up(2, [6, 14, 40], "The longest gap is the first, last or shortest gap, but it should be the largest of all."),
+    mix_up(
+        2,
+        [150],
+        "The longest gap runs from the first token to the last, but a gap lies between one token and the next.",
+    ),
+]
+
 TOKEN_METRICS = Exercise(
     token_metrics,
     (float, Maybe(float), Maybe(float)),
-    [Part("metrics", [(5, 40, [100, 120, 180]), (5, 40, [100]), (0, 0, [10, 60, 70])], a_stream, points=2)],
-    [ttft_without_queue, tpot_over_n, tpot_from_latency, first_wait_as_gap, one_token_as_zero],
+    [Part("metrics", [(5, 40, [100]), (0, 0, [10, 60, 70]), (0, 0, [9, 9])], a_stream, 2, experiments=MIX_UPS)],
+    [ttft_without_queue, tpot_over_n, first_wait_as_gap, one_token_as_zero],
     (
         "One of the three arguments is not needed. Make a list of the gaps between the tokens.",
         "TPOT is the mean of those gaps, and the stall is the largest. With one token the list is empty.",
@@ -245,15 +290,6 @@ def counts_from_zero(output_tokens: list[int], slots: int) -> list[int]:
     return [step - 1 for step in finish_steps(output_tokens, slots)]
 
 
-def shortest_first(output_tokens: list[int], slots: int) -> list[int]:
-    """The queue is reordered, shortest first.
-
-    That would lower the mean, but a server does not know how long an answer will be until it ends.
-    """
-    order = sorted(range(len(output_tokens)), key=output_tokens.__getitem__)
-    return [step for _, step in sorted(zip(order, finish_steps(sorted(output_tokens), slots), strict=True))]
-
-
 def in_finishing_order(output_tokens: list[int], slots: int) -> list[int]:
     """The results are in the order of finishing.
 
@@ -262,27 +298,50 @@ def in_finishing_order(output_tokens: list[int], slots: int) -> list[int]:
     return sorted(finish_steps(output_tokens, slots))
 
 
-def takes_turns(output_tokens: list[int], slots: int) -> list[int]:
-    """Requests are dealt to the slots in turn.
-
-    The next request should take whichever slot is free first, even if that slot has just had a turn.
-    """
-    return [sum(output_tokens[i % slots : i + 1 : slots]) for i in range(len(output_tokens))]
-
-
 def room_for_all(rng: Random) -> Case:
     output_tokens, _ = a_queue(rng)
     return output_tokens, len(output_tokens) + rng.randint(0, 2)
 
 
+def more_than_fit(rng: Random) -> Case:
+    output_tokens, slots = a_queue(rng)
+    return output_tokens + [rng.randint(1, 9) for _ in range(slots)], slots
+
+
+LATE = "Even the first request finishes a step late: it should start in step 1, and finish with its last token."
+NO_WAIT = "A request that finds no free slot does not wait, but it can start only after another has finished."
+ONE_SLOT = "The requests run one after another, but `slots` of them should run side by side."
+SAME_STEP = "A freed slot is used again in the same step, but the next request makes its first token in the step after."
+UNSERVED = "A request that has to wait for a slot is never served, but it should take the first one that comes free."
+OUT_OF_TURN = "The queue is not served in its order, but a free slot should go to the request at the front."
+ONE_A_STEP = "Only one request starts in a step, but every free slot should be filled at once."
+SKIPPED = "When a request finishes, another one misses its token, but each that holds a slot makes one in every step."
+THIRD = "A slot that changes hands twice is mishandled: each request should start right after the one before it."
+FIRST_FREE = "A waiting request does not take whichever slot comes free first, and it should."
+TOGETHER = "Two requests that finish in the same step are mishandled: both slots should be refilled for the next step."
+REFILL_RULES = [
+    Experiment(LATE, ([3, 5], 1), gives=lambda steps: steps in ([4, 9], [4, 10], [4, 6])),
+    Experiment(NO_WAIT, ([3, 5], 1), gives=lambda steps: steps == [3, 5]),
+    Experiment(ONE_SLOT, ([3, 5, 9], 2), gives=lambda steps: steps == [3, 8, 17]),
+    Experiment(SAME_STEP, ([3, 5], 1), gives=lambda steps: steps == [3, 7]),
+    Experiment(UNSERVED, ([3, 5], 1), gives=lambda steps: steps in ([3], [3, 0], [3, None], [3, -1])),
+    Experiment(OUT_OF_TURN, ([5, 3], 1), gives=lambda steps: steps in ([8, 3], [7, 2])),
+    Experiment(OUT_OF_TURN, ([2, 3, 7], 1), gives=lambda steps: steps in ([12, 10, 7], [2, 12, 9])),
+    Experiment(ONE_A_STEP, ([9, 5, 20], 2), gives=lambda steps: steps == [9, 6, 26]),
+    Experiment(SKIPPED, ([2, 9, 20], 2), ([9, 5], 2), lambda steps: steps[:2] == [2, 10]),
+    Experiment(THIRD, ([2, 3, 7], 1), ([2, 3], 1), lambda steps: steps[:2] == [2, 5]),
+    Experiment(FIRST_FREE, ([9, 2, 3], 2), ([2, 3], 1), lambda steps: steps == [9, 2, 12]),
+    Experiment(TOGETHER, ([2, 2, 5, 7], 2), ([2, 3, 5, 7], 2)),
+]
+
 FINISH_STEPS = Exercise(
     finish_steps,
     [int],
     [
-        Part("refills", [([5, 1, 2], 2), ([2, 3], 1), ([9, 1, 1, 1], 2), ([2, 2, 1, 3], 2)], a_queue, points=2),
+        Part("refills", [([5, 1, 2], 2), ([9, 1, 1, 1], 2)], more_than_fit, points=2, experiments=REFILL_RULES),
         Part("room for all", [([3, 1], 2), ([1], 4), ([], 2)], room_for_all),
     ],
-    [refills_when_drained, refills_late, counts_from_zero, shortest_first, in_finishing_order, takes_turns],
+    [refills_when_drained, refills_late, counts_from_zero, in_finishing_order],
     (
         "You can simulate every step, but there is a shorter way. For each slot, what one number do you need to know?",
         "Keep the last step for which each slot is busy, starting at 0. Each request in turn takes the slot with "

@@ -21,30 +21,30 @@ def walk_bound(size: int, bytes_per_weight: float, tb_per_s: float, tflops: floa
     yield Step(f"Reading 10¹² weights takes {in_full(read_s, 4)} s, whatever the batch.")
     yield Step(f"The arithmetic on them takes {in_full(request_s, 4)} s for each request.")
     words = f"The two are equal at {read_s / request_s:.6g} requests, so {size} is the first whole batch to get there."
-    yield Step(words, "the batch size", _itself)
-
-
-def _itself(answer: Any) -> Any:
-    return answer
+    yield Step(words, "the batch size", lambda answer: answer)
 
 
 def examine_bound(ask: Callable[..., int | None], *_: Any) -> str | None:
     """Triples one figure at a time, on a GPU whose batch is so large that rounding hardly shows."""
     base, right = ask(3, 5, 10_001), 3001
-    if not base:
-        return None
+    if not base or base < 100:  # Rounding could be all that moves a small answer.
+        is_inverted = (ask(3, 10_001, 5) or 0) > 100
+        return "Your ratio is upside down: faster arithmetic should take a larger batch." if is_inverted else None
     trials = [
         ("bytes_per_weight", "triples the reading time, so it should triple the batch", ask(9, 5, 10_001), 3),
         ("tb_per_s", "speeds up the reading, so it should cut the batch to a third", ask(3, 15, 10_001), 1 / 3),
         ("tflops", "speeds up the arithmetic, so it should triple the batch", ask(3, 5, 30_003), 3),
     ]
     for name, effect, tripled, factor in trials:
-        if tripled is None or base < 100:  # Rounding could be all that moved a small answer.
+        if tripled is None:
             return None
         if abs(tripled / base - factor) > 0.05:
             return f"Tripling `{name}` {effect}, but it multiplies yours by {in_full(tripled / base, 2)}."
     if abs(base / right - 1) > 0.05:
-        return f"Your batch scales rightly with all three figures, but is {in_full(base / right, 3)} times what it should be."
+        units = "each weight takes two operations, and both speeds are in units of 10¹², not of 1024⁴ or 10⁹"
+        return (
+            f"A constant is wrong, since your batch is always {in_full(base / right, 3)} times the right one: {units}."
+        )
     return None
 
 
@@ -100,24 +100,21 @@ def draw_slot_use(yours: float, right: float, output_tokens: list[int], slots: i
 
 def walk_metrics(metrics: Metrics, arrival_ms: float, _: float, tokens_ms: list[float]) -> Iterator[Step]:
     ttft_ms, tpot_ms, stall_ms = metrics
-    words = f"From the arrival at {arrival_ms:g} to the first token at {tokens_ms[0]:g} is {ttft_ms:g} ms."
+    words = (
+        f"TTFT runs from the arrival at {arrival_ms:g} to the first token at {tokens_ms[0]:g}, so it is {ttft_ms:g} ms."
+    )
     yield Step(words, "the TTFT", (0,))
     if tpot_ms is None:
         yield Step("One token has no gaps to take the mean of, so the TPOT is None.", "the TPOT", (1,))
         yield Step("With no gaps, the longest is None too.", "the longest gap", (2,))
         return
     gaps = ", ".join(f"{gap:g}" for gap in _gaps(tokens_ms))
-    yield Step(f"The mean of the gaps between tokens ({gaps}) is {in_full(tpot_ms, 4)} ms.", "the TPOT", (1,))
+    yield Step(f"TPOT is the mean of the gaps ({gaps}), which is {in_full(tpot_ms, 4)} ms.", "the TPOT", (1,))
     yield Step(f"The longest of the gaps between tokens ({gaps}) is {stall_ms:g} ms.", "the longest gap", (2,))
 
 
 def _gaps(tokens_ms: list[float]) -> list[float]:
     return [later - earlier for earlier, later in pairwise(tokens_ms)]
-
-
-def _longest_is_not(place: int, tokens_ms: list[float]) -> bool:
-    gaps = _gaps(tokens_ms)
-    return bool(gaps) and gaps[place] < max(gaps)
 
 
 def draw_metrics(yours: Metrics, right: Metrics, arrival_ms: float, _: float, tokens_ms: list[float]) -> Any:

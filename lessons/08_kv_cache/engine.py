@@ -41,7 +41,8 @@ def moments(
             return
         preempted = []
         while sum(length[i] for i in running) > kv_tokens:
-            preempted.append(i := running.pop(victim))
+            i = running.pop(victim)
+            preempted.append(i)
             waiting.insert(len(waiting) if to_back else 0, i)
             length[i] = requests[i][0] if restarts else length[i]
         decoding, used = list(running), sum(length[i] for i in running)
@@ -58,6 +59,24 @@ def moments(
         for i in running:
             length[i] += 1
         running = [i for i in running if length[i] < sum(requests[i])]
+
+
+def is_far_from_preempting(requests: Pairs, kv_tokens: int) -> bool:
+    """Whether the running requests always have a token to spare each, so that no rule of preemption plays a part."""
+    return all(
+        not moment.preempted and moment.cache(moment.decoding) + len(moment.decoding) <= kv_tokens
+        for moment in moments(requests, kv_tokens)
+    )
+
+
+def preempts_and_admits_plainly(requests: Pairs, kv_tokens: int) -> bool:
+    """Whether someone is preempted, while nobody is admitted with no room to spare and nobody could overtake."""
+    story = list(moments(requests, kv_tokens))
+    for moment in story:
+        room = kv_tokens - moment.cache(list(moment.work))
+        if (moment.admitted and room == 0) or any(moment.length[request] <= room for request in moment.waiting):
+            return False
+    return any(moment.preempted for moment in story)
 
 
 def totals(steps: Iterator[Moment]) -> Pairs:

@@ -1,7 +1,6 @@
 """The worked example, experiments and picture for `run_engine`."""
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import Any
 
 from batchlib.numeric import several
@@ -120,15 +119,6 @@ def _first_broken_rule(ask: Ask, yours: Pairs, requests: Pairs, kv_tokens: int) 
                 computes = f"{letter(request)} {why}, so it computes {several(tokens, 'token')}"
                 return f"In step {moment.step} {computes}, but you count {work[request]}."
     return None
-
-
-@lru_cache(maxsize=1)  # Several steps ask about the same input in turn.
-def _story(requests: tuple[tuple[int, int], ...], kv_tokens: int) -> list[Moment]:
-    return list(moments(list(requests), kv_tokens))
-
-
-def _ever(test: Callable[[Moment, int], object]) -> Callable[..., bool]:
-    return lambda requests, kv_tokens: any(test(moment, kv_tokens) for moment in _story(tuple(requests), kv_tokens))
 
 
 def _bar(moment: Moment, request: int, prompt: int) -> Bar:

@@ -9,7 +9,7 @@ from batchlib.numeric import several
 from batchlib.table import in_full
 from workbook.check import Step
 
-from ..pictures import Bar, Rows, beside
+from ..pictures import Bar, Rows, beside, letter
 
 Events = list[tuple[str, int]]
 Ask = Callable[..., Any]
@@ -33,23 +33,22 @@ def examine_capacity(ask: Ask, *_: Any) -> str | None:
     """Triples one figure at a time, with so much memory that rounding hardly shows."""
     model = {"layers": 3, "attention_heads": 20, "kv_heads": 5, "head_dim": 7, "value_bytes": 4}
     free_bytes, right = 8_400_000, 10_000
-    if not (base := ask(free_bytes, *model.values())) or base < 100:
+    base = ask(free_bytes, *model.values())
+    if not base or base < 100:
         return None
     for name, value in model.items():
-        if not (tripled := ask(free_bytes, *(model | {name: 3 * value}).values())):
+        tripled = ask(free_bytes, *(model | {name: 3 * value}).values())
+        if not tripled:
             return None
         factor, should = (1, "leave it alone") if name == "attention_heads" else (1 / 3, "cut it to a third")
+        if tripled == base and factor != 1:
+            return f"`{name}` plays no part in your capacity, but a token's bytes are in proportion to it."
         if abs(tripled / base - factor) > 0.02:
             return f"Tripling `{name}` multiplies your capacity by {in_full(tripled / base, 2)}, but should {should}."
     if abs(base / right - 1) > 0.02:
-        return (
-            f"Your capacity scales rightly with the model, but is {in_full(base / right, 3)} times what it should be."
-        )
+        rule = "a token stores two vectors for each KV head, and every size is already in bytes"
+        return f"A constant is wrong, since your capacity is {in_full(base / right, 3)} times the right one: {rule}."
     return None
-
-
-def _spare_share(free_bytes: int, layers: int, _: int, kv_heads: int, head_dim: int, value_bytes: int) -> float:
-    return free_bytes / (2 * layers * kv_heads * head_dim * value_bytes) % 1
 
 
 # ---- free_blocks_after
@@ -101,7 +100,7 @@ def _booked(entry: Entry, block_size: int) -> str:
         return f"{name} has nothing to give back, which leaves {free} free"
     if not tokens:
         return f"{name} gives back the {several(-entry.taken, 'block')} of its {several(had, 'token')}, leaving {free} free"
-    grows = f"{name} going from {had} to {several(had + tokens, 'token')}"
+    grows = f"{name}'s growth from {had} to {several(had + tokens, 'token')}"
     if free is None:
         more = math.ceil((had + tokens) / block_size) - math.ceil(had / block_size)
         return f"{grows} needs {several(more, 'new block')} with {was_free} free, which gives None"
@@ -130,7 +129,7 @@ def draw_blocks(yours: list[int | None], right: list[int | None], events: Events
 
 
 def _places(running: list[int], waiting: list[int]) -> list[str]:
-    return [f"running[{at}]" for at in range(len(running))] + [f"waiting[{at}]" for at in range(len(waiting))]
+    return [f"{letter(at)} ({'running' if at < len(running) else 'waiting'})" for at in range(len(running + waiting))]
 
 
 def walk_plan(given: list[int], running: list[int], waiting: list[int], budget: int, max_seqs: int) -> Iterator[Step]:
@@ -146,14 +145,14 @@ def walk_plan(given: list[int], running: list[int], waiting: list[int], budget: 
             why = f"has the last slot, and lacks {lacking} with {left} of the budget left, so it gets {lacking}"
         else:
             why = f"lacks {lacking} with {left} of the budget left, so it gets {lacking}"
-        yield Step(f"{name} {why}.", f"entry {at} of the list", (at,))
+        yield Step(f"Request {name} {why}.", f"{letter(at)}'s tokens", (at,))
     yield Step(f"The list has one entry for each request, which makes {len(given)}.", "the list's length", len)
 
 
 def draw_plan(yours: list[int], right: list[int], running: list[int], waiting: list[int], budget: int, _: int) -> Any:
     def rows(given: list[int]) -> Rows:
         bars = {"budget": [Bar(0, budget, "padding", str(budget))]}
-        names = _places(running, waiting) + [f"extra entry {at}" for at in range(len(right), len(given))]
+        names = _places(running, waiting) + [f"extra entry {at + 1}" for at in range(len(right), len(given))]
         for at, tokens in enumerate(given):
             look = "service" if at < len(running) and running[at] == 1 else "prefill"
             bars[names[at]] = [Bar(sum(given[:at]), tokens, look if tokens else "dot", str(tokens))]
@@ -227,40 +226,6 @@ def _why_no_more(story: list[Turn]) -> str:
 
 def _beyond(count: int, victims: list[int]) -> str:
     return f"{victims[count:]} there"
-
-
-def examine_victims(
-    choose_victims: Ask, ask: Ask, yours: list[int], computed: list[int], free: int, size: int
-) -> str | None:
-    return _who_asks(ask) or _victim_still_asks(choose_victims, ask, yours, computed, free, size)
-
-
-def _who_asks(ask: Ask) -> str | None:
-    """Two equal requests and nothing free: somebody is preempted just if such a request needs a block."""
-    answers = {tokens: ask([tokens, tokens], 0, 4) for tokens in range(1, 13)}
-    asking = [tokens for tokens, victims in answers.items() if victims]
-    if None in answers.values() or asking in ([], [4, 8, 12]):
-        return None
-    return (
-        "A request needs a new block when its last is exactly full. With blocks of 4 and up to 12 tokens, that is at "
-        f"4, 8 and 12, but you preempt at {', '.join(map(str, asking))}."
-    )
-
-
-def _victim_still_asks(
-    choose_victims: Ask, ask: Ask, yours: list[int], computed: list[int], free: int, size: int
-) -> str | None:
-    """A token fewer leaves a victim the same blocks, but no need for another."""
-    right = choose_victims(computed, free, size)
-    for victim in right:
-        if size > 1 and computed[victim] % size == 0 and len(yours) > len(right):
-            eased = [*computed[:victim], computed[victim] - 1, *computed[victim + 1 :]]
-            if ask(eased, free, size) == choose_victims(eased, free, size) == right:
-                return (
-                    f"Request {victim} is preempted before its turn and asks for nothing, but because its last block "
-                    "is full, you make a further preemption."
-                )
-    return None
 
 
 def draw_victims(yours: list[int], right: list[int], computed: list[int], _: int, block_size: int) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from random import Random
 
 from batchlib.tokens import Arrival, ReplicaState
-from workbook.check import Case, Exercise, Maybe, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Maybe, Part, worked_solutions
 
 from ..given import arrivals, quarters
 from . import examples, routing
@@ -27,17 +27,6 @@ def block_without_prefix(prompt: str, earlier: list[str], size: int) -> int:
     """
     starts = range(0, len(prompt) - size, size)
     return size * sum(any(other[at : at + size] == prompt[at : at + size] for other in earlier) for at in starts)
-
-
-def pieced_together(prompt: str, earlier: list[str], size: int) -> int:
-    """The hits are pieced together from different prompts.
-
-    A block's own tokens are not enough. The earlier prompt that has them must also have had the same start.
-    """
-    hit = 0
-    while hit + size < len(prompt) and any(other[hit : hit + size] == prompt[hit : hit + size] for other in earlier):
-        hit += size
-    return hit
 
 
 def part_filled_block(prompt: str, earlier: list[str], size: int) -> int:
@@ -72,14 +61,6 @@ def blocks_for_tokens(prompt: str, earlier: list[str], size: int) -> int:
     return tokens_hit(prompt, earlier, size) // size
 
 
-def only_the_latest(prompt: str, earlier: list[str], size: int) -> int:
-    """Only the last of the earlier prompts counts.
-
-    The blocks of all of them are still in the cache, so the best match decides.
-    """
-    return tokens_hit(prompt, earlier[-1:], size)
-
-
 def some_prompts(rng: Random) -> Case:
     size = rng.choice([1, 2, 2, 3, 4])
     prompt = "abcdefghijkl"[: rng.choice([rng.randint(1, 12), size * rng.randint(1, 3)])]
@@ -93,32 +74,52 @@ def some_prompts(rng: Random) -> Case:
     return prompt, earlier, size
 
 
+LAST_HIT = "The last block that matches is left out, but it hits unless it holds the prompt's last token."
+ONE_BLOCK = "Only the first block is counted, but every block hits until the first one that differs."
+LAST_TOKEN = "The block that holds the prompt's last token is counted as a hit, but it must be computed."
+PART_BLOCK = "A block that matches only in part is counted, but a block hits whole or not at all."
+AFTER_MISS = "Blocks after a difference are counted, but once two prompts differ no later block can hit."
+PIECED = "Hits are pieced together from different prompts, but one earlier prompt must match from its very start."
+MISSES = "You count the tokens that must be computed, but the result should be those that hit."
+MIDDLE = "You find hits in the middle of an earlier prompt, but the same tokens hit only if it starts with them."
+LONGER = "An earlier prompt that goes on differently is mishandled: the blocks before the difference still hit."
+EACH = "A block that two earlier prompts have is counted for each of them, but it can hit only once."
+BEST = "A longer match is lost beside a shorter one, but the best of all the earlier prompts decides."
+FIRST_ONLY = "The first earlier prompt that matches decides, but the best match of them all should."
+LAST_ONLY = "The last earlier prompt that matches decides, but the best match of them all should."
+NO_HITS = "Nothing hits although an earlier prompt has the same first blocks, and those should hit."
+NOTHING_SEEN = "An empty list of earlier prompts is mishandled: nothing is cached, so 0 tokens hit."
+PLAIN_HIT = "abcdefghi", ["abcdef"], 3
+THREE_MATCHES = "abcdefghijklmnop", ["abcdef", "abcdefghijklmno", "abcdefghi"], 3
+HIT_RULES = [
+    Experiment(NO_HITS, PLAIN_HIT, gives=lambda hit: hit == 0),
+    Experiment(MISSES, ("abcdefghijklmn", ["abc"], 3), gives=lambda hit: hit == 11),
+    Experiment(LAST_HIT, ("abcdefghij", ["abcdefghi"], 3), gives=lambda hit: hit == 6),
+    Experiment(ONE_BLOCK, ("abcdefghijk", ["abcdefghi"], 3), gives=lambda hit: hit == 3),
+    Experiment(LAST_TOKEN, ("abcdef", ["abcdef"], 3), PLAIN_HIT, lambda hit: hit == 6),
+    Experiment(LAST_TOKEN, ("abcde", ["abcde"], 3), PLAIN_HIT, lambda hit: hit in (5, 6)),
+    Experiment(PART_BLOCK, ("abcdefghi", ["abcdex"], 3), PLAIN_HIT, lambda hit: hit in (5, 6)),
+    Experiment(AFTER_MISS, ("abcdefghi", ["xyzdef"], 3), PLAIN_HIT, lambda hit: hit in (3, 6)),
+    Experiment(PIECED, ("abcdefghi", ["abc", "xyzdef"], 3), ("abcdefghi", ["xyzdef"], 3), lambda hit: hit == 6),
+    Experiment(MIDDLE, ("abcdefghi", ["xyzabcdef"], 3), PLAIN_HIT, lambda hit: hit == 6),
+    Experiment(LONGER, ("abcdefghi", ["abcdefxyzxyz"], 3), PLAIN_HIT, lambda hit: hit == 0),
+    Experiment(EACH, ("abcdefghi", ["abcx", "abcy"], 3), ("abcdefghi", ["abcx"], 3), lambda hit: hit == 6),
+    Experiment(FIRST_ONLY, THREE_MATCHES, gives=lambda hit: hit == 6),
+    Experiment(LAST_ONLY, THREE_MATCHES, gives=lambda hit: hit == 9),
+    Experiment(BEST, ("abcdefghi", ["abcdef", "abcxyzxyz", "abcdef"], 3), PLAIN_HIT, lambda hit: hit in (0, 3)),
+    Experiment(NOTHING_SEEN, ("abcdefghi", [], 3), ("abcdefghi", ["xyz"], 3)),
+]
+
 TOKENS_HIT = Exercise(
     tokens_hit,
     int,
-    [
-        Part(
-            "hits",
-            [
-                ("abcde", ["abcd"], 2),
-                ("abcde", ["xbcd"], 2),
-                ("abcde", ["abcx"], 2),
-                ("abcd", ["abcd"], 2),
-                ("abcde", ["abcd", "ab"], 2),
-                ("abcde", ["ab", "xbcd"], 2),
-                ("abc", [], 2),
-            ],
-            some_prompts,
-        )
-    ],
+    [Part("hits", [("abcde", ["abcx"], 2), ("abcde", ["xbcd"], 2)], some_prompts, experiments=HIT_RULES)],
     [
         block_without_prefix,
-        pieced_together,
         part_filled_block,
         nothing_left_to_compute,
         only_the_last_token,
         blocks_for_tokens,
-        only_the_latest,
     ],
     (
         "Go through the places where a block ends: block_size, twice that, and so on.",
@@ -129,7 +130,6 @@ TOKENS_HIT = Exercise(
     ),
     allowed=lambda prompt, earlier, size: prompt != "" and size >= 1,
     walk=examples.walk_hits,
-    examine=examples.examine_hits,
     picture=examples.draw_hits,
 )
 
@@ -179,7 +179,7 @@ def shared_counted_twice(events: Events, total: int) -> list[str | None]:
 
 
 def some_events(rng: Random) -> Case:
-    paths, waiting, running = ["sabc", "sade", "sfg", "shi", "tuv", "tw"], list("ABCDEFG"), list[str]()
+    paths, waiting, running = ["sabc", "sade", "sfg", "shi", "tuv", "tw", "wgas"], list("ABCDEFG"), list[str]()
     events = []
     for _ in range(rng.randint(3, 12)):
         if running and (not waiting or rng.random() < 0.35 * len(running)):
@@ -191,31 +191,77 @@ def some_events(rng: Random) -> Case:
 
 
 def is_a_history(events: Events, total: int) -> bool:
-    """A request starts at most once, and finishes at most once, afterwards."""
+    """A request starts at most once, and finishes at most once, afterwards. No block of its own repeats."""
     by_request: dict[str, list[bool]] = {}
     for request, blocks in events:
+        if len(set(blocks)) < len(blocks):
+            return False
         by_request.setdefault(request, []).append(bool(blocks))
     return total >= 1 and all(each in ([True], [True, False]) for each in by_request.values())
 
 
+def script(events: str, total_blocks: int) -> Case:
+    """In `events`, "Asa" is A's start on the blocks s and a, and "A" is its finish."""
+    return [(event[0], event[1:]) for event in events.split()], total_blocks
+
+
+def ends_with(*entries: str | None) -> Callable[[object], bool]:
+    return lambda got: isinstance(got, list) and got[-1:] in [[entry] for entry in entries]
+
+
+NO_ENTRY = "A finish gets no entry in your list, but it evicts nothing, so its entry is an empty string."
+FINISH = "A finish does not give an empty string, and it should: its blocks are free, but stay in the cache."
+NO_EVICTION = "A start that evicts nothing gives None, but None is only for one that is refused."
+JUST_FITS = "A start that exactly fills the cache is mishandled: it fits, so nothing should be refused or evicted."
+TOO_MANY = "A start that would put more blocks in use than there is room for is not refused, and it should be."
+VANISH = "No eviction is reported when a start needs a free block's room, but such a block stays until it is evicted."
+FREE_IS_ROOM = (
+    "A start is refused although free blocks could be evicted for it, but only blocks in use count against it."
+)
+TOO_EAGER = "More blocks are evicted than the start needs room for, but the others should stay in the cache."
+TOO_FEW = "A start that needs the room of several blocks evicts only one, but it should go on until all fit."
+TAIL_FIRST = "A request's first block is evicted before its last, but it lets go of them from the last to the first."
+BACKWARDS = "The blocks that one start evicts are not listed in the order of their eviction, and they should be."
+OLDEST = "The block that is evicted is not the one that has been free for longest, and it should be."
+SHARED = "When one of a block's two users finishes, you let it be evicted, but it is free only when both have gone."
+SHARED_ROOM = "A start that shares a block in use is refused, but a shared block takes no more room."
+BOTH_GONE = "A block whose two users have both finished is mishandled: it should be free, and be evicted just once."
+FREE_HIT = "A start that hits a free block is mishandled: it should share that block, which takes no more room."
+HIT = "You evict a block that was free and has since been hit, but it has a user again, so it is no longer free."
+OWN_HIT = "A start evicts a block that it uses itself, but it should share all that are cached before it adds any."
+FREED_AGAIN = "A block that is hit and freed again is mishandled: it should go to the back of the free ones, just once."
+REFUSAL = "A refused start leaves a trace in your cache, but it should change nothing."
+REFUSED_FINISH = "The finish of a refused request is mishandled: it should free nothing, and give an empty string."
+POOL_RULES = [
+    Experiment(NO_ENTRY, script("As A", 5), gives=lambda got: got == [""]),
+    Experiment(FINISH, script("As A", 5), gives=lambda got: got in (["", None], ["", "s"])),
+    Experiment(NO_EVICTION, script("As", 5), gives=ends_with(None)),
+    Experiment(JUST_FITS, script("Asa", 2), script("Asa", 3)),
+    Experiment(TOO_MANY, script("Asa Btu", 3), gives=ends_with("", "s", "a")),
+    Experiment(VANISH, script("As A Bt", 1), gives=lambda got: got == ["", "", ""]),
+    Experiment(FREE_IS_ROOM, script("Asa A Btu", 3), script("Asa A Btu", 5), ends_with(None)),
+    Experiment(TOO_EAGER, script("Asa A Btu", 3), script("Asa A Btu", 6), ends_with("as", "sa")),
+    Experiment(TOO_EAGER, script("As A Bt", 6), gives=lambda got: got == ["", "", "s"]),
+    Experiment(TOO_FEW, script("Asa A Btu", 2), gives=ends_with("a", "s")),
+    Experiment(TAIL_FIRST, script("Asa A Btu", 3), script("As A Bt B Cuv", 3), ends_with("s")),
+    Experiment(BACKWARDS, script("Asa A Btu", 2), script("Asa A Btu", 3), ends_with("sa")),
+    Experiment(OLDEST, script("As Bt Cu B C A Dvw", 4), gives=ends_with("s", "u")),
+    Experiment(SHARED, script("As Bs A Ctu", 2), script("As Ctu", 2), ends_with("s")),
+    Experiment(SHARED, script("As Bs A Ct C Dv D Eu", 3), script("As Ct C Dv D Eu", 3), ends_with("s")),
+    Experiment(SHARED_ROOM, script("Asa Bsa", 3), script("Asa", 3), ends_with(None)),
+    Experiment(BOTH_GONE, script("As Bs A B Ctu", 2), script("As A Ctu", 2), ends_with(None, "ss")),
+    Experiment(FREE_HIT, script("As A Bst", 2), script("Ast", 2)),
+    Experiment(HIT, script("As A Bt B Cs Du", 2), script("As Bt B Du", 2), ends_with("s")),
+    Experiment(OWN_HIT, script("As A Bt B Cus", 2), script("As A Bt B Csu", 2)),
+    Experiment(FREED_AGAIN, script("As A Bt B Cs C Du", 2), script("As A Bt B Cs Du", 2)),
+    Experiment(REFUSAL, script("As A Bt B Csuv Du", 2), script("As A Bt B Du Csvw", 2)),
+    Experiment(REFUSED_FINISH, script("As Bsab B Ctu", 2), script("As Bsab Ctu", 2)),
+]
+
 EVICTIONS = Exercise(
     evictions,
     [Maybe(str)],
-    [
-        Part(
-            "pool",
-            [
-                ([("A", "sab"), ("A", ""), ("B", "tu")], 3),
-                ([("A", "sa"), ("B", "sf"), ("A", ""), ("C", "tu")], 3),
-                ([("A", "sa"), ("B", "sf"), ("A", ""), ("C", "tu"), ("B", ""), ("D", "x")], 4),
-                ([("A", "sa"), ("A", ""), ("B", "t"), ("B", ""), ("C", "sab")], 3),
-                ([("A", "sa"), ("A", ""), ("B", "tuv"), ("B", ""), ("C", "tu")], 2),
-                ([], 2),
-            ],
-            some_events,
-            points=3,
-        )
-    ],
+    [Part("pool", [script("Asa Bsf A Ctu B Dx", 4), script("", 2)], some_events, 3, experiments=POOL_RULES)],
     [evicts_a_block_in_use, heads_before_tails, evicts_the_newest, hit_stays_free, shared_counted_twice],
     (
         "Keep two things: the blocks that each running request holds, and a list of the free blocks, oldest first.",
@@ -227,7 +273,6 @@ EVICTIONS = Exercise(
     ),
     allowed=is_a_history,
     walk=examples.walk_pool,
-    examine=examples.examine_pool,
     picture=examples.draw_pool,
 )
 
@@ -253,14 +298,6 @@ def starves(requests: Requests, patience_ms: float) -> list[int]:
     While short requests keep coming, a long one then waits for ever. Look at the oldest one's wait before you choose.
     """
     return admission_order(requests, math.inf)
-
-
-def overdue_only_after(requests: Requests, patience_ms: float) -> list[int]:
-    """A wait of exactly patience_ms is not counted as overdue.
-
-    The rule says that much or more.
-    """
-    return admission_order(requests, patience_ms + 0.01)
 
 
 def sees_the_future(requests: Requests, patience_ms: float) -> list[int]:
@@ -297,10 +334,52 @@ def places_for_indexes(requests: Requests, patience_ms: float) -> list[int]:
     return [order.index(request) for request in range(len(requests))]
 
 
+def counts_from_one(requests: Requests, patience_ms: float) -> list[int]:
+    """The requests are numbered from 1.
+
+    The list holds their indexes, so the first request is 0.
+    """
+    return [index + 1 for index in admission_order(requests, patience_ms)]
+
+
 def a_queue(rng: Random) -> Case:
     times_ms = arrivals(rng, rng.randint(2, 8), rng.choice([2, 4, 9]))
     return [(time_ms, rng.choice([2, 2, quarters(rng, 1, 9)])) for time_ms in times_ms], quarters(rng, 0, 14)
 
+
+NOT_SHORTEST = "While nobody is overdue the shortest service does not go next, and it should."
+MEANWHILE = "Requests that arrive during a service are not chosen among, but the clock should move to its end first."
+NOT_OLDEST = "A request that has waited for longer than the patience is overtaken, but the oldest should then go next."
+JUST_OVERDUE = "A wait of exactly patience_ms is mishandled: the request is overdue, and should go next."
+FROM_ARRIVAL = (
+    "A wait is mismeasured: it should run from the oldest waiting request's own arrival until the slot is free."
+)
+SERVICE_ONLY = "A shorter request loses to one that came earlier, but until someone is overdue only the service counts."
+JUST_ARRIVED = "A request that arrives at the very moment when the slot comes free is left out, but it can be chosen."
+NOT_YET = "A request is chosen before it has arrived, but only those that are there when the slot is free count."
+EQUALS = "Of requests with equal service, the one that is first in the list does not go first, and it should."
+TOGETHER = "Requests that arrive together at an idle server are mishandled: the usual choice should be made among them."
+IDLE = "After the server has been idle your clock is wrong: it should move on to the next arrival."
+CLOCK = "After a request that had to wait your clock is wrong: the slot is free at its start plus its service."
+TWO_WAIT = [(0, 5), (1, 9), (2, 4)]
+ALL_AT_ONCE = [(0, 5), (0, 9), (0, 4)]
+ORDER_RULES = [
+    Experiment(NOT_SHORTEST, (ALL_AT_ONCE, 50), gives=lambda order: order in ([0, 1, 2], [1, 0, 2], [2, 1, 0])),
+    Experiment(MEANWHILE, (TWO_WAIT, 50), (ALL_AT_ONCE, 50), lambda order: order == [0, 1, 2]),
+    Experiment(NOT_OLDEST, (TWO_WAIT, 1), gives=lambda order: order == [0, 2, 1]),
+    Experiment(JUST_OVERDUE, (TWO_WAIT, 4), (TWO_WAIT, 3.5)),
+    Experiment(FROM_ARRIVAL, (TWO_WAIT, 4.5), (TWO_WAIT, 50), lambda order: order == [0, 1, 2]),
+    Experiment(FROM_ARRIVAL, (TWO_WAIT, 3.5), (TWO_WAIT, 1), lambda order: order == [0, 2, 1]),
+    Experiment(SERVICE_ONLY, ([(0, 10), (1, 5), (9, 4)], 50), (TWO_WAIT, 50)),
+    Experiment(JUST_ARRIVED, ([(0, 5), (1, 9), (5, 4)], 50), (TWO_WAIT, 50), lambda order: order == [0, 1, 2]),
+    Experiment(NOT_YET, ([(0, 5), (1, 9), (6, 4)], 50), gives=lambda order: order in ([0, 2, 1], [2, 0, 1])),
+    Experiment(EQUALS, ([(0, 5), (1, 7), (2, 7)], 50), ([(0, 5), (1, 7), (2, 8)], 50)),
+    Experiment(TOGETHER, ([(0, 9), (0, 4)], 50), (TWO_WAIT, 50)),
+    Experiment(TOGETHER, ([(0, 2), (10, 9), (10, 4)], 50), ([(0, 2), (10, 5), (11, 9), (12, 4)], 50)),
+    Experiment(IDLE, ([(0, 2), (10, 5), (11, 9), (12, 4)], 50), (TWO_WAIT, 50)),
+    Experiment(IDLE, ([(0, 2), (10.25, 9), (10.5, 4)], 50), ([(0, 2), (10, 9), (11, 4)], 50)),
+    Experiment(CLOCK, ([(0, 5), (1, 5), (7, 9), (8, 4)], 50), ([(0, 5), (5, 5), (7, 9), (8, 4)], 50)),
+]
 
 ADMISSION_ORDER = Exercise(
     admission_order,
@@ -308,22 +387,13 @@ ADMISSION_ORDER = Exercise(
     [
         Part(
             "order",
-            [
-                ([(0, 5), (1, 9), (2, 4)], 20),
-                ([(0, 5), (1, 9), (2, 4)], 3),
-                ([(0, 5), (1, 9), (2, 4)], 4),
-                ([(0, 5), (1, 9), (5, 4)], 20),
-                ([(0, 2), (10, 9), (10, 4), (12, 1)], 20),
-                ([(0, 5), (1, 3), (2, 3)], 20),
-                ([(0, 9), (0, 1)], 0),
-                ([(0, 9), (0, 1)], 0.5),
-                ([], 5),
-            ],
+            [([(0, 9), (0, 1)], 0), ([(0, 9), (0, 1)], 0.5), ([(0, 5), (1, 3), (1, 3)], 20), ([], 5)],
             a_queue,
             points=2,
+            experiments=ORDER_RULES,
         )
     ],
-    [starves, overdue_only_after, sees_the_future, shortest_of_the_overdue, places_for_indexes],
+    [starves, sees_the_future, shortest_of_the_overdue, places_for_indexes, counts_from_one],
     (
         "Keep a clock, and a list of the indexes that have not been served. The first of those is the oldest.",
         "Each time round, move the clock up to the oldest one's arrival if it is behind. Then choose, and add the "

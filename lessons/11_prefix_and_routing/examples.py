@@ -1,6 +1,6 @@
 """Worked examples and pictures for chapter 11's first three exercises."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from batchlib.numeric import several
@@ -10,7 +10,6 @@ from ..pictures import Bar, Rows, beside
 from .pool import Entry, history
 from .pool import Events as Events
 
-Ask = Callable[..., Any]
 Requests = list[tuple[float, float]]
 
 # ---- tokens_hit
@@ -26,29 +25,7 @@ def walk_hits(hit: int, prompt: str, earlier: list[str], block_size: int) -> Ite
         why = f"{prompt[hit:]!r} holds the last token, so it is computed"
     else:
         why = f"No earlier prompt starts with {prompt[:end]!r}, so the rest is computed"
-    yield Step(f"{why}, and the hits come to {several(hit, 'token')}.", "the tokens that hit")
-
-
-def examine_hits(ask: Ask, *_: Any) -> str | None:
-    """Tries a plain case, and then changes one thing in it at a time."""
-    if (got := ask("abcdefg", ["abcdef"], 2)) == 4:
-        return (
-            "For 'abcdefg' after 'abcdef', you leave out the block 'ef'. It matches, and the last token is not in it."
-        )
-    if got != 6:
-        return None
-    if (got := ask("abcdefg", ["xbcdef"], 2)) and got > 0:
-        return (
-            f"You find {several(got, 'token')} of 'abcdefg' in 'xbcdef'. But once two prompts differ, no later block "
-            "can hit, whatever it holds."
-        )
-    if (got := ask("abcdefg", ["xxabcdef"], 2)) and got > 0:
-        return "You find hits in the middle of an earlier prompt. The same tokens hit only if it starts with them."
-    if (got := ask("abcdefg", ["abcdef", "abcdef"], 2)) and got > 6:
-        return "A block that two earlier prompts have is counted for each of them. It can hit only once."
-    if (got := ask("abcdefg", ["ab", "abcdef"], 2)) is not None and got < 6:
-        return "A short match that comes first in `earlier` hides a longer one after it. The best match decides."
-    return None
+    yield Step(f"{why}, and the hits come to {several(hit, 'token')}.", "the tokens that hit", lambda answer: answer)
 
 
 def draw_hits(yours: int, right: int, prompt: str, _: list[str], block_size: int) -> Any:
@@ -80,7 +57,8 @@ def _started(entry: Entry, total_blocks: int) -> str:
     hits = "".join(block for block in blocks if block in in_use or block in was_free)
     if hits == blocks:
         return f"{request} shares {hits!r} and adds nothing, so it evicts ''"
-    does = f"{request} shares {hits!r} and adds {blocks[len(hits) :]!r}" if hits else f"{request} adds {blocks!r}"
+    added = "".join(block for block in blocks if block not in hits)
+    does = f"{request} shares {hits!r} and adds {added!r}" if hits else f"{request} adds {blocks!r}"
     if not entry.evicted:
         return f"{does}, for which there is room, so it evicts ''"
     queue = entry.evicted + entry.free
@@ -95,34 +73,6 @@ def _finished(entry: Entry) -> str:
     frees = f"frees {'only ' if kept else ''}{freed!r}" if freed else "frees nothing"
     still = f", since {kept!r} is still in use" if kept else ""
     return f"{entry.request} finishes and {frees}{still}; nothing is evicted, which gives ''"
-
-
-def examine_pool(ask: Ask, *_: Any) -> str | None:
-    """Each experiment is the shortest history that needs one rule."""
-
-    def last(history: str, total_blocks: int) -> object:
-        """In `history`, "As" is A's start on the block s, and "A" is its finish."""
-        events = [(event[0], event[1:]) for event in history.split()]
-        got = ask(events, total_blocks)
-        return got[-1] if got is not None and len(got) == len(events) else LookupError
-
-    if ask([("A", "s"), ("A", "")], 1) == [""]:
-        return "A finish gets no entry in your list. It evicts nothing, so its entry is ''."
-    if last("As A", 1) != "":
-        return None
-    if last("Asa A", 1) is None:
-        return "When a request that was refused finishes, you give None. Only a start can be refused."
-    if last("As A Bt", 1) == "":
-        return "A finished request's blocks vanish from your cache. They should stay until a start has to evict them."
-    if last("As Bs A Ct", 1) == "s":
-        return "When one of a block's two users finishes, you let it be evicted. It is free only when both have gone."
-    if last("As A Bt B Cs Du", 2) == "s":
-        return "You evict a block that was free and has since been hit. It has a user again, so it is no longer free."
-    return None
-
-
-def _ever(test: Callable[[Entry], object]) -> Callable[..., bool]:
-    return lambda events, total_blocks: any(map(test, history(events, total_blocks)))
 
 
 def draw_pool(yours: list[str | None], right: list[str | None], events: Events, _: int) -> Any:

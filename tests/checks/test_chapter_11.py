@@ -15,9 +15,11 @@ FREED = "[block for block in reversed(leaving) if block not in in_use]"
     [
         ("tokens_hit", "other[:end] == prompt[:end]", "prompt[:end] in other", "in the middle of an earlier prompt"),
         ("evictions", FINISH, "pass", "A finish gets no entry"),
-        ("evictions", FINISH, "results.append('' if leaving else None)", "Only a start can be refused"),
-        ("evictions", FREED, "[]", "blocks vanish"),
-        ("admission_order", "now_ms += ", "now_ms = requests[chosen][0] + ", "first goes wrong at choice number"),
+        ("evictions", FINISH, "results.append('' if leaving else None)", "finish of a refused request"),
+        ("evictions", FREED, "[]", "stays until it is evicted"),
+        ("admission_order", "now_ms += ", "now_ms = requests[chosen][0] + ", "your clock is wrong"),
+        ("admission_order", "for i in left if", "for i in reversed(left) if", "equal service"),
+        ("evictions", "free if block not in in_use", "free if block not in blocks[0]", "that it uses itself"),
         ("route", "min(ahead)", "max(ahead)", "the most work ahead"),
     ],
 )
