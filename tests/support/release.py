@@ -1,4 +1,4 @@
-"""What release 31bc053 made. tests/release/README.md says what is in it."""
+"""What released versions made. tests/release/README.md says what is in it."""
 
 import atexit
 import shutil
@@ -9,11 +9,12 @@ from pathlib import Path
 from workbook import material
 
 ARCHIVE = Path(__file__).parents[1] / "release" / "course-31bc053.tar.xz"
+FORMAT_2 = ARCHIVE.with_name("folders-a2e1a04.tar.xz")
 
 
-def unpacked(folder):
+def unpacked(folder, path=ARCHIVE):
     """A course folder of its own, for a test to change."""
-    with tarfile.open(ARCHIVE) as archive:
+    with tarfile.open(path) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python has no filters.
         archive.extractall(folder)
     return folder / "course"
