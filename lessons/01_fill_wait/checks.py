@@ -1,9 +1,9 @@
 """Chapter 1's exercises: named mistakes, cases and hints. The right answers are in assignment.md."""
 
-from fractions import Fraction
+from collections.abc import Callable
 from random import Random
 
-from workbook.check import Case, Exercise, Maybe, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Maybe, Part, worked_solutions
 
 from ..given import arrivals, quarters
 from . import examples
@@ -21,7 +21,7 @@ def first_wait_as_mean(batch_size: int, rate_per_s: float) -> float:
     Only the first request waits that long. The last one does not wait at all, and the others are spread
     evenly between the two.
     """
-    return (batch_size - 1) * (1000 / rate_per_s)
+    return 2 * mean_fill_wait(batch_size, rate_per_s)
 
 
 def one_gap_too_many(batch_size: int, rate_per_s: float) -> float:
@@ -30,7 +30,7 @@ def one_gap_too_many(batch_size: int, rate_per_s: float) -> float:
     The clock starts when the first request is already there, so it waits only for the others. How long
     should a batch of one wait?
     """
-    return batch_size * (1000 / rate_per_s) / 2
+    return mean_fill_wait(batch_size + 1, rate_per_s)
 
 
 def wait_in_seconds(batch_size: int, rate_per_s: float) -> float:
@@ -38,22 +38,56 @@ def wait_in_seconds(batch_size: int, rate_per_s: float) -> float:
 
     The rate is per second, so 1 / rate is a gap in seconds. The answer should be in milliseconds.
     """
-    return (batch_size - 1) / rate_per_s / 2
+    return mean_fill_wait(batch_size, rate_per_s) / 1000
 
 
-def whole_batch_wait(batch_size: int, rate_per_s: float) -> float:
-    """The time for B more arrivals, taken as everyone's wait.
+def total_wait(batch_size: int, rate_per_s: float) -> float:
+    """The total of the waits, taken as the mean.
 
-    Nobody waits that long. The first request waits for the B - 1 others, and each later one waits less.
+    A mean is that total divided by the number of requests in the batch.
     """
-    return batch_size * (1000 / rate_per_s)
+    return mean_fill_wait(batch_size, rate_per_s) * batch_size
+
+
+def wrong_trend(ask: Callable[..., float | None], *_: float) -> str | None:
+    base, faster, larger = ask(3, 100), ask(3, 200), ask(7, 100)
+    if base is None or faster is None or larger is None:
+        return None
+    if faster >= base:
+        how = "ignores the rate" if faster == base else "grows with the rate"
+        return f"Your wait {how}, but the gap between arrivals is 1000 / rate_per_s ms, so it should fall."
+    if larger <= base:
+        return "Your wait does not grow with the batch size, but each further member is one more gap to wait for."
+    return None
+
+
+def any_batch(rng: Random) -> Case:
+    return rng.randint(1, 40), quarters(rng, 0.5, 300)
+
+
+WAIT_RULES = [
+    Experiment(
+        "A batch of one should wait 0 ms, as it is full at once: B requests have only B - 1 gaps between them.",
+        (1, 50),
+        gives=lambda wait: isinstance(wait, int | float),
+    ),
+    Experiment(
+        "Your mean is the one that leaves out the last member: it waits 0 ms, but still counts as one of the B.",
+        (4, 100),
+        control=(1, 100),
+        gives=lambda wait: wait == 20,
+    ),
+    Experiment("A batch of two is right, but not a larger one: every wait counts in the mean.", (5, 100), (2, 100)),
+    Experiment("An even batch size goes wrong, as with //: the mean can be half a gap.", (4, 100), (5, 100)),
+    Experiment("A fractional gap goes wrong: it must not be rounded, or cut by //.", (3, 300), (3, 200)),
+]
 
 
 MEAN_FILL_WAIT = Exercise(
     mean_fill_wait,
     float,
-    [Part("mean", [(3, 100), (1, 50), (16, 200)], lambda rng: (rng.randint(1, 40), quarters(rng, 0.5, 300)))],
-    [first_wait_as_mean, one_gap_too_many, wait_in_seconds, whole_batch_wait],
+    [Part("mean", [(3, 100), (1, 50), (2, 3000)], any_batch, experiments=WAIT_RULES)],
+    [first_wait_as_mean, one_gap_too_many, wait_in_seconds, total_wait],
     (
         "Write down the waits in a batch of 3 at 100 req/s. How far apart are the arrivals, in ms?",
         "The waits fall in equal steps from the first request's down to 0. What is the mean of such a list?",
@@ -61,7 +95,7 @@ MEAN_FILL_WAIT = Exercise(
         "    gap_ms = 1000 / rate_per_s\n    first_wait_ms = (batch_size - 1) * gap_ms\n    return ...",
     ),
     allowed=lambda batch_size, rate_per_s: batch_size >= 1 and rate_per_s > 0,
-    walk=examples.walk_mean_fill_wait,
+    examine=wrong_trend,
 )
 
 # ---- k_from_timings
@@ -74,7 +108,7 @@ def spread_over_all(single_ms: float, batch_size: int, batch_ms: float) -> float
 
     single_ms already pays for the first request. The extra time was caused by the others.
     """
-    return (batch_ms - single_ms) / batch_size / single_ms
+    return k_from_timings(single_ms, batch_size + 1, batch_ms)
 
 
 def k_in_ms(single_ms: float, batch_size: int, batch_ms: float) -> float:
@@ -83,16 +117,15 @@ def k_in_ms(single_ms: float, batch_size: int, batch_ms: float) -> float:
     You found the milliseconds that each extra request adds. k has no unit: it is that time as a share of
     single_ms.
     """
-    return (batch_ms - single_ms) / (batch_size - 1)
+    return k_from_timings(single_ms, batch_size, batch_ms) * single_ms
 
 
-def average_as_extra(single_ms: float, batch_size: int, batch_ms: float) -> float:
-    """The average time per request, taken as the extra time.
+def share_of_the_batch(single_ms: float, batch_size: int, batch_ms: float) -> float:
+    """The extra time is taken as a share of the batch's time.
 
-    batch_ms / batch_size includes a slice of the work that is done once per batch. Start from how much
-    longer the batch took than a single request.
+    k compares what one extra request adds with what a single request takes, so divide by single_ms.
     """
-    return batch_ms / batch_size / single_ms
+    return k_from_timings(single_ms, batch_size, batch_ms) * single_ms / batch_ms
 
 
 def keeps_the_first(single_ms: float, batch_size: int, batch_ms: float) -> float:
@@ -100,7 +133,7 @@ def keeps_the_first(single_ms: float, batch_size: int, batch_ms: float) -> float
 
     k describes only what the batch takes beyond single_ms. If batch_ms equals single_ms, k should be 0.
     """
-    return batch_ms / single_ms / (batch_size - 1)
+    return k_from_timings(single_ms, batch_size, batch_ms + single_ms)
 
 
 def two_timings(rng: Random) -> Case:
@@ -108,20 +141,33 @@ def two_timings(rng: Random) -> Case:
     return single_ms, size, quarters(rng, single_ms, single_ms * size)
 
 
+K_RULES = [
+    Experiment(
+        "A batch that takes no longer than one request does not get a k of 0: k counts only batch_ms - single_ms.",
+        (12, 4, 12),
+        gives=lambda k: isinstance(k, int | float),
+    ),
+    Experiment("Batches larger than two go wrong: divide the extra time by all of B - 1.", (8, 5, 24), (8, 2, 12)),
+    Experiment("A k that is not a round number goes wrong: don't round, or divide with //.", (7, 4, 8), (8, 5, 24)),
+    Experiment(
+        "Your k changes when both timings grow alike, but it has no unit: it is a share of single_ms.",
+        (8, 3, 16),
+        (1, 3, 2),
+    ),
+    Experiment("A k above 1 is cut down to 1.", (10, 2, 25), control=(10, 2, 15), gives=lambda k: k == 1),
+]
+
 K_FROM_TIMINGS = Exercise(
     k_from_timings,
     float,
-    [Part("k", [(10, 3, 16), (40, 8, 124), (12, 4, 12), (5, 2, 10)], two_timings)],
-    [spread_over_all, k_in_ms, average_as_extra, keeps_the_first],
+    [Part("k", [(10, 3, 16), (40, 8, 124), (12, 4, 12), (5, 2, 10)], two_timings, experiments=K_RULES)],
+    [spread_over_all, k_in_ms, share_of_the_batch, keeps_the_first],
     (
         "How much longer did the batch take than a single request, and how many requests caused that?",
         "Find the milliseconds that one extra request adds. k is that time as a share of single_ms.",
         "Two divisions.\n    extra_ms = (batch_ms - single_ms) / (batch_size - 1)\n    return ...",
     ),
-    allowed=lambda single_ms, batch_size, batch_ms: (
-        0 < single_ms <= batch_ms <= single_ms * batch_size and batch_size > 1
-    ),
-    walk=examples.walk_k,
+    allowed=lambda single_ms, batch_size, batch_ms: 0 < single_ms <= batch_ms and batch_size > 1,
 )
 
 # ---- smallest_stable_batch
@@ -135,8 +181,7 @@ def equal_is_stable(single_ms: float, k: float, rate_per_s: float, max_batch: in
     At the size that you return, capacity exactly equals the arrival rate. Such a server never catches up
     after a hiccup, so capacity must be strictly greater.
     """
-    sizes = range(1, max_batch + 1)
-    return next((b for b in sizes if 1000 * b >= rate_per_s * single_ms * (1 + (b - 1) * k)), None)
+    return smallest_stable_batch(single_ms, k, rate_per_s * (1 - 1e-12), max_batch)
 
 
 def capacity_per_ms(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
@@ -144,8 +189,7 @@ def capacity_per_ms(single_ms: float, k: float, rate_per_s: float, max_batch: in
 
     A batch size divided by a time in ms is requests per millisecond, but the rate is per second.
     """
-    sizes = range(1, max_batch + 1)
-    return next((b for b in sizes if b > rate_per_s * single_ms * (1 + (b - 1) * k)), None)
+    return smallest_stable_batch(single_ms, k, rate_per_s * 1000, max_batch)
 
 
 def charges_first_twice(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
@@ -165,13 +209,13 @@ def skips_the_cap(single_ms: float, k: float, rate_per_s: float, max_batch: int)
     return smallest_stable_batch(single_ms, k, rate_per_s, max_batch - 1)
 
 
-def cap_for_none(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
-    """The largest size is returned when none is stable.
+def one_too_large(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
+    """The size is one larger than the first that keeps up.
 
-    Whoever calls your function would deploy that size and be overloaded. Return None to say that no size
-    keeps up.
+    Return the very size that passed the test, before anything is added to it.
     """
-    return smallest_stable_batch(single_ms, k, rate_per_s, max_batch) or max_batch
+    size = smallest_stable_batch(single_ms, k, rate_per_s, max_batch)
+    return None if size is None else size + 1
 
 
 def free_of_rounding(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> bool:
@@ -182,7 +226,7 @@ def free_of_rounding(single_ms: float, k: float, rate_per_s: float, max_batch: i
         ms = single_ms * (1 + (b - 1) * k)
         if abs(1000 * b - rate_per_s * ms) < 1e-6:
             capacities = {b / ms * 1000, b / (ms / 1000), b * 1000 / ms, b * (1000 / ms), 1000 / (ms / b)}
-            exact = Fraction(k).denominator <= 64 and Fraction(1000 / rate_per_s).denominator <= 64
+            exact = all(value * 1024 % 1 == 0 for value in (k, single_ms / 1000, 1 / rate_per_s))
             if not exact or capacities != {rate_per_s} or rate_per_s / 1000 != b / ms:
                 return False
     return True
@@ -196,16 +240,50 @@ def any_server(rng: Random) -> Case:
 
 def server_on_the_edge(rng: Random) -> Case:
     """Capacity equals the rate at one size, and the cap is near that size."""
-    k, rate_per_s, size = rng.choice([0, 0.125, 0.25, 0.5]), rng.choice([8, 16, 32, 64]), rng.randint(1, 17)
-    single_ms = round(1000 * size / rate_per_s / (1 + (size - 1) * k), 3)
+    k, size = rng.choice([(0, rng.randint(1, 17)), (0.5, 1), (0.5, 3), (0.5, 7), (0.25, 5), (0.25, 13), (0.125, 9)])
+    rate_per_s = rng.choice([8, 16, 32, 64])
+    single_ms = 1000 * size / rate_per_s / (1 + (size - 1) * k)
     return single_ms, k, rate_per_s, size + rng.choice([0, 1, 1, 2, 30])
 
 
 def clear_of_edges(rng: Random) -> Case:
+    """No capacity is near the rate, and the cap is not what decides the answer."""
     while True:
-        case = any_server(rng)
-        if smallest_stable_batch(*case) == equal_is_stable(*case) == skips_the_cap(*case):
+        single_ms, k, rate, cap = case = any_server(rng)
+        if skips_the_cap(single_ms, k, rate + 1, cap) == smallest_stable_batch(single_ms, k, rate - 1, 500):
             return case
+
+
+NEEDS_1, NEEDS_3, NEEDS_4, HOPELESS = (40, 0.3, 24, 32), (40, 0.3, 45, 32), (40, 0.3, 50, 32), (40, 0.3, 100, 32)
+SEARCH_RULES = [
+    Experiment("You return 0 for a batch of one: sizes count from 1.", NEEDS_1, gives=lambda size: size == 0),
+    Experiment("You return the capacity in place of the batch size.", NEEDS_1, gives=lambda size: size == 25),
+    Experiment("A batch of one that keeps up is passed over: the search starts at 1.", NEEDS_1, NEEDS_3),
+    Experiment("Capacity comes out too low: it is 1000 * size / batch_ms.", NEEDS_1, gives=lambda size: size is None),
+    Experiment("When no size keeps up, you do not return None.", HOPELESS, gives=lambda size: size in (-1, 0, 32, 33)),
+    Experiment("When no size keeps up, you do not return None.", HOPELESS, control=NEEDS_4),
+    Experiment(
+        "You give up when a batch of one is too slow: try every size, and count all its requests in its capacity.",
+        NEEDS_4,
+        control=NEEDS_1,
+        gives=lambda size: size is None,
+    ),
+    Experiment("You go past the smallest size that keeps up: stop at the first one.", NEEDS_3, (40, 0.3, 45, 3)),
+    Experiment("Some sizes are never chosen: try each one, in steps of 1.", NEEDS_3, NEEDS_4, lambda size: size == 4),
+    Experiment(
+        "The size is right only when k is 0: each request after the first adds k * single_ms to the batch's time.",
+        (40, 0.5, 35, 32),
+        control=(40, 0, 60, 32),
+    ),
+]
+ROUNDED = "A capacity very near the rate is put on the wrong side of it: compare the two without rounding."
+EDGE_RULES = [
+    Experiment("A capacity equal to the rate is not ruled out: it must be greater.", (250, 0, 8, 4), (250, 0, 9, 4)),
+    Experiment("A size of exactly max_batch is missed, and it is allowed.", (40, 0.3, 50, 4), NEEDS_4),
+    Experiment("When only a size above max_batch would keep up, you do not return None.", (40, 0.3, 50, 3), NEEDS_4),
+    Experiment(ROUNDED, (30, 0, 33.333, 4), control=(30, 0, 32, 4)),
+    Experiment(ROUNDED, (15, 0, 66.667, 4), control=(15, 0, 68, 4)),
+]
 
 
 SMALLEST_STABLE_BATCH = Exercise(
@@ -213,11 +291,14 @@ SMALLEST_STABLE_BATCH = Exercise(
     Maybe(int),
     [
         Part(
-            "keeps up", [(40, 0.3, 50, 32), (40, 0.3, 10, 32), (40, 0.3, 100, 32), (10, 0.5, 0.05, 4)], clear_of_edges
+            "keeps up",
+            [NEEDS_4, (10, 0.5, 0.05, 4), (100, 0, 1995, 256)],
+            clear_of_edges,
+            experiments=SEARCH_RULES,
         ),
-        Part("edges", [(250, 0, 8, 4), (250, 0, 8, 2), (40, 0.3, 50, 4), (10, 0.5, 5, 1)], server_on_the_edge),
+        Part("edges", [(250, 0, 8, 4), (250, 0, 8, 2), (10, 0.5, 5, 1)], server_on_the_edge, experiments=EDGE_RULES),
     ],
-    [equal_is_stable, capacity_per_ms, charges_first_twice, skips_the_cap, cap_for_none],
+    [equal_is_stable, capacity_per_ms, charges_first_twice, skips_the_cap, one_too_large],
     (
         "You need no algebra. Could you tell whether one given size keeps up?",
         "Try each size from 1 up to and including max_batch. Work out its batch time, then its capacity in "
@@ -227,7 +308,6 @@ SMALLEST_STABLE_BATCH = Exercise(
         "            return size\n    return None",
     ),
     allowed=free_of_rounding,
-    walk=examples.walk_stable,
 )
 
 # ---- wrong_claims
@@ -282,15 +362,18 @@ TO_RECHECK = {
 
 
 def misjudged_claim(_: object, claims: list[int]) -> str | None:
-    """Points to one claim, and leaves any others to be found."""
+    """Points to two claims at most, and leaves any others to be found."""
     if {claim + 1 for claim in claims} == set(wrong_claims()):
         return "Your numbers count from 0, and the note numbers its claims from 1."
     if set(claims) == TO_RECHECK.keys() - set(wrong_claims()):
         return "You list the sound claims, and the wrong ones are asked for."
-    if not (differing := set(claims) ^ set(wrong_claims())) or not set(claims) <= TO_RECHECK.keys():
-        return None
-    verb = "includes" if min(differing) in claims else "leaves out"
-    return f"Your list wrongly {verb} claim {min(differing):g}: work out {TO_RECHECK[min(differing)]}."
+    if not set(claims) <= TO_RECHECK.keys():
+        return "Your list holds something other than the numbers of the claims, which are 1 to 6."
+    sentences = []
+    for claim in sorted(set(claims) ^ set(wrong_claims()))[:2]:
+        verb = "includes" if claim in claims else "leaves out"
+        sentences.append(f"Your list wrongly {verb} claim {claim:g}: work out {TO_RECHECK[claim]}.")
+    return " ".join(sentences)
 
 
 WRONG_CLAIMS = Exercise(
@@ -323,13 +406,12 @@ def waits_out_timeout(arrivals_ms: list[float], max_batch: int, max_wait_ms: flo
     return arrivals_ms[0] + max_wait_ms
 
 
-def ignores_timeout(arrivals_ms: list[float], max_batch: int, max_wait_ms: float) -> float:
-    """A batch that will fill is allowed to outstay its timeout.
+def gives_the_wait(arrivals_ms: list[float], max_batch: int, max_wait_ms: float) -> float:
+    """The first request's wait in place of the dispatch time.
 
-    The server cannot know that more requests are on their way. When the first request has waited
-    max_wait_ms, the batch leaves with whoever is there.
+    Return the time on the clock at which the batch leaves, not how long it took to leave.
     """
-    return arrivals_ms[max_batch - 1] if len(arrivals_ms) >= max_batch else arrivals_ms[0] + max_wait_ms
+    return dispatch_time(arrivals_ms, max_batch, max_wait_ms) - arrivals_ms[0]
 
 
 def timer_from_zero(arrivals_ms: list[float], max_batch: int, max_wait_ms: float) -> float:
@@ -337,7 +419,7 @@ def timer_from_zero(arrivals_ms: list[float], max_batch: int, max_wait_ms: float
 
     max_wait_ms is a duration, not a time on the clock. It starts when the first request arrives.
     """
-    return min([*arrivals_ms[max_batch - 1 : max_batch], max_wait_ms])
+    return dispatch_time(arrivals_ms, max_batch, max_wait_ms - arrivals_ms[0])
 
 
 def waits_for_one_more(arrivals_ms: list[float], max_batch: int, max_wait_ms: float) -> float:
@@ -355,7 +437,7 @@ def sees_the_future(arrivals_ms: list[float], max_batch: int, max_wait_ms: float
     You can see that no more requests are coming, but the server cannot. A batch that is not full waits
     for its timeout.
     """
-    return min(arrivals_ms[:max_batch][-1], arrivals_ms[0] + max_wait_ms)
+    return dispatch_time(arrivals_ms, min(max_batch, len(arrivals_ms)), max_wait_ms)
 
 
 def waits_for_all(arrivals_ms: list[float], max_batch: int, max_wait_ms: float) -> float:
@@ -371,30 +453,44 @@ def enough_requests(rng: Random) -> Case:
     return arrivals(rng, max_batch + rng.randint(0, 3), 5), max_batch, quarters(rng, 0, 14)
 
 
-def any_requests(rng: Random) -> Case:
-    return arrivals(rng, rng.randint(1, 5), 4), rng.randint(2, 7), quarters(rng, 0, 14)
+def too_few_requests(rng: Random) -> Case:
+    count = rng.randint(1, 5)
+    return arrivals(rng, count, 4), count + rng.randint(1, 3), quarters(rng, 0.25, 14)
+
+
+FILLS, TIMES_OUT = ([1, 3, 5], 2, 6), ([1, 9, 11], 2, 6)
+MOVES_DEADLINE = "A later arrival moves the deadline, which belongs to the first request alone."
+DISPATCH_RULES = [
+    Experiment("A full batch waits for its deadline, but it should leave at once.", FILLS, gives=lambda at: at == 7),
+    Experiment("A batch that is not full stays past its deadline.", TIMES_OUT, gives=lambda at: at in (9, 11, 15, 17)),
+    Experiment("A batch leaves before its last member fills it.", ([1, 3, 5], 3, 6), gives=lambda at: at in (1, 3)),
+    Experiment("A batch that times out leaves before its deadline.", TIMES_OUT, gives=lambda at: at == 1),
+    Experiment(MOVES_DEADLINE, ([1, 4, 20], 3, 6), gives=lambda at: at == 10),
+    Experiment("A list of exactly max_batch requests goes wrong: its last one fills the batch.", ([1, 3], 2, 6), FILLS),
+    Experiment("Requests that arrive together go wrong: each counts towards a full batch.", ([3, 3, 5], 2, 6), FILLS),
+    Experiment("A max_batch of 1 goes wrong: the first request fills that batch by itself.", ([1, 3, 5], 1, 6), FILLS),
+    Experiment(
+        "A batch that fills at time 0 goes wrong: mind that `if` and `or` take 0 as false.",
+        ([0, 0], 2, 6),
+        ([1, 1], 2, 6),
+    ),
+    Experiment("A max_wait_ms of 0 goes wrong: that batch leaves at once.", ([1, 9, 11], 2, 0), TIMES_OUT),
+    Experiment("Fractions of a millisecond go wrong: round nothing.", ([1.00007, 3.12345, 5], 2, 6), FILLS),
+]
+TOO_FEW_RULES = [
+    Experiment("A list too short to fill the batch goes wrong: it leaves at its deadline.", ([1], 2, 6), TIMES_OUT),
+    Experiment(MOVES_DEADLINE, ([1, 4], 3, 6), gives=lambda at: at == 10),
+]
 
 
 DISPATCH_TIME = Exercise(
     dispatch_time,
     float,
     [
-        Part(
-            "full or timed out",
-            [
-                ([0, 2, 5], 2, 6),
-                ([0, 9], 2, 6),
-                ([10, 19], 2, 6),
-                ([3, 4], 1, 6),
-                ([1, 7], 2, 6),
-                ([2, 3], 2, 0),
-                ([0, 0], 2, 6),
-            ],
-            enough_requests,
-        ),
-        Part("too few requests", [([0, 2], 4, 6), ([5], 2, 6), ([5], 3, 0), ([1, 1], 2, 6)], any_requests),
+        Part("full or timed out", [([0, 2, 5], 2, 6), ([1, 7], 2, 6)], enough_requests, experiments=DISPATCH_RULES),
+        Part("too few requests", [([0, 2], 4, 6), ([5], 2, 0.12345)], too_few_requests, experiments=TOO_FEW_RULES),
     ],
-    [waits_out_timeout, ignores_timeout, timer_from_zero, waits_for_one_more, sees_the_future, waits_for_all],
+    [waits_out_timeout, gives_the_wait, timer_from_zero, waits_for_one_more, sees_the_future, waits_for_all],
     (
         "Two things can send the batch off. At what time does each of them happen?",
         "The deadline is the first arrival plus max_wait_ms. The batch is full when request number max_batch "

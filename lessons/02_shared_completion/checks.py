@@ -2,9 +2,8 @@
 
 import math
 from random import Random
-from typing import Any
 
-from workbook.check import Case, Exercise, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Part, worked_solutions
 
 from ..given import arrivals, quarters, shuffled
 from . import examples
@@ -12,6 +11,9 @@ from . import examples
 worked = worked_solutions(__file__)
 
 Row = tuple[float, float, float]
+FRACTIONS = "Fractions of a millisecond go wrong, though whole ones are right: round nothing."
+REORDERED = "The numbers are right, but out of order: each belongs where its request stands in the list."
+TOGETHER = "Requests that arrive at the same time go wrong: each needs an entry of its own."
 
 
 def one_batch(rng: Random) -> tuple[list[float], float]:
@@ -29,7 +31,7 @@ def backwards(arrivals_ms: list[float], dispatch_ms: float) -> list[float]:
 
     A wait runs from the arrival to the dispatch, which is later, so it is never negative.
     """
-    return [arrival - dispatch_ms for arrival in arrivals_ms]
+    return [-wait for wait in waits(arrivals_ms, dispatch_ms)]
 
 
 def until_last_arrival(arrivals_ms: list[float], dispatch_ms: float) -> list[float]:
@@ -48,10 +50,22 @@ def sorted_waits(arrivals_ms: list[float], dispatch_ms: float) -> list[float]:
     return waits(sorted(arrivals_ms), dispatch_ms)
 
 
+WAIT_RULES = [
+    Experiment(
+        "Your list does not hold one wait for each request: go through all the arrivals before you return.",
+        ([1, 2, 5], 9),
+        gives=lambda result: isinstance(result, list) and len(result) != 3,
+    ),
+    Experiment(REORDERED, ([2, 5, 1], 9), gives=lambda result: result in ([4, 7, 8], [8, 7, 4], [8, 4, 7])),
+    Experiment(TOGETHER, ([3, 3], 6), control=([4, 3], 6)),
+    Experiment("A request that arrives just as the batch leaves goes wrong: it waits 0 ms.", ([6, 3], 6), ([4, 3], 6)),
+    Experiment(FRACTIONS, ([4.12345, 3], 6.00007), control=([4, 3], 6)),
+]
+
 WAITS = Exercise(
     waits,
     [float],
-    [Part("waits", [([0, 4, 6], 6), ([5, 2], 9), ([3, 3], 3)], one_batch)],
+    [Part("waits", [([0, 4, 6], 6), ([5, 2], 9), ([3, 3], 3)], one_batch, experiments=WAIT_RULES)],
     [backwards, until_last_arrival, sorted_waits],
     (
         "Every request stops waiting at the same moment. Which moment?",
@@ -81,7 +95,7 @@ def counts_everything(completions_ms: list[float], start_ms: float, end_ms: floa
 
     The count and the time that it is divided by must describe the same window.
     """
-    return 1000 * len(completions_ms) / (end_ms - start_ms)
+    return completion_rate([(start_ms + end_ms) / 2] * len(completions_ms), start_ms, end_ms)
 
 
 def counts_both_ends(completions_ms: list[float], start_ms: float, end_ms: float) -> float:
@@ -90,7 +104,7 @@ def counts_both_ends(completions_ms: list[float], start_ms: float, end_ms: float
     That one belongs to the window before, which ended at this instant. Counting it in both would invent a
     request.
     """
-    return 1000 * sum(start_ms <= time <= end_ms for time in completions_ms) / (end_ms - start_ms)
+    return completion_rate([end_ms if time == start_ms else time for time in completions_ms], start_ms, end_ms)
 
 
 def counts_wrong_end(completions_ms: list[float], start_ms: float, end_ms: float) -> float:
@@ -102,12 +116,20 @@ def counts_wrong_end(completions_ms: list[float], start_ms: float, end_ms: float
     return 1000 * sum(start_ms <= time < end_ms for time in completions_ms) / (end_ms - start_ms)
 
 
+def misses_the_end(completions_ms: list[float], start_ms: float, end_ms: float) -> float:
+    """A completion at the very end of the window is left out.
+
+    The next window does not count it either, so that request would be lost.
+    """
+    return completion_rate([time for time in completions_ms if time != end_ms], start_ms, end_ms)
+
+
 def window_from_zero(completions_ms: list[float], start_ms: float, end_ms: float) -> float:
     """The window is taken to start at 0.
 
     end_ms is a time on the clock. Divide by how long the window lasts.
     """
-    return 1000 * sum(start_ms < time <= end_ms for time in completions_ms) / end_ms
+    return completion_rate(completions_ms, start_ms, end_ms) * (end_ms - start_ms) / end_ms
 
 
 def counts_batches(completions_ms: list[float], start_ms: float, end_ms: float) -> float:
@@ -121,14 +143,51 @@ def counts_batches(completions_ms: list[float], start_ms: float, end_ms: float) 
 def a_window(rng: Random) -> Case:
     times = arrivals(rng, rng.randint(1, 8), 9)
     start_ms, end_ms = sorted(rng.choice([rng.choice(times), quarters(rng, 0, 60)]) for _ in range(2))
-    return shuffled(rng, times), start_ms, end_ms
+    return shuffled(rng, [*times, (start_ms + end_ms) / 2]), start_ms, end_ms
 
+
+INSIDE = ([15], 10, 20)
+RATE_RULES = [
+    Experiment(
+        "You return the count, which must be divided by the window's length.", INSIDE, gives=lambda got: got == 1
+    ),
+    Experiment(
+        "One completion inside the window gives the wrong rate: divide by its length, end_ms - start_ms, in seconds.",
+        INSIDE,
+        gives=lambda rate: isinstance(rate, int | float) and rate not in (0, 1),
+    ),
+    Experiment("A completion inside the window adds 0: see your test, and any //.", INSIDE, gives=lambda got: got == 0),
+    Experiment("A completion before the window adds to the rate.", ([5], 10, 20), ([], 10, 20)),
+    Experiment("A completion after the window adds to the rate.", ([30], 10, 20), ([], 10, 20)),
+    Experiment("A completion at exactly start_ms counts, and it should not.", ([10], 10, 20), ([5], 10, 20)),
+    Experiment("A completion at exactly end_ms does not count as the others do.", ([20], 10, 20), INSIDE),
+    Experiment("Several completions in the window go wrong: each adds the same.", ([12, 15, 18], 10, 20), INSIDE),
+    Experiment("Completions at the same time go wrong: each of them counts.", ([15, 15], 10, 20), ([12, 15], 10, 20)),
+    Experiment(
+        "Your rate depends on the order of the list, which need not be sorted.",
+        ([30, 15, 5], 10, 20),
+        ([5, 15, 30], 10, 20),
+    ),
+    Experiment(
+        "Of several completions outside the window, some count: test each one.", ([4, 5], 10, 20), ([5], 10, 20)
+    ),
+    Experiment("With no completions, the rate should be 0.", ([], 10, 20), INSIDE),
+    Experiment(FRACTIONS, ([10.00007], 10, 20.00123), control=([11], 10, 21.0), gives=lambda rate: rate in (0, 100)),
+]
 
 COMPLETION_RATE = Exercise(
     completion_rate,
     float,
-    [Part("rate", [([14, 14, 30], 0, 20), ([10, 15, 20], 10, 20), ([12], 10, 20), ([], 0, 5)], a_window)],
-    [rate_per_ms, counts_everything, counts_both_ends, counts_wrong_end, window_from_zero, counts_batches],
+    [Part("rate", [([14, 14, 30], 0, 20), ([10, 15, 20], 10, 20)], a_window, experiments=RATE_RULES)],
+    [
+        rate_per_ms,
+        counts_everything,
+        counts_both_ends,
+        counts_wrong_end,
+        misses_the_end,
+        window_from_zero,
+        counts_batches,
+    ],
     (
         "A rate is a count divided by a length of time. Find each on its own line.",
         "Count the times that are greater than start_ms and at most end_ms. Divide by the window's length in seconds.",
@@ -136,7 +195,6 @@ COMPLETION_RATE = Exercise(
         "    return done / ...",
     ),
     allowed=lambda times, start, end: 0 <= start < end and all(time >= 0 for time in times),
-    walk=examples.walk_rate,
 )
 
 # ---- share_on_time
@@ -149,7 +207,7 @@ def survivors_only(latencies_ms: list[float], statuses: list[str], target_ms: fl
 
     By that measure a server improves whenever it drops a slow request. Divide by all the requests.
     """
-    return share_on_time(latencies_ms, statuses, target_ms) * len(statuses) / statuses.count("ok")
+    return share_on_time(latencies_ms, statuses, target_ms) * len(statuses) / max(statuses.count("ok"), 1)
 
 
 def fast_failures_count(latencies_ms: list[float], statuses: list[str], target_ms: float) -> float:
@@ -157,7 +215,7 @@ def fast_failures_count(latencies_ms: list[float], statuses: list[str], target_m
 
     An error can come back in a millisecond, but the caller has no answer. Look at the status as well.
     """
-    return sum(latency <= target_ms for latency in latencies_ms) / len(statuses)
+    return share_on_time(latencies_ms, ["ok"] * len(statuses), target_ms)
 
 
 def only_failed_miss(latencies_ms: list[float], statuses: list[str], target_ms: float) -> float:
@@ -190,18 +248,54 @@ def all_served(rng: Random) -> Case:
 
 
 def some_lost(rng: Random) -> Case:
-    times, _, target_ms = all_served(rng)
+    """No latency equals the target, or another latency."""
+    target_ms, *times = rng.sample(range(1, 31), rng.randint(2, 8))
     others = rng.choices(["ok", "failed", "rejected", "cancelled"], [3, 1, 1, 1], k=len(times) - 1)
     return times, rng.sample(["ok", *others], len(times)), target_ms
 
+
+OK, ONE_FAILED, EACH_STATUS = ["ok", "ok"], ["ok", "failed"], ["ok", "failed", "rejected", "cancelled"]
+SERVED_RULES = [
+    Experiment("An answer later than the target counts as on time.", ([20], ["ok"], 15), gives=lambda got: got == 1),
+    Experiment("An answer well within the target does not count.", ([9], ["ok"], 15), gives=lambda got: got == 0),
+    Experiment("You return a count, and a share is asked for.", ([9, 4], OK, 15), gives=lambda got: got == 2),
+    Experiment("Only one request is counted: go through them all.", ([9, 4], OK, 15), gives=lambda got: got == 0.5),
+    Experiment("A late request ends the count: judge each by itself.", ([20, 9], OK, 15), ([9, 20], OK, 15)),
+    Experiment("A latency equal to the target does not count as on time.", ([15], ["ok"], 15), ([9], ["ok"], 15)),
+    Experiment("A latency just over the target counts: round nothing.", ([15.00007], ["ok"], 15), ([16], ["ok"], 15)),
+]
+FAILURE_RULES = [
+    Experiment(
+        "Some requests that were not served are left out of the total: divide by all, however they ended.",
+        ([9, 20, 21, 22], EACH_STATUS, 15),
+        control=([9, 20], OK, 15),
+        gives=lambda share: share in (1 / 3, 1 / 2, 1),
+    ),
+    Experiment(
+        'A quick request that was not served counts as on time: only the status "ok" can.',
+        ([9, 1, 2, 3], EACH_STATUS, 15),
+        control=([9, 20, 21, 22], EACH_STATUS, 15),
+    ),
+    Experiment(
+        "A request that is both late and lost is held against the share twice: test status and latency together.",
+        ([9, 20], ONE_FAILED, 15),
+        control=([9, 1], ONE_FAILED, 15),
+        gives=lambda share: share in (0, 0.25),
+    ),
+    Experiment(
+        "Equal latencies get their statuses mixed up: pair the lists by position.",
+        ([9, 9], ONE_FAILED, 15),
+        ([9, 1], ONE_FAILED, 15),
+    ),
+]
 
 SHARE_ON_TIME = Exercise(
     share_on_time,
     float,
     [
-        Part("all served", [([9, 20], ["ok", "ok"], 15), ([15], ["ok"], 15)], all_served),
-        Part("failures", [([9, 1], ["ok", "failed"], 15), ([9, 4], ["ok", "cancelled"], 15)], some_lost),
-        Part("none served", [([1], ["rejected"], 15), ([2, 30], ["failed", "cancelled"], 9), ([3], ["ok"], 9)]),
+        Part("all served", [([9, 20], OK, 15), ([9, 9], OK, 15)], all_served, experiments=SERVED_RULES),
+        Part("failures", [([9, 1], ONE_FAILED, 15)], some_lost, experiments=FAILURE_RULES),
+        Part("none served", [([1], ["failed"], 15), ([20, 30], ["rejected", "cancelled"], 9), ([3], ["ok"], 9)]),
     ],
     [survivors_only, fast_failures_count, only_failed_miss, strictly_under, as_percent],
     (
@@ -211,7 +305,6 @@ SHARE_ON_TIME = Exercise(
         "        if ...:\n            on_time += 1\n    return on_time / len(statuses)",
     ),
     allowed=lambda times, statuses, target: 0 < len(times) == len(statuses) and min(*times, target) > 0,
-    walk=examples.walk_share,
     paired=(0, 1),
 )
 
@@ -220,25 +313,12 @@ SHARE_ON_TIME = Exercise(
 impossible_rows = worked["impossible_rows"]
 
 
-def finite(row: Row) -> bool:
-    return all(map(math.isfinite, row))
+def counts_from_one(rows: list[Row]) -> list[int]:
+    """The rows are counted from 1.
 
-
-def checks_latency_only(rows: list[Row]) -> list[int]:
-    """Only the latency is checked.
-
-    A row can have a believable latency and still be dispatched before it arrives, or after it completes.
-    Each of the two steps has to go forwards.
+    The first row has index 0.
     """
-    return [i for i, row in enumerate(rows) if not finite(row) or row[2] < row[0]]
-
-
-def checks_wait_only(rows: list[Row]) -> list[int]:
-    """Only the wait is checked.
-
-    A request cannot complete before it is dispatched either.
-    """
-    return [i for i, row in enumerate(rows) if not finite(row) or row[1] < row[0]]
+    return [index + 1 for index in impossible_rows(rows)]
 
 
 def equal_is_impossible(rows: list[Row]) -> list[int]:
@@ -247,7 +327,7 @@ def equal_is_impossible(rows: list[Row]) -> list[int]:
     The request that fills a batch leaves the moment that it arrives, and a coarse clock can show no time
     passing. Only going backwards is impossible.
     """
-    return [i for i, row in enumerate(rows) if not (finite(row) and row[0] < row[1] < row[2])]
+    return [i for i, row in enumerate(rows) if not -math.inf < row[0] < row[1] < row[2] < math.inf]
 
 
 def nan_slips_through(rows: list[Row]) -> list[int]:
@@ -273,33 +353,60 @@ def a_log(rng: Random) -> Case:
 
 
 def a_log_with_gaps(rng: Random) -> Case:
-    rows = [list(row) for row in a_log(rng)[0]]
+    """Its finite times all rise, and no two rows are alike."""
+    rows = [[at + quarters(rng, step, step + 4) for step in (1, 6, 11)] for at in range(0, 20 * rng.randint(1, 5), 20)]
     rng.choice(rows)[rng.randrange(3)] = rng.choice([math.nan, math.inf, -math.inf])
     return ([tuple(row) for row in rows],)
 
+
+GOOD, EARLY, CUT_SHORT = (1, 6, 14), (7, 6, 14), (1, 6, 5)
+TWICE = "A row that breaks two rules is listed twice, and once is enough."
+EQUAL = "A row with equal times is listed, but only going backwards is impossible."
+ORDER_RULES = [
+    Experiment(
+        "A row whose times all rise is listed: list only the impossible.", ([GOOD],), gives=lambda got: got == [0]
+    ),
+    Experiment("A dispatch before its arrival is not listed.", ([EARLY],), gives=lambda got: got == []),
+    Experiment("A completion before its own dispatch is not listed.", ([CUT_SHORT],), gives=lambda got: got == []),
+    Experiment(EQUAL, ([(6, 6, 14), (1, 2, 2)],), ([(5, 6, 14), (1, 2, 3)],)),
+    Experiment(TWICE, ([(7, 6, 5)],), gives=lambda got: got in ([0, 0], [1, 1])),
+    Experiment(
+        "Of several impossible rows, only one is listed.",
+        ([EARLY, (8, 6, 14)],),
+        ([EARLY],),
+        lambda got: got in ([0], [1]),
+    ),
+    Experiment(
+        "Rows that are alike go wrong: each has its own index, so use enumerate.",
+        ([EARLY, EARLY],),
+        ([EARLY, (8, 6, 14)],),
+    ),
+    Experiment("Your indexes are not in ascending order.", ([CUT_SHORT, EARLY],), gives=lambda got: got == [1, 0]),
+    Experiment(
+        "A row is judged by the one before it, not by itself.", ([(20, 26, 34), GOOD],), ([GOOD, (20, 26, 34)],)
+    ),
+    Experiment("A time of 0 or less is taken as impossible, and no rule says so.", ([(-9, -4, 0)],), ([GOOD],)),
+    Experiment(FRACTIONS, ([(6.00007, 6, 14), (1, 6.00007, 6)],), control=([EARLY, (1, 7, 6)],)),
+]
+FINITE_RULES = [
+    Experiment(
+        f"A row whose {name} is {value} is not listed: ask math.isfinite about each of the three times.",
+        ([(*GOOD[:at], value, *GOOD[at + 1 :])],),
+        gives=lambda got: got == [],
+    )
+    for value in (math.nan, math.inf, -math.inf)
+    for at, name in enumerate(["arrival", "dispatch", "completion"])
+]
+FINITE_RULES.append(Experiment(TWICE, ([(math.inf, 6, 14)],), gives=lambda got: got in ([0, 0], [1, 1])))
 
 IMPOSSIBLE_ROWS = Exercise(
     impossible_rows,
     [int],
     [
-        Part(
-            "order",
-            [
-                ([(0, 6, 14), (7, 6, 14)],),
-                ([(0, 6, 5)],),
-                ([(7, 6, 14), (7, 6, 14)],),
-                ([(6, 6, 14), (1, 2, 2)],),
-                ([],),
-            ],
-            a_log,
-        ),
-        Part(
-            "not finite",
-            [([(0, math.nan, 14)],), ([(0, 6, math.inf), (0, 6, 14)],), ([(-math.inf, 6, 14)],)],
-            a_log_with_gaps,
-        ),
+        Part("order", [([(0, 6, 14), EARLY],), ([],)], a_log, experiments=ORDER_RULES),
+        Part("not finite", [([(1, math.nan, 14), (20, 26, 34)],)], a_log_with_gaps, experiments=FINITE_RULES),
     ],
-    [checks_latency_only, checks_wait_only, equal_is_impossible, nan_slips_through, infinity_slips_through],
+    [counts_from_one, equal_is_impossible, nan_slips_through, infinity_slips_through],
     (
         "It is easier to say what a possible row looks like, and to collect the rows that don't.",
         "A row is possible if math.isfinite is true of all three times and they are in order, with ties "
@@ -367,15 +474,6 @@ def accepts_any_dispatch(arrivals_ms: list[float], dispatch_ms: float, execution
     return [dispatch_ms + execution_ms - arrival for arrival in arrivals_ms]
 
 
-def clamps_wait(arrivals_ms: list[float], dispatch_ms: float, execution_ms: float) -> list[float]:
-    """A negative wait is clamped to 0.
-
-    That hides a dispatch before arrival and leaves a believable, false number. The times are wrong
-    somewhere, and the caller needs to be told.
-    """
-    return [max(time, execution_ms) for time in accepts_any_dispatch(arrivals_ms, dispatch_ms, execution_ms)]
-
-
 def checks_first_only(arrivals_ms: list[float], dispatch_ms: float, execution_ms: float) -> list[float]:
     """The dispatch is compared with the first arrival in the list only.
 
@@ -404,18 +502,6 @@ def checks_earliest_only(arrivals_ms: list[float], dispatch_ms: float, execution
     """
     latencies(sorted(arrivals_ms)[:1], dispatch_ms, execution_ms)
     return accepts_any_dispatch(arrivals_ms, dispatch_ms, execution_ms)
-
-
-def checks_the_latency(arrivals_ms: list[float], dispatch_ms: float, execution_ms: float) -> list[float]:
-    """Only a negative latency is refused.
-
-    A dispatch before arrival can leave a positive latency that looks harmless. It is the wait that goes
-    negative, so compare the arrivals with the dispatch.
-    """
-    result = accepts_any_dispatch(arrivals_ms, dispatch_ms, execution_ms)
-    if min(result) < 0:
-        raise ValueError("negative latency")
-    return result
 
 
 def refuses_tie(arrivals_ms: list[float], dispatch_ms: float, execution_ms: float) -> list[float]:
@@ -452,69 +538,75 @@ def a_sound_batch(rng: Random) -> Case:
     return *one_batch(rng), quarters(rng, 0.25, 20)
 
 
-def near_an_arrival(rng: Random) -> Case:
+def before_an_arrival(rng: Random) -> Case:
     times, _, execution_ms = a_sound_batch(rng)
-    return times, rng.choice([max(times), rng.choice(times)]) + rng.choice([-0.25, 0, 0, 2]), execution_ms
+    return times, rng.choice(times) - rng.choice([0.25, 0.25, 2]), execution_ms
 
 
 def with_a_bad_number(rng: Random) -> Case:
     times, dispatch_ms, execution_ms = a_sound_batch(rng)
-    values: list[Any] = [
-        *times,
-        dispatch_ms,
-        rng.choice([execution_ms, execution_ms, 0, -0.25, -execution_ms]),
-    ]
-    if rng.random() < 0.6:
-        values[rng.randrange(len(values))] = rng.choice([math.nan, math.inf, -math.inf])
+    if rng.random() < 0.3:
+        return times, dispatch_ms, -execution_ms
+    values = [*times, dispatch_ms, execution_ms]
+    values[rng.randrange(len(values))] = rng.choice([math.nan, math.inf, -math.inf])
     return values[:-2], values[-2], values[-1]
+
+
+def accepted(what: str, case: Case) -> Experiment:
+    return Experiment(f"{what} is accepted, and must be refused.", case, gives=lambda got: isinstance(got, list))
+
+
+NOT_RAISED = "You return None for input that cannot be true: a ValueError has to reach the caller."
+LATENCY_RULES = [
+    Experiment(
+        "Your list does not hold one latency for each request.",
+        ([1, 2, 5], 9, 3),
+        gives=lambda got: isinstance(got, list) and len(got) != 3,
+    ),
+    Experiment(REORDERED, ([2, 5, 1], 9, 3), gives=lambda got: got in ([7, 10, 11], [11, 10, 7], [11, 7, 10])),
+    Experiment(TOGETHER, ([3, 3], 6, 8), control=([4, 3], 6, 8)),
+    Experiment(FRACTIONS, ([4.12345, 3], 6, 8.00007), control=([4, 3], 6, 8)),
+]
+DISPATCH_RULES = [
+    Experiment(NOT_RAISED, ([7], 6, 8), gives=lambda got: got is None),
+    accepted("A dispatch before arrival, which gives a negative wait,", ([7], 6, 8)),
+    Experiment(
+        "The dispatch is compared with only some of the arrivals: the latest decides.", ([0, 7, 1], 6, 8), ([7], 6, 8)
+    ),
+    Experiment("A dispatch only just before an arrival is accepted: allow no margin.", ([6.00007], 6, 8), ([7], 6, 8)),
+]
+NUMBER_RULES = [
+    Experiment(NOT_RAISED, ([1], 6, -1), gives=lambda got: got is None),
+    accepted("A negative execution", ([1], 6, -0.001)),
+    accepted("A batch with no requests", ([], 6, 8)),
+    *[accepted("An arrival that is not finite", ([1, bad, 2], 6, 8)) for bad in (math.nan, -math.inf)],
+    *[accepted("A dispatch that is not finite", ([1], bad, 8)) for bad in (math.nan, math.inf)],
+    *[accepted("An execution that is not finite", ([1], 6, bad)) for bad in (math.nan, math.inf)],
+]
 
 
 LATENCIES = Exercise(
     latencies,
     [float],
     [
-        Part("arithmetic", [([0, 4], 6, 8), ([5, 2], 9, 8), ([3, 3], 4.5, 0.5)], a_sound_batch),
+        Part("arithmetic", [([0, 4], 6, 8), ([5, 2], 9, 8)], a_sound_batch, experiments=LATENCY_RULES),
+        # What these two parts must accept is a lone request, so that a slip in the arithmetic seldom costs them too.
         Part(
             "impossible dispatch",
-            [
-                ([0, 7], 6, 8),
-                ([7, 0], 6, 8),
-                ([0, 6], 6, 8),
-                ([0, 7, 1], 6, 8),
-                ([7], 6, 8),
-                ([0, 20], 6, 8),
-                ([0, 6.001], 6, 8),
-            ],
-            near_an_arrival,
+            [([0, 7], 6, 8), ([7, 0], 6, 8), ([6], 6, 8)],
+            before_an_arrival,
+            experiments=DISPATCH_RULES,
         ),
         Part(
             "bad numbers",
-            [
-                *[([0], 6, -1), ([], 6, 8), ([0], 6, 0), ([0], 0, 8), ([0], math.inf, 8), ([0], 6, math.nan)],
-                *[([0, math.nan], 6, 8), ([-math.inf], 6, 8), ([0], math.nan, 8), ([0], 6, math.inf)],
-            ],
+            [([0], 6, -1), ([0], 6, 0), ([-2], 0, 8), ([-4], -2, 8)],
             with_a_bad_number,
+            experiments=NUMBER_RULES,
         ),
     ],
     [
-        *[
-            amortised,
-            from_dispatch,
-            forgets_execution,
-            completion_times,
-            sorts_arrivals,
-            accepts_any_dispatch,
-        ],
-        *[
-            clamps_wait,
-            checks_first_only,
-            checks_last_only,
-            checks_earliest_only,
-            refuses_tie,
-            refuses_instant,
-        ],
-        checks_the_latency,
-        accepts_nan,
+        *[amortised, from_dispatch, forgets_execution, completion_times, sorts_arrivals, accepts_any_dispatch],
+        *[checks_first_only, checks_last_only, checks_earliest_only, refuses_tie, refuses_instant, accepts_nan],
     ],
     (
         "Refuse what is impossible first. After that, when does the batch complete?",
@@ -526,7 +618,6 @@ LATENCIES = Exercise(
         '        raise ValueError("...")\n    if ...:\n        raise ValueError("...")\n'
         "    completion_ms = dispatch_ms + execution_ms\n    return [... for arrival in arrivals_ms]",
     ),
-    allowed=lambda times, dispatch, execution: not any(-math.inf < time < 0 for time in [*times, dispatch]),
     walk=examples.walk_latencies,
     picture=examples.draw_latencies,
 )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from batchlib.table import in_full
 from workbook.check import Step
 
 from ..pictures import JOURNEY, Bar, Rows, beside, journeys, letter
@@ -15,7 +14,7 @@ Row = tuple[float, float, float]
 
 def walk_waits(waits: list[float], arrivals_ms: list[float], dispatch_ms: float) -> Iterator[Step]:
     for at, (arrival, wait) in enumerate(zip(arrivals_ms, waits, strict=True)):
-        words = f"{letter(at)} arrives at {arrival:g} and leaves at {dispatch_ms:g}, so it waits {wait:g} ms."
+        words = f"{letter(at)} waits from its own arrival ({arrival:g}) to the dispatch ({dispatch_ms:g}): {wait:g} ms."
         yield Step(words, f"{letter(at)}'s wait", (at,))
 
 
@@ -27,34 +26,6 @@ def draw_waits(yours: list[float], right: list[float], arrivals_ms: list[float],
         }
 
     return beside(rows(yours), rows(right), "time (ms)", JOURNEY)
-
-
-def walk_rate(_: float, completions_ms: list[float], start_ms: float, end_ms: float) -> Iterator[Step]:
-    per_s = 1000 / (end_ms - start_ms)
-    yield Step(f"The window lasts {end_ms - start_ms:g} ms, so each completion in it adds {in_full(per_s, 4)} req/s.")
-    inside = 0
-    for count, time in enumerate(completions_ms, 1):
-        inside += start_ms < time <= end_ms
-        words = f"The one at {time:g} is {_where(time, start_ms, end_ms)}, which makes {in_full(inside * per_s, 4)} req/s so far."
-        yield Step(words, f"the completion at {time:g}", on=(completions_ms[:count], start_ms, end_ms))
-
-
-def _where(time: float, start_ms: float, end_ms: float) -> str:
-    if time == start_ms:
-        return "exactly at the start and does not count"
-    if time == end_ms:
-        return "exactly at the end and counts"
-    return "inside and counts" if start_ms < time < end_ms else "outside and does not count"
-
-
-def walk_share(_: float, latencies_ms: list[float], statuses: list[str], target_ms: float) -> Iterator[Step]:
-    on_time = 0
-    for count, (latency, status) in enumerate(zip(latencies_ms, statuses, strict=True), 1):
-        good = status == "ok" and latency <= target_ms
-        on_time += good
-        words = f'{letter(count - 1)} ends "{status}" after {latency:g} ms, so it is {"on time" if good else "a miss"}'
-        so_far = (latencies_ms[:count], statuses[:count], target_ms)
-        yield Step(f"{words}, which makes {on_time} of {count}.", f"request {letter(count - 1)}", on=so_far)
 
 
 def walk_rows(_: list[int], rows: list[Row]) -> Iterator[Step]:
@@ -78,10 +49,6 @@ def _times_listed(row: int, answer: list[int]) -> str:
     return {0: "left it out", 1: "listed it"}.get(answer.count(row), "listed it more than once")
 
 
-def _finite(row: Row) -> bool:
-    return all(map(math.isfinite, row))
-
-
 def walk_latencies(
     latencies: list[float] | None, arrivals_ms: list[float], dispatch_ms: float, execution_ms: float
 ) -> Iterator[Step]:
@@ -93,9 +60,10 @@ def walk_latencies(
     done_ms = dispatch_ms + execution_ms
     yield Step(f"The batch leaves at {dispatch_ms:g} and runs for {execution_ms:g} ms, so all complete at {done_ms:g}.")
     for at, (arrival, latency) in enumerate(zip(arrivals_ms, latencies, strict=True)):
-        yield Step(
-            f"{letter(at)} arrived at {arrival:g}, so its latency is {latency:g} ms.", f"{letter(at)}'s latency", (at,)
+        words = (
+            f"{letter(at)}'s latency runs from its own arrival ({arrival:g}) to that shared completion: {latency:g} ms."
         )
+        yield Step(words, f"{letter(at)}'s latency", (at,))
 
 
 def _why_refused(arrivals_ms: list[float], dispatch_ms: float, execution_ms: float) -> str:

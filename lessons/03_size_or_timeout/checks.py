@@ -1,14 +1,17 @@
 """Chapter 3's exercises: named mistakes, cases and hints. The right answers are in assignment.md."""
 
 import itertools
+import re
 from collections.abc import Callable
+from functools import partial
 from random import Random
 from typing import Any
 
 from batchlib.errors import ImpossibleTimeline
 from batchlib.table import in_full
 from batchlib.timeline import Timeline
-from workbook.check import Case, Exercise, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Part, worked_solutions
+from workbook.check.outcome import fits
 
 from ..given import BatchTime, arrivals, quarters
 from ..pictures import JOURNEY, Bar, beside, journeys, letter
@@ -97,43 +100,6 @@ def seals_early(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
     return serve(times, cost, rule)
 
 
-def misses_tie(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
-    """The batch leaves without a request that arrives at that very moment.
-
-    At an equal time the arrival comes first, so that request is on board if there is room.
-    """
-
-    def rule(queue: list[float], free: float) -> tuple[float, int]:
-        dispatch = max(free, ready(queue, cap, queue[0] + wait))
-        if free < dispatch < queue[0] + wait:  # The arrival that fills the batch is on board.
-            return dispatch, cap
-        return dispatch, 1 + sum(arrival < dispatch for arrival in queue[1:cap])
-
-    return serve(times, cost, rule)
-
-
-def leaves_filler(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
-    """Only those who arrived strictly before the dispatch are on board.
-
-    That leaves behind even the request that has just filled the batch. At an equal time the arrival comes
-    first, so look for a < that should be <=.
-    """
-
-    def rule(queue: list[float], free: float) -> tuple[float, int]:
-        dispatch = max(free, ready(queue, cap, queue[0] + wait))
-        return dispatch, max(1, sum(arrival < dispatch for arrival in queue[:cap]))
-
-    return serve(times, cost, rule)
-
-
-def always_waits(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
-    """The batch always waits out the timeout.
-
-    A full batch has nobody left to wait for. It is ready as soon as its last member arrives.
-    """
-    return serve(times, cost, lambda queue, free: board(queue, cap, max(free, queue[0] + wait)))
-
-
 def exceeds_cap(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
     """The batch takes everyone who is waiting.
 
@@ -145,42 +111,6 @@ def exceeds_cap(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
         return board(queue, len(queue), max(free, ready(queue, cap, queue[0] + wait)))
 
     return serve(times, cost, rule)
-
-
-def boards_the_future(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
-    """The batch takes the next max_batch requests, whether or not they have arrived.
-
-    That is a dispatch before arrival. A batch that times out takes only those who are there by then.
-    """
-
-    def rule(queue: list[float], free: float) -> tuple[float, int]:
-        return max(free, ready(queue, cap, queue[0] + wait)), len(queue[:cap])
-
-    return serve(times, cost, rule)
-
-
-def leaves_at_the_end(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
-    """The last batch leaves early because the list has ended.
-
-    You can see that no more requests are coming, but the server cannot. A batch that is not full waits
-    for its deadline.
-    """
-
-    def rule(queue: list[float], free: float) -> tuple[float, int]:
-        return board(queue, cap, max(free, min(queue[0] + wait, queue[:cap][-1])))
-
-    return serve(times, cost, rule)
-
-
-def drops_last_batch(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
-    """The last batch is dropped.
-
-    When the arrivals run out, some requests may still be waiting in a batch that is not full. Their
-    deadline comes all the same.
-    """
-    result = schedule(times, cap, wait, cost)
-    last = result.count(result[-1]) if result else 0
-    return result if last == cap else result[: len(result) - last]
 
 
 def charges_full_batch(times: list[float], cap: int, wait: float, cost: Cost) -> Times:
@@ -197,8 +127,9 @@ def impossible(times: Times, arrivals_ms: list[float], max_batch: int, *_: objec
     try:
         run = Timeline(arrivals_ms, [pair[0] for pair in times], [pair[1] for pair in times])
     except ImpossibleTimeline as error:
-        early = "dispatch before arrival. Counting from 0, " if "before it arrives" in str(error) else ""
-        return f"This schedule is impossible: {early}{error}."
+        early = "dispatch before arrival, as " if "before it arrives" in str(error) else ""
+        lettered = re.sub(r"request (\d+)", lambda number: f"request {letter(int(number[1]))}", str(error))
+        return f"This schedule is impossible: {early}{lettered}."
     if run.batches.samples.max(initial=0) > max_batch:
         return f"One batch holds {run.batches.samples.max()} requests, but max_batch is {max_batch}."
     return None
@@ -210,18 +141,99 @@ def a_trace(rng: Random) -> Case:
     return times, rng.randint(1, 5), rng.choice([0, quarters(rng, 0, 8), quarters(rng, 0, 8)]), cost
 
 
-def trace_where(*, busy: bool, ties: bool) -> Callable[[Random], Case]:
-    """Draws traces in which some request does, or none does, meet a busy server or an exact tie."""
+def part_for(arrivals_ms: list[float], max_batch: int, max_wait_ms: float, cost: Cost) -> str:
+    """The part that a trace belongs in. A request that fills a batch and sends it off is a tie too, by rule 4."""
+    times = schedule(arrivals_ms, max_batch, max_wait_ms, cost)
+    batches = list(examples.batches(times))
+    deadlines = [arrivals_ms[members[0]] + max_wait_ms for members, *_ in batches]
+    moments = [*arrivals_ms, *deadlines, *(done_ms for *_, done_ms in batches)]
+    if len(set(moments)) < len(moments) or any(dispatch_ms in arrivals_ms for dispatch_ms, _ in times):
+        return "ties"
+    is_busy = any(arrivals_ms[members[0]] < free_ms for members, free_ms, *_ in batches)
+    return "busy server" if is_busy else "idle server"
 
-    def draw(rng: Random) -> Case:
-        while True:
-            case = a_trace(rng)
-            times = schedule(*case)
-            queued = any(case[0][i] < times[i - 1][1] <= times[i][0] for i in range(1, len(times)))
-            if (queued == busy or ties) and (times != misses_tie(*case)) == ties:
-                return case
 
-    return draw
+def trace_for(part: str, rng: Random) -> Case:
+    while True:
+        case = a_trace(rng)
+        if part_for(*case) == part:
+            return case
+
+
+def leaves(*starts: list[float]) -> Callable[[Any], bool]:
+    """Whether an answer's dispatch times begin in one of these ways."""
+
+    def test(times: Any) -> bool:
+        dispatches = [dispatch for dispatch, _ in times] if fits(times, [(float, float)]) else []
+        return any(dispatches[: len(start)] == start for start in starts)
+
+    return test
+
+
+ALONE, PAIR, APART, QUEUED = ([1], 4, 6, TOY), ([1, 3], 4, 6, TOY), ([1, 30], 2, 6, TOY), ([1, 4], 4, 2, TOY)
+IDLE_RULES = [
+    Experiment("A last batch that is not full is dropped, but its deadline comes.", ALONE, gives=lambda got: got == []),
+    Experiment("A batch that is not full leaves at once, and should wait for its deadline.", APART, gives=leaves([1])),
+    Experiment("The last batch leaves as the list ends, but must wait for its deadline.", APART, gives=leaves([7, 30])),
+    Experiment("The timer starts at time 0, not at the oldest request's arrival.", ALONE, gives=leaves([6])),
+    Experiment("A completion is not the dispatch plus batch_time_ms of the real size.", ALONE, gives=leaves([7])),
+    Experiment(
+        "A batch gets one tuple, and each of its requests needs one.",
+        PAIR,
+        gives=lambda got: leaves([7])(got) and len(got) == 1,
+    ),
+    Experiment("A later arrival moves the deadline, which belongs to the oldest request.", PAIR, gives=leaves([9])),
+    Experiment(
+        "A request that arrives before the deadline is left out of a batch with room.",
+        PAIR,
+        gives=leaves([7, 9], [7, 15], [7, 21]),
+    ),
+    Experiment("A batch's members do not all complete after batch_time_ms of its size.", PAIR, ALONE, leaves([7, 7])),
+    Experiment("A batch waits past its deadline for a later request to fill it.", APART, gives=leaves([30], [36])),
+    Experiment("A batch takes a request that has not arrived yet.", APART, gives=leaves([7, 7])),
+    Experiment("The batch's time does not come from batch_time_ms.", ([1], 4, 6, BatchTime(3, 1)), ALONE),
+    Experiment("Fractions of a millisecond go wrong: round nothing.", ([1.12345], 4, 6.00007, TOY), ALONE),
+]
+BUSY_RULES = [
+    Experiment(
+        "A batch leaves while the server is still busy with the one before.", QUEUED, gives=leaves([3, 6], [1, 4])
+    ),
+    Experiment("An overdue batch waits again once the server is free: it should not.", QUEUED, ALONE, leaves([3, 13])),
+    Experiment(
+        "A batch leaves before its deadline just because the server is free.",
+        ([1, 14], 4, 6, TOY),
+        ALONE,
+        leaves([7, 15]),
+    ),
+    Experiment(
+        "A request that arrives while a ready batch waits for the server should join it.",
+        ([1, 4, 8], 4, 2, TOY),
+        QUEUED,
+    ),
+    Experiment(
+        "A full batch waits out the timeout, but it is ready as soon as it fills.",
+        ([1, 12, 13], 2, 6, TOY),
+        ALONE,
+        leaves([7, 18], [7, 19]),
+    ),
+    Experiment(
+        "A queue longer than max_batch goes wrong: the oldest leave, and the rest stay.",
+        ([1, 4, 5, 5.5], 2, 2, TOY),
+        ([1, 4, 5], 2, 2, TOY),
+    ),
+]
+LEFT_BEHIND = "A request that arrives at the very moment {} is not on board, and by rule 4 it should be."
+TIE_RULES = [
+    Experiment(LEFT_BEHIND.format("of the deadline"), ([1, 7], 4, 6, TOY), PAIR),
+    Experiment(LEFT_BEHIND.format("that the server is free"), ([1, 4, 11], 4, 2, TOY), ([1, 4, 8], 4, 2, TOY)),
+    Experiment(
+        "A batch should leave the moment that it fills, with the request that filled it.", ([1, 3], 2, 6, TOY), PAIR
+    ),
+    Experiment("Requests that arrive together go wrong: each is waiting from that moment.", ([1, 1], 4, 6, TOY), PAIR),
+    Experiment(
+        "A max_wait_ms of 0 goes wrong: all who are there leave at once.", ([1, 1], 4, 0, TOY), ([1, 1], 4, 6, TOY)
+    ),
+]
 
 
 SCHEDULE = Exercise(
@@ -230,31 +242,19 @@ SCHEDULE = Exercise(
     [
         Part(
             "idle server",
-            [
-                ([0], 4, 6, TOY),
-                ([1, 3], 2, 6, TOY),
-                ([0, 4], 4, 6, TOY),
-                ([0, 20], 2, 6, TOY),
-                ([], 4, 6, TOY),
-            ],
-            trace_where(busy=False, ties=False),
+            [ALONE, ([0, 4], 4, 6, TOY), ([], 4, 6, TOY)],
+            partial(trace_for, "idle server"),
+            experiments=IDLE_RULES,
         ),
-        Part(
-            "busy server",
-            [([0, 7], 4, 6, TOY), ([0, 1, 2, 3], 2, 0, TOY), ([0, 3, 7], 4, 2, TOY), ([0, 1, 2], 1, 6, TOY)],
-            trace_where(busy=True, ties=False),
-            points=2,
-        ),
+        Part("busy server", [([0, 7], 4, 6, TOY)], partial(trace_for, "busy server"), points=2, experiments=BUSY_RULES),
         Part(
             "ties",
-            [([0, 6], 4, 6, TOY), ([3, 3], 4, 0, TOY), ([0, 1, 8], 4, 0, TOY), ([2, 2, 2], 2, 6, TOY)],
-            trace_where(busy=True, ties=True),
+            [([0, 6], 4, 6, TOY), ([2, 2, 2], 2, 6, TOY), ([0, 1, 2], 1, 6, TOY)],
+            partial(trace_for, "ties"),
+            experiments=TIE_RULES,
         ),
     ],
-    [
-        *[ignores_busy, timer_restarts, timer_when_free, seals_early, misses_tie, always_waits, exceeds_cap],
-        *[leaves_filler, boards_the_future, leaves_at_the_end, drops_last_batch, charges_full_batch],
-    ],
+    [ignores_busy, timer_restarts, timer_when_free, seals_early, exceeds_cap, charges_full_batch],
     (
         "Don't step through time. Go from batch to batch, keeping track of two things: the first request not "
         "yet served, and when the server is next free.",
@@ -318,6 +318,28 @@ def first_slip(completions: list[float]) -> str | None:
     return None
 
 
+# How a wrong trace begins, and the rule that this breaks. The first that fits is told.
+SLIPS: dict[tuple[float, ...], str] = {
+    (9,): "A leaves as soon as it arrives, but a batch that is not full waits for its deadline.",
+    (12,): "A's deadline is counted from time 0, and it should be counted from A's arrival.",
+    (13, 13): "A and B's batch is timed as if it held one request.",
+    (13, 15): "A and B complete one after the other, but the members of a batch complete together.",
+    (13,): "A leaves without B, who arrives at the very moment of the deadline and by rule 4 is on board.",
+    (17,): "A's batch is timed as if it were full, but it costs 2 ms only for each request on board.",
+    (19,): "B's arrival restarts the timer, but the deadline belongs to the oldest request.",
+    (20,): "A's batch waits to fill, but by rule 1 it is ready at A's deadline.",
+    (15, 15, 20): "C's batch leaves at its deadline, but by rule 2 it has to wait for the busy server.",
+    (
+        15,
+        15,
+        23,
+    ): "C's batch leaves without D, who arrives just as the server is free and by rules 3 and 4 is on board.",
+    (15, 15, 27, 27, 27): "C's batch takes E, who has not arrived when it leaves.",
+    (15, 15, 31): "C's batch waits for E, but it is already overdue, so it leaves as soon as the server is free.",
+    (15, 15, 25, 25, 25): "E completes with C and D, but had not arrived when their batch left.",
+    (15, 15, 25, 25, 31): "E leaves at its deadline, but by rule 2 it has to wait for the busy server.",
+    (15, 15, 25, 25, 37): "E is 4 ms late: its timer starts at its arrival, and its batch is timed for one request.",
+}
 TO_RETRACE = [
     "A's batch: see when its deadline is, who has arrived by that very moment, and how long they take together",
     "B: it arrives at the very moment of A's deadline, so see rule 4",
@@ -333,11 +355,18 @@ def slips(completions: list[float]) -> list[int]:
 
 
 def where_to_retrace(_: object, completions: list[float]) -> str | None:
+    known = [finding for start, finding in SLIPS.items() if tuple(completions[: len(start)]) == start]
     if len(completions) != len(BY_HAND[0]):
-        return f"You give {len(completions)} times, and each of the five requests needs one, even where they share a batch."
+        count = f"You give {len(completions)} times, and each of the five requests needs one, even where they share a batch."
+        return " ".join([count, *known[:1]])
     if sorted(completions) == traced_by_hand():
         return "Your times are right, but not in the order A to E."
-    return f"Your trace first goes wrong at {TO_RETRACE[slips(completions)[0]]}." if slips(completions) else None
+    if known:
+        return known[0]
+    first = slips(completions)[0]
+    if completions[first] <= BY_HAND[0][first]:
+        return f"Your trace stops short: {letter(first)}'s time is not after its arrival, so it is no completion time."
+    return f"Trace again from {TO_RETRACE[first]}."
 
 
 def draw_trace(yours: list[float], right: list[float]) -> Any:
@@ -391,24 +420,6 @@ def all_fill_wait(arrival_ms: float, free_ms: float, dispatch_ms: float, complet
     return [0, dispatch_ms - arrival_ms, completion_ms - dispatch_ms]
 
 
-def waits_before_arriving(arrival_ms: float, free_ms: float, dispatch_ms: float, done_ms: float) -> list[float]:
-    """The capacity wait goes negative.
-
-    This server was free before the request arrived. The request has no capacity wait, and its fill wait
-    cannot start until it is there.
-    """
-    return [free_ms - arrival_ms, dispatch_ms - free_ms, done_ms - dispatch_ms]
-
-
-def idle_time_as_fill(arrival_ms: float, free_ms: float, dispatch_ms: float, done_ms: float) -> list[float]:
-    """The server's idle time is taken as the fill wait.
-
-    The server was already idle before this request arrived. Your three parts add up to more than the
-    latency.
-    """
-    return [max(free_ms - arrival_ms, 0), dispatch_ms - free_ms, done_ms - dispatch_ms]
-
-
 def swaps_waits(arrival_ms: float, free_ms: float, dispatch_ms: float, completion_ms: float) -> list[float]:
     """The two waits are swapped.
 
@@ -418,16 +429,56 @@ def swaps_waits(arrival_ms: float, free_ms: float, dispatch_ms: float, completio
     return [fill, capacity, service]
 
 
+def service_from_arrival(arrival_ms: float, free_ms: float, dispatch_ms: float, done_ms: float) -> list[float]:
+    """The whole latency is called service.
+
+    Service starts at the dispatch. The time before that is already in the two waits.
+    """
+    return [*latency_parts(arrival_ms, free_ms, dispatch_ms, done_ms)[:2], done_ms - arrival_ms]
+
+
 def one_request(rng: Random) -> Case:
     first, second, dispatch_ms, completion_ms = arrivals(rng, 4, 9)
     return *rng.sample([first, second], 2), dispatch_ms, completion_ms
 
 
+def has(at: int, *values: float) -> Callable[[Any], bool]:
+    return lambda parts: isinstance(parts, tuple) and len(parts) == 3 and parts[at] in values
+
+
+BUSY, IDLE = (7, 11, 13, 21), (25, 20, 31, 41)
+PART_RULES = [
+    Experiment(
+        "The capacity wait runs on to the dispatch, but it ends when the server is free.", BUSY, gives=has(0, 6)
+    ),
+    Experiment(
+        "The fill wait takes in time behind the busy server, but starts only once it is free.", BUSY, gives=has(1, 6)
+    ),
+    Experiment(
+        "A server that was free before the arrival causes a capacity wait, and should not.", IDLE, gives=has(0, 5, -5)
+    ),
+    Experiment("The fill wait starts before the request has arrived.", IDLE, gives=has(1, 11)),
+    Experiment("The service does not run from the dispatch to the completion.", BUSY, gives=has(2, 0, -8, 10, 14, 21)),
+    Experiment(
+        "A server that is free before the arrival goes wrong: the whole wait is then fill wait.",
+        IDLE,
+        BUSY,
+        lambda parts: parts is None,
+    ),
+    Experiment(
+        "A server that is free just at the arrival goes wrong: there is no capacity wait.",
+        (7, 7, 13, 21),
+        BUSY,
+        lambda parts: parts is None,
+    ),
+    Experiment("Fractions of a millisecond go wrong: round nothing.", (7.12345, 11.00007, 13, 21.54321), BUSY),
+]
+
 LATENCY_PARTS = Exercise(
     latency_parts,
     (float, float, float),
-    [Part("parts", [(7, 11, 13, 21), (25, 20, 31, 41), (2, 8, 8, 20)], one_request)],
-    [all_fill_wait, waits_before_arriving, idle_time_as_fill, swaps_waits],
+    [Part("parts", [BUSY, IDLE, (2, 8, 8, 20)], one_request, experiments=PART_RULES)],
+    [all_fill_wait, swaps_waits, service_from_arrival],
     (
         "Sketch two cases on a line: the server frees up after the request arrives, and before.",
         "Find the first moment at which the request could have left: it is there, and the server is free. "
@@ -475,17 +526,20 @@ def mean_latency(times: list[float], max_wait_ms: float) -> float:
     return (sum(done for _, done in schedule(times, 4, max_wait_ms, TOY)) - sum(times)) / len(times)
 
 
-def breaks_rules(times: list[float]) -> str | None:
-    if not 1 <= len(times) <= 12 or not all(0 <= time <= 1000 for time in times):
-        return "Give from 1 to 12 arrival times, each between 0 and 1,000 ms."
-    if any(later - earlier < 1 - 1e-9 for earlier, later in itertools.pairwise(times)):
-        return "Each arrival must come at least 1 ms after the one before it."
-    return None
+def breaks_rules(times: list[float]) -> str:
+    rules = {
+        f"You give {len(times)} arrivals, and there must be from 1 to 12.": 1 <= len(times) <= 12,
+        "Each time must lie between 0 and 1,000 ms.": all(0 <= time <= 1000 for time in times),
+        "Each arrival must come at least 1 ms after the one before it.": all(
+            later - earlier >= 1 - 1e-9 for earlier, later in itertools.pairwise(times)
+        ),
+    }
+    return " ".join(rule for rule, is_kept in rules.items() if not is_kept)
 
 
 def waiting_loses(times: list[float]) -> str | None:
-    if broken := breaks_rules(times):
-        return broken
+    if breaks_rules(times):
+        return breaks_rules(times)
     patient, eager = mean_latency(times, 6), mean_latency(times, 0)
     if patient < eager - 1e-9:
         return None
@@ -512,8 +566,8 @@ def batching_pattern(times: list[float]) -> str:
 
 
 def why_it_loses(_: object, times: list[float]) -> str:
-    if broken := breaks_rules(times):
-        return f"Your arrivals break a rule: {broken[0].lower()}{broken[1:]}"
+    if breaks_rules(times):
+        return breaks_rules(times)
     patient, eager = (len(set(schedule(times, 4, wait, TOY))) for wait in (6, 0))
     if patient >= eager:
         return f"Waiting saves no batch on these arrivals: it runs {patient}, and never waiting runs {eager}."

@@ -53,16 +53,13 @@ def draw_schedule(yours: Times, right: Times, arrivals_ms: list[float], *_: Any)
     return beside(journeys(arrivals_ms, yours), journeys(arrivals_ms, right), "time (ms)", JOURNEY)
 
 
-def walk_parts(parts: Any, arrival_ms: float, free_ms: float, dispatch_ms: float, done_ms: float) -> Iterator[Step]:
+def walk_parts(parts: Any, *_: float) -> Iterator[Step]:
     capacity, fill, service = parts
-    server = f"busy until {free_ms:g}" if capacity else "already free"
-    words = f"It arrives at {arrival_ms:g} and the server is {server}, so its capacity wait is {capacity:g} ms."
+    words = f"Capacity wait lasts from the arrival until the server is free, if it is busy: here {capacity:g} ms."
     yield Step(words, "the capacity wait", (0,))
-    words = (
-        f"It is beside an idle server from {dispatch_ms - fill:g} to {dispatch_ms:g}, so its fill wait is {fill:g} ms."
-    )
+    words = f"Fill wait starts once the request is there and the server is free, and ends at the dispatch: {fill:g} ms."
     yield Step(words, "the fill wait", (1,))
-    yield Step(f"Its batch runs from {dispatch_ms:g} to {done_ms:g}, which is {service:g} ms.", "the service", (2,))
+    yield Step(f"Service lasts from the dispatch to the completion: {service:g} ms.", "the service", (2,))
 
 
 def draw_parts(yours: Any, right: Any, arrival_ms: float, *_: float) -> Any:

@@ -182,7 +182,7 @@ def warns(times, dispatch):
 )
 def test_any_right_answer_passes(answer, capsys):
     assert check("waits", answer) is None
-    assert capsys.readouterr() == ("waits: right on all 43 cases.\n", "")
+    assert capsys.readouterr() == ("waits: right on all 48 cases.\n", "")
 
 
 def borrows_quietly(times, dispatch):
@@ -235,7 +235,7 @@ def test_a_mistake_is_named_before_the_answer_is_finished():
 def test_a_schedule_goes_through_timeline_first():
     said = message("schedule", lambda times, cap, wait, cost: [(time - 1, time + 7) for time in times])
     assert "dispatch before arrival" in said
-    assert "request 0 is dispatched before it arrives" in said
+    assert "request A is dispatched before it arrives" in said
 
 
 def test_seeds_draw_different_cases():

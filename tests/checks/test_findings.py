@@ -179,10 +179,9 @@ def test_an_endless_loop_is_pointed_to():
 
 
 def test_the_worked_example_stops_at_the_first_departure():
-    body = "return [(t + wait, t + wait + cost(1)) for t in times]"
-    error = failure("schedule", body, with_source=False)
-    assert "first goes wrong at A's dispatch: B fills the batch at" in error.finding
-    assert " ".join(str(error).split()).count("B fills the batch") == 1 and "completes" not in str(error)
+    error = failure("schedule", "return [(t + wait + 2, t + wait + 20) for t in times]", with_source=False)
+    assert "first goes wrong at A's dispatch: A's deadline comes at" in error.finding
+    assert " ".join(str(error).split()).count("deadline comes") == 1 and "completes" not in str(error)
 
 
 def test_state_that_outlives_a_call():
@@ -193,7 +192,7 @@ def test_state_that_outlives_a_call():
 
 
 def test_noise_gets_no_finding():
-    error = failure("k_from_timings", "return (single * 7 + batch * 13 + size) % 11", with_source=False)
+    error = failure("k_from_timings", "return (batch - single) * (single * 7 + size) % 11", with_source=False)
     assert (error.finding, error.mistake) == (None, None)
 
 
