@@ -182,7 +182,7 @@ IDLE_RULES = [
         PAIR,
         gives=lambda got: leaves([7])(got) and len(got) == 1,
     ),
-    Experiment("A later arrival moves the deadline, which belongs to the oldest request.", PAIR, gives=leaves([9])),
+    Experiment("A later arrival moves the deadline, which belongs to the oldest request.", PAIR, ALONE, leaves([9])),
     Experiment(
         "A request that arrives before the deadline is left out of a batch with room.",
         PAIR,
@@ -209,6 +209,7 @@ BUSY_RULES = [
         "A request that arrives while a ready batch waits for the server should join it.",
         ([1, 4, 8], 4, 2, TOY),
         QUEUED,
+        leaves([3, 11, 19]),
     ),
     Experiment(
         "A full batch waits out the timeout, but it is ready as soon as it fills.",
