@@ -7,11 +7,12 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from workbook.check import Case, Exercise, Part, worked_solutions
+from workbook.check import Case, Exercise, Experiment, Part, worked_solutions
+from workbook.check.outcome import fits, same
 
 from ..given import quarters
 from . import examples, timings
-from .given import MODEL_MS, Call, Caller, Fate, on_device, with_callers
+from .given import MANY_BAD, MODEL_MS, Call, Caller, Fate, driven, on_device, with_callers
 
 worked = worked_solutions(__file__)
 
@@ -43,13 +44,21 @@ def through_the_ends(sizes: list[int], times_ms: list[float]) -> tuple[float, fl
     return fit_cost([sizes[0], sizes[-1]], [times_ms[0], times_ms[-1]])
 
 
-def single_as_fixed(sizes: list[int], times_ms: list[float]) -> tuple[float, float]:
-    """The time for one sample is taken as the fixed time.
+def size_on_time(sizes: list[int], times_ms: list[float]) -> tuple[float, float]:
+    """The sizes are fitted to the times.
 
-    It is the fixed time plus one sample's. The fixed time is where the line would reach a size of 0.
+    The time depends on the size, so the sizes are x and the times are y.
     """
-    fixed_ms, per_sample_ms = fit_cost(sizes, times_ms)
-    return fixed_ms + per_sample_ms, per_sample_ms
+    return fit_cost(times_ms, sizes)
+
+
+def mixed_divisors(sizes: list[int], times_ms: list[float]) -> tuple[float, float]:
+    """The slope is n / (n - 1) times too steep, for n timings.
+
+    That comes of dividing the covariance by n - 1 and the variance by n, as np.cov and np.var do.
+    """
+    mean_ms, factor = statistics.mean(times_ms), len(sizes) / (len(sizes) - 1)
+    return fit_cost(sizes, [mean_ms + factor * (ms - mean_ms) for ms in times_ms])
 
 
 def scaled_coefficients(sizes: list[int], times_ms: list[float]) -> tuple[float, float]:
@@ -70,11 +79,41 @@ def noisy_line(rng: Random) -> Case:
     return sizes, [fixed_ms + each_ms * size + quarters(rng, 0, 4) for size in sizes]
 
 
+def has_other_slope(line: Any) -> bool:
+    return fits(line, (float, float)) and not same(line[1], 2)
+
+
+STRAIGHT, BENT = ([1, 2, 3, 4], [9, 11, 13, 15]), ([1, 2, 3], [9, 12, 21])
+LINE_EXPERIMENTS = [
+    Experiment(
+        "Even with timings exactly on a line, your second number is not its slope: the extra time for one more sample.",
+        STRAIGHT,
+        gives=has_other_slope,
+    ),
+    Experiment(
+        "Your slope is right, but your fixed time is not the line at size 0: the mean time less slope × mean size.",
+        STRAIGHT,
+        gives=lambda line: fits(line, (float, float)) and not has_other_slope(line),
+    ),
+    Experiment(
+        "Unevenly spaced sizes are mishandled: fit to the sizes themselves.", ([1, 2, 5], [9, 11, 17]), STRAIGHT
+    ),
+    Experiment(
+        "Scattered timings do not get the least-squares line, in which each has a say.",
+        ([1, 2, 3, 4], [9, 9, 19, 19]),
+        STRAIGHT,
+    ),
+    Experiment("Your line uses only the first two timings.", BENT, STRAIGHT, gives=lambda line: same(line, (6, 3))),
+    Experiment("The order of the timings changes your line, and it should not.", ([3, 1, 2], [21, 9, 12]), BENT),
+    Experiment("A size that is timed twice is mishandled: both timings count.", ([1, 1, 2, 3], [9, 13, 12, 21]), BENT),
+    Experiment("A negative fixed time is mishandled: return the fit as it is.", ([1, 2, 3], [1, 5, 9]), STRAIGHT),
+]
+
 FIT_COST = Exercise(
     fit_cost,
     (float, float),
-    [Part("line", [([1, 4], [8, 14]), ([1, 2, 3], [8, 13, 12])], noisy_line)],
-    [swapped, through_the_ends, single_as_fixed, scaled_coefficients],
+    [Part("line", [([1, 4], [8, 14]), ([1, 2, 3], [8, 13, 12])], noisy_line, experiments=LINE_EXPERIMENTS)],
+    [swapped, through_the_ends, size_on_time, mixed_divisors, scaled_coefficients],
     (
         "You need not derive anything. Both NumPy and the standard library can fit a line.",
         "statistics.linear_regression(x, y) and np.polyfit(x, y, 1) both give the slope and then the intercept.",
@@ -83,7 +122,6 @@ FIT_COST = Exercise(
     allowed=lambda sizes, times: len(sizes) == len(times) and len(set(sizes)) > 1 and min(sizes + times) >= 1,
     paired=(0, 1),
     walk=examples.walk_line,
-    examine=examples.examine_line,
     picture=examples.draw_line,
 )
 
@@ -360,6 +398,7 @@ def quote_callers(callers: list[Caller], max_batch: int, max_wait_ms: float) -> 
 
 
 served = partial(with_callers, serve)
+PAIR = ([(0, "a"), (1, "b")], 4, 6)
 
 SERVE = Exercise(
     serve,
@@ -371,6 +410,17 @@ SERVE = Exercise(
             some_callers,
             points=2,
             draws=15,
+            experiments=[
+                Experiment(
+                    "A full batch waits out the timer, and it should leave at once.",
+                    (PAIR[0], 2, 6),
+                    PAIR,
+                    gives=lambda fates: fates[0].words == "A at 16 ms",
+                ),
+                Experiment(
+                    "Two callers with the same text should each be answered.", ([(0, "a"), (1, "a")], 4, 6), PAIR
+                ),
+            ],
         ),
         Part(
             "a bad request",
@@ -378,6 +428,7 @@ SERVE = Exercise(
                 ([(0, "a"), (1, "bad"), (30, "c")], 4, 6),
                 ([(0, "bad"), (1, "good")], 4, 6),
                 ([(0, "bad"), (30, "b")], 4, 6),
+                MANY_BAD,
             ],
             some_fail,
             draws=15,
@@ -409,7 +460,7 @@ SERVE = Exercise(
         "    except TimeoutError:\n        pass",
     ),
     allowed=free_of_ties,
-    drive=with_callers,
+    drive=driven,
     quote=quote_callers,
     walk=examples.walk_serve,
     examine=partial(examples.examine_serve, served),

@@ -7,7 +7,6 @@ from typing import Any
 
 from batchlib.table import in_full
 from workbook.check import Step
-from workbook.check.outcome import same
 from workbook.check.words import show
 
 from ..pictures import Bar, Rows, beside
@@ -29,22 +28,6 @@ def walk_line(line: Line, sizes: list[int], times_ms: list[float]) -> Iterator[S
     yield Step(
         f"Followed back from there to a size of 0, the line is at {in_full(fixed_ms, 4)} ms.", "the fixed time", (0,)
     )
-
-
-def examine_line(ask: Callable[..., Line | None], line: Line, *_: Any) -> str | None:
-    sizes, times_ms = [1, 2, 4, 8, 16], [9.0, 12.5, 14.25, 24.0, 37.5]
-    if (before := ask(sizes, times_ms)) is None:
-        return None
-    if line[0] == before[0] == 0:
-        return "your line always starts from a fixed time of 0, and least squares has to choose that too"
-    ignored = []
-    for at, size in enumerate(sizes):
-        changed = ([*times_ms[:at], times_ms[at] + extra_ms, *times_ms[at + 1 :]] for extra_ms in (-7, 50))
-        if all(same(ask(sizes, each), before) for each in changed):
-            ignored.append(size)
-    if ignored:
-        return f"of the timings for sizes {sizes}, those for {ignored} make no difference to your line, and all should"
-    return None
 
 
 def draw_line(yours: Line, right: Line, sizes: list[int], times_ms: list[float]) -> Any:

@@ -286,3 +286,23 @@ def with_callers(serve: Callable[..., Any], callers: list[Caller], max_batch: in
             for future in service.futures:
                 future.remove_done_callback(service.note_done)
             loop.cancel_tasks()
+
+
+MANY_BAD = ([(0, "a"), (1, "bad"), (2, "c"), (3, "bad"), (4, "e"), (90, "bad"), (120, "g")], 6, 6)
+
+
+def driven(function: Callable[..., Any], callers: list[Caller], max_batch: int, max_wait_ms: float) -> list[Fate]:
+    """An answer that fails on bad requests alone has lost that part, so it is let off where one meets a cancellation."""
+
+    def due(callers: list[Caller]) -> list[Fate]:
+        words = ["cancels" if len(each) > 2 else "error" if each[1] == "bad" else each[1].upper() for each in callers]
+        return [Fate(each, None, Record()) for each in words]
+
+    if any(len(caller) > 2 for caller in callers) and any(caller[1] == "bad" for caller in callers):
+        try:
+            copes = with_callers(function, *MANY_BAD) == due(MANY_BAD[0])
+        except Exception:
+            copes = False
+        if not copes:
+            return due(callers)
+    return with_callers(function, callers, max_batch, max_wait_ms)

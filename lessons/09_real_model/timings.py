@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations, product
+from itertools import accumulate, combinations, product
 from typing import Any
 
 from workbook.check.outcome import fits, same
@@ -175,6 +175,9 @@ SELECTIONS: dict[str, Callable[[list[list[float]], int, int], list[float]]] = {
     "each size's timings still include those of the sizes before it": lambda took, at, repeats: [
         ms for each in took[: at + 1] for ms in each[-repeats:]
     ],
+    "you start the clock once for each size, so each timing includes those before it": lambda took, at, repeats: list(
+        accumulate(took[at][-repeats:])
+    ),
     "the timings of all the sizes are mixed together": lambda took, at, repeats: [
         ms for each in took for ms in each[-repeats:]
     ],

@@ -6,8 +6,8 @@ from random import Random
 
 from workbook.check import Case, Exercise, Maybe, Part, worked_solutions
 
-from . import examples, policies, policy_causes, setting_causes, settings
-from .given import KINDS, MAX_BATCH, Client, dispatched, tuned
+from . import examples, experiments, policies, policy_causes, setting_causes, settings
+from .given import KINDS, Client, dispatched, tuned
 from .settings import SETTINGS, Cost, Setting, p95
 
 worked = worked_solutions(__file__)
@@ -38,7 +38,7 @@ def wait_in_seconds(max_batch: int, max_wait_ms: float) -> dict[str, float]:
 TRITON_CONFIG = Exercise(
     triton_config,
     dict,
-    [Part("units", [(8, 5), (4, 0), (16, 2.5)], lambda rng: (rng.randint(1, 64), rng.randint(0, 400) / 8))],
+    [Part("units", [], lambda rng: (rng.randint(1, 64), rng.randint(0, 400) / 8), experiments=experiments.UNITS)],
     [wait_in_ms, wait_in_seconds],
     (
         "Read the second key's name to its end.",
@@ -46,7 +46,6 @@ TRITON_CONFIG = Exercise(
         'Fill in the number.\n    return {"max_batch_size": max_batch, "max_queue_delay_microseconds": round(...)}',
     ),
     allowed=lambda max_batch, max_wait_ms: max_batch >= 1 and max_wait_ms >= 0,
-    walk=examples.walk_config,
 )
 
 # ---- ongoing_needed
@@ -54,13 +53,12 @@ TRITON_CONFIG = Exercise(
 ongoing_needed = worked["ongoing_needed"]
 
 
-def largest_batch(arrivals_ms: list[float], completions_ms: list[float]) -> int:
-    """The largest batch is taken as the most that are inside.
+def one_too_many(arrivals_ms: list[float], completions_ms: list[float]) -> int:
+    """The count is always one too high.
 
-    Requests that wait for the next batch are inside too. With no room for them, no batch could gather while the
-    model runs.
+    A request is among those who are inside at its own arrival, so it need not be added again.
     """
-    return max(map(completions_ms.count, completions_ms))
+    return ongoing_needed(arrivals_ms, completions_ms) + 1
 
 
 def leavers_still_count(arrivals_ms: list[float], completions_ms: list[float]) -> int:
@@ -79,8 +77,8 @@ def some_stays(rng: Random) -> Case:
 ONGOING_NEEDED = Exercise(
     ongoing_needed,
     int,
-    [Part("peak", [([0, 2, 4], [8, 20, 20]), ([0, 8], [8, 16]), ([9, 0, 0], [17, 8, 8])], some_stays)],
-    [largest_batch, leavers_still_count],
+    [Part("peak", [([0, 2, 4], [8, 20, 20]), ([9, 0, 0], [17, 8, 8])], some_stays, experiments=experiments.PEAK)],
+    [one_too_many, leavers_still_count],
     (
         "The number inside can only go up at an arrival, so those are the only moments to look at.",
         "At each arrival time, count the requests that have arrived by then and not yet completed.",
@@ -139,6 +137,7 @@ def client(kind: str, target_ms: float, slower: float = 1, band: float | None = 
 
 def near_the_best(name: str, band: float) -> Part:
     picked = [client("photos", 60, 1, band), client("photos", 60, 8, band), client("photos", 38, 1, band)]
+    picked += [client("search", 60, 1, band), client("steep photos", 100, 1, band)]
     return Part(name, picked, clients("photos", 60, band), draws=1)
 
 
@@ -161,7 +160,7 @@ TUNE = Exercise(
                 client("search", 8, 8),
                 client("search", 40),
                 client("uneven search", 8.5),
-                client("steep photos", 40),
+                client("bunched search", 6.5625),
             ],
             clients("search", 8.5),
             draws=1,
@@ -197,44 +196,6 @@ TUNE = Exercise(
 # ---- next_batch
 
 next_batch = worked["next_batch"]
-
-
-def ignores_busy(
-    now_ms: float, waiting_ms: list[float], free_ms: float, cap: int, cost: Cost, target_ms: float
-) -> Plan:
-    """The busy server is ignored.
-
-    No batch can leave before free_ms.
-    """
-    return now_ms, min(len(waiting_ms), cap)
-
-
-def exceeds_cap(now_ms: float, waiting_ms: list[float], free_ms: float, cap: int, cost: Cost, target_ms: float) -> Plan:
-    """The batch takes everyone who is waiting.
-
-    After a burst that can be more than max_batch. The rest stay, and you are asked about them next.
-    """
-    return max(now_ms, free_ms), len(waiting_ms)
-
-
-def boards_the_future(
-    now_ms: float, waiting_ms: list[float], free_ms: float, cap: int, cost: Cost, target_ms: float
-) -> Plan:
-    """The size counts requests that have not arrived.
-
-    Plan for those who are waiting. If another arrives in time, you will be asked again.
-    """
-    return max(now_ms, free_ms), cap
-
-
-def waits_until_full(
-    now_ms: float, waiting_ms: list[float], free_ms: float, cap: int, cost: Cost, target_ms: float
-) -> Plan:
-    """The batch waits until it is full.
-
-    The traffic may stop. Every decision needs a time at which the batch leaves anyway.
-    """
-    return max(now_ms, free_ms) if len(waiting_ms) >= cap else math.inf, min(len(waiting_ms), cap)
 
 
 def forgets_service(
@@ -290,18 +251,25 @@ AWKWARD = [
     short(*[0] * 8, *[1] * 8),
     short(0, 31.5),
     short(0, 29.5, 29.5, 29.5),
+    (Client("chat", 0, 1, 40, None, (3,) * 4, max_batch=3),),
 ]
+
+
+def scored(band: float) -> list[Case]:
+    """A quick model and a slow one, so that no cost or target can be built in."""
+    return [*AWKWARD, client("chat", 50, 1, band), client("chat", 50, 8, band)]
+
 
 NEXT_BATCH = Exercise(
     next_batch,
     [(float, float, float)],
     [
         Part("possible", AWKWARD, chats(None), draws=4),
-        Part("on time", AWKWARD, chats(math.inf), draws=4),
-        Part("within 25", AWKWARD, chats(1.25), draws=4),
-        Part("within 5", AWKWARD, chats(1.05), points=2, draws=4),
+        Part("on time", scored(math.inf), chats(math.inf), draws=4),
+        Part("within 25", scored(1.25), chats(1.25), draws=4),
+        Part("within 5", scored(1.05), chats(1.05), points=2, draws=4),
     ],
-    [ignores_busy, exceeds_cap, boards_the_future, waits_until_full, forgets_service, no_room_to_grow, leaves_too_soon],
+    [forgets_service, no_room_to_grow, leaves_too_soon],
     (
         "Start with the eager policy, which passes two checks. Then ask how late the batch could leave.",
         "The oldest request must complete by its arrival plus the target. Subtract the batch's time, allowing for one "
@@ -317,7 +285,7 @@ NEXT_BATCH = Exercise(
     drive=dispatched,
     quote=lambda client: (
         f"next_batch on {f'the arrivals {list(client.listed_ms)}' if client.listed_ms else KINDS[client.kind].log}\n"
-        f"with max_batch={MAX_BATCH}, batch_time_ms={client.cost!r}, target_ms={client.target_ms:g}"
+        f"with max_batch={client.max_batch}, batch_time_ms={client.cost!r}, target_ms={client.target_ms:g}"
     ),
     retell=lambda batches: (
         "planned "

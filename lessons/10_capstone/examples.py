@@ -13,20 +13,7 @@ from .given import Client
 
 Times = list[float]
 
-DELAY = "max_queue_delay_microseconds"
 SINCE_FIRST = "time since the first arrival (ms)"
-
-
-def walk_config(config: dict[str, int], max_batch: int, max_wait_ms: float) -> Iterator[Step]:
-    yield Step(f'Triton\'s names are "max_batch_size" and "{DELAY}".', "the keys", _keys)
-    yield Step(f"The cap has no unit, so it stays {max_batch}.", "the cap", ("max_batch_size",))
-    yield Step(
-        f"Every part of {max_wait_ms:g} ms counts, which makes {config[DELAY]} microseconds.", "the delay", (DELAY,)
-    )
-
-
-def _keys(config: dict[Any, Any]) -> str:
-    return " and ".join(sorted(f'"{key}"' for key in config)) or "none"
 
 
 def _inside(now_ms: float, starts: Times, ends: Times) -> list[int]:
@@ -126,15 +113,15 @@ def draw_policy(yours: policies.Batches, right: policies.Batches, client: Client
     shown = range(first, min(fault.first + len(fault.waiting_ms) + 2, first + MOST_ROWS, len(arrivals_ms)))
 
     def rows(batches: policies.Batches) -> Rows:
-        drawn = {f"request {at}": [Bar(arrivals_ms[at], 0, "dot")] for at in shown}
+        drawn = {letter(at - first): [Bar(arrivals_ms[at], 0, "dot")] for at in shown}
         for batch in policies.replay(batches, client):
             for at in shown:
                 if batch.first <= at < batch.first + batch.size:
-                    drawn[f"request {at}"] = _journey(arrivals_ms[at], batch.left_ms, batch.done_ms)
+                    drawn[letter(at - first)] = _journey(arrivals_ms[at], batch.left_ms, batch.done_ms)
         return drawn
 
     members = [at for at in shown if fault.first <= at < fault.first + max(fault.size, 1)]
     if kind == "late":
         members = [at for at in members if fault.done_ms - arrivals_ms[at] > client.target_ms]
-    marked = [f"request {at}" for at in members]
+    marked = [letter(at - first) for at in members]
     return beside(rows(yours), rows(right), "time (ms)", JOURNEY, ("Yours", "One that passes"), marked)

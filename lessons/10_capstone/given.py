@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 
 from ..given import BatchTime
 
-MAX_BATCH = 8
-
 
 def clump(size: int, span_ms: float) -> list[float]:
     return [span_ms * at / (size - 1) for at in range(size)]
@@ -59,6 +57,12 @@ KINDS = {
         (6, 2, 1),
         lambda rng: spaced(rng, [ALONE] * 58 + [[0, 0.875, 0.875]], 30),
     ),
+    # Batching wins and any wait loses, so a cap of 1 cannot stand in for a timeout of 0.
+    "bunched search": Kind(
+        "a search log whose requests come 1 to 4 at once",
+        (6, 0.125, 1),
+        lambda rng: spaced(rng, [ALONE] + [ALONE * size for size in (1, 2, 3, 4)] * 6, 30),
+    ),
     # Large batches cost more than they save, so here the cap matters.
     "steep photos": Kind(
         "a photos log whose clumps are 8 at once", (1, 1, 2), lambda rng: spaced(rng, [clump(8, 0)] * 5, 100)
@@ -83,6 +87,7 @@ class Client:
     target_ms: float
     band: float | None = field(default=None, repr=False)
     listed_ms: tuple[float, ...] = ()
+    max_batch: int = 8
 
     @property
     def cost(self) -> BatchTime:
@@ -109,7 +114,7 @@ def dispatched(policy: Callable[..., Any], client: Client) -> list[tuple[float, 
         now = max(now, times[sent])
         while here < len(times) and times[here] <= now:
             here += 1
-        plan = policy(now, times[sent:here], free_ms, MAX_BATCH, client.cost, client.target_ms)
+        plan = policy(now, times[sent:here], free_ms, client.max_batch, client.cost, client.target_ms)
         if not (isinstance(plan, tuple | list) and len(plan) == 2 and all(isinstance(each, Real) for each in plan)):
             raise TypeError(f"a policy returns (dispatch_ms, size), but this one returned {plan!r}")
         dispatch_ms, size = float(plan[0]), float(plan[1])

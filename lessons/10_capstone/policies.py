@@ -7,7 +7,7 @@ from typing import NamedTuple
 from batchlib import ImpossibleTimeline, SizeOrTimeout, Timeline, Workload, simulate
 from batchlib.numeric import tie_ms
 
-from .given import MAX_BATCH, Client
+from .given import Client
 
 Batches = Sequence[tuple[float, float, float]]
 
@@ -61,20 +61,22 @@ def least_busy_ms(client: Client) -> float:
     """Of any fixed timeout that serves 99% on time."""
     work, waits = Workload(client.arrivals("fresh")), (client.target_ms * step / 30 for step in range(30))
     summaries = (
-        simulate(work, SizeOrTimeout(MAX_BATCH, wait), client.cost).summary(client.target_ms) for wait in waits
+        simulate(work, SizeOrTimeout(client.max_batch, wait), client.cost).summary(client.target_ms) for wait in waits
     )
     return min(each.busy_ms for each in summaries if each.p99_ms <= client.target_ms)
 
 
-def impossible(batch: Batch) -> Verdict | None:
-    if batch.size > MAX_BATCH:
-        reason = f"This schedule exceeds the cap: a batch holds {batch.size:g} requests, and max_batch is {MAX_BATCH}."
+def impossible(batch: Batch, max_batch: int) -> Verdict | None:
+    if batch.size > max_batch:
+        reason = f"This schedule exceeds the cap: a batch holds {batch.size:g} requests, and max_batch is {max_batch}."
         return Verdict("cap", reason, batch)
     if not (batch.size >= 1 and batch.size % 1 == 0):
-        return Verdict("dropped", f"This schedule drops a request: request {batch.first} is never dispatched.", batch)
+        reason = f"This schedule drops a request: the one from {batch.waiting_ms[0]:.6g} ms is never dispatched."
+        return Verdict("dropped", reason, batch)
     if batch.size > len(batch.waiting_ms) or batch.waiting_ms[int(batch.size) - 1] > batch.left_ms:
-        last = batch.first + int(batch.size) - 1
-        reason = f"This schedule has a dispatch before arrival: request {last} is not there at {batch.left_ms:.6g} ms."
+        reason = (
+            f"This schedule has a dispatch before arrival: its batch at {batch.left_ms:.6g} ms is not all there yet."
+        )
         return Verdict("early", reason, batch)
     if batch.left_ms < batch.decided_ms:
         reason = f"At {batch.decided_ms:.6g} ms you planned a dispatch at {batch.left_ms:.6g} ms, which is in the past."
@@ -84,15 +86,17 @@ def impossible(batch: Batch) -> Verdict | None:
 
 def judge(batches: Batches, client: Client) -> Verdict:
     arrivals_ms, done = client.arrivals("fresh"), list(replay(batches, client))
-    if verdict := next(filter(None, map(impossible, done)), None):
-        return verdict
+    for batch in done:
+        verdict = impossible(batch, client.max_batch)
+        if verdict:
+            return verdict
     rides = [(batch.left_ms, batch.done_ms, at) for at, batch in enumerate(done) for _ in range(int(batch.size))]
     dispatch_ms, completion_ms, numbers = zip(*rides, strict=True)
     try:
         summary = Timeline(arrivals_ms, dispatch_ms, completion_ms, batch=numbers).summary(client.target_ms)
-    except ImpossibleTimeline as error:
+    except ImpossibleTimeline:
         overlapping = next((batch for batch in done if batch.left_ms < batch.free_ms - ROUNDING_MS), None)
-        return Verdict("overlap", f"This schedule is impossible: {error}.", overlapping)
+        return Verdict("overlap", "This schedule overlaps two batches, and the server runs one at a time.", overlapping)
     if client.band and (summary.on_time_share or 0) < 0.99:
         due_ms = client.target_ms + tie_ms(0.0)  # The least rounding that the summary forgives, so one is found.
         late = next(batch for batch in done if batch.longest_ms > due_ms)
@@ -122,7 +126,7 @@ def first_hasty(done: list[Batch], client: Client) -> Batch | None:
     for batch in done[:-1]:
         size = int(batch.size)
         later_ms = max(arrivals_ms[batch.first + size], batch.left_ms) + client.cost(size + 1)
-        if size == len(batch.waiting_ms) < MAX_BATCH and later_ms <= batch.waiting_ms[0] + client.target_ms:
+        if size == len(batch.waiting_ms) < client.max_batch and later_ms <= batch.waiting_ms[0] + client.target_ms:
             return batch
     return None
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from .given import MAX_BATCH, Client
-from .policies import ROUNDING_MS, Batch, Batches, judge, replay
+from .given import Client
+from .policies import ROUNDING_MS, Batch, Batches, Verdict, judge, replay
 
 Ask = Callable[[Client], Batches | None]
 Probe = Callable[..., Batch]
@@ -21,12 +21,31 @@ def examine(ask: Ask, batches: Batches, client: Client) -> str | None:
     probe = partial(first_batch, ask, client)
     try:
         if kind == "late":
-            return wrong_clock(probe) or leaves_some(probe) or too_late(probe, client) or late_behind(batches, client)
+            return (
+                wrong_clock(probe)
+                or leaves_some(probe, client)
+                or too_late(probe, client)
+                or late_behind(batches, client)
+            )
         if kind == "busy":
-            return wrong_clock(probe) or leaves_some(probe) or too_soon(probe, client) or hasty(batch)
-        return (swapped(probe) or wrong_clock(probe) or impossible(kind, batch)) if batch else None
+            return wrong_clock(probe) or leaves_some(probe, client) or too_soon(probe, client) or hasty(batch)
+        return swapped(probe) or wrong_clock(probe) or all_impossible(ask, batches, client)
     except NoDecision:
         return impossible(kind, batch) if batch else None
+
+
+def all_impossible(ask: Ask, batches: Batches, client: Client) -> str:
+    """One impossible decision hides any other fault, so this looks at some bursts as well."""
+    bursts = [replace(client, listed_ms=times) for times in ((3,) * 9, (0,) * 8 + (1,) * 8, (5,))]
+    faults: dict[str, str | None] = {}
+    for schedule, each in [(batches, client), *((ask(burst), burst) for burst in bursts)]:
+        kind, _, batch = judge(schedule, each) if schedule else Verdict()
+        if batch:
+            faults.setdefault("past" if kind == "early" else kind, impossible(kind, batch))
+    probe = partial(first_batch, ask, client)
+    if "dropped" not in faults and probe(0).size == 1:
+        faults["late"] = too_late(probe, client)
+    return " ".join(list(filter(None, faults.values()))[:2])
 
 
 def first_batch(ask: Ask, client: Client, *arrivals_ms: float) -> Batch:
@@ -79,10 +98,10 @@ def impossible(kind: str, batch: Batch) -> str | None:
     return None
 
 
-def leaves_some(probe: Probe) -> str | None:
-    for count in range(2, MAX_BATCH + 1):
+def leaves_some(probe: Probe, client: Client) -> str | None:
+    for count in range(2, client.max_batch + 1):
         if (size := probe(*[0] * count).size) < count:
-            return f"With {waiting(count)} and room for {MAX_BATCH}, you send only {size:g}, so the rest need another batch."
+            return f"With {waiting(count)} and room for all, you send only {size:g}, so the rest need another batch."
     return None
 
 
@@ -102,13 +121,13 @@ def too_late(probe: Probe, client: Client) -> str | None:
             f"{alone.left_ms:g} ms. With a second at {halfway_ms:g} it leaves at {joined.left_ms:g}, and is late. "
             "The oldest one's arrival decides how long a batch can wait."
         )
-    for count in range(2, MAX_BATCH + 1):
+    for count in range(2, client.max_batch + 1):
         if (batch := probe(*[0] * count)).done_ms > due_ms:
             return (
                 f"You hold {count} requests for {batch.left_ms:g} ms, which leaves too little time for a batch of that "
                 f"size: it takes {client.cost(count):g} ms, and the target is {client.target_ms:g}."
             )
-    for count in range(1, MAX_BATCH):
+    for count in range(1, client.max_batch):
         last_ms = max(probe(*[0] * count).left_ms - 0.25, 0)
         if (batch := probe(*[0] * count, last_ms)).done_ms > due_ms:
             return (
@@ -131,7 +150,7 @@ def late_behind(batches: Batches, client: Client) -> str | None:
 
 
 def too_soon(probe: Probe, client: Client) -> str | None:
-    for count in range(1, MAX_BATCH):
+    for count in range(1, client.max_batch):
         left_ms = probe(*[0] * count).left_ms
         spare_ms = client.target_ms - left_ms - client.cost(count + 1)
         if spare_ms > 0.05 * client.target_ms:

@@ -16,6 +16,7 @@ PHOTOS, SEARCH, STEEP, FLOOD = (
     Client(kind, 0, 1, LOOSE_MS, NEAR) for kind in ("photos", "search", "steep photos", "flood")
 )
 SLOW_PHOTOS = replace(PHOTOS, slower=8)
+AT_ONCE = replace(PHOTOS, listed_ms=tuple(200 * (at // 8) for at in range(40)))  # Large caps win with any timeout.
 OTHER_MEASURES: dict[str, Callable[..., float]] = {
     "mean latency": np.mean,
     "median latency": np.median,
@@ -25,30 +26,29 @@ OTHER_MEASURES: dict[str, Callable[..., float]] = {
 
 
 def examine(ask: Ask, setting: Setting | None, client: Client) -> str | None:
+    if is_swapped(ask):
+        return "Your pair is the wrong way round: the cap comes first, and then the timeout."
     if setting is None:
         return gives_up(ask, client)
-    if is_swapped(ask, setting, client):
-        return f"Your pair is the wrong way round: {shown(setting)} would be right with the cap first."
     if not valid(*setting):
         return invalid(*setting)
+    if ask(replace(client, target_ms=-1)) is not None:
+        cause = "You return a setting even for a negative target, so the target never rules one out."
+        choice = best_p95(client) <= client.target_ms and poor_choice(ask, setting, client)
+        return f"{cause} {choice}" if choice else cause
     if fresh_p95(client, *setting) <= client.target_ms:
         return settles(ask, setting, client) or poor_choice(ask, setting, client)
-    if ask(replace(client, target_ms=-1)) is None:
-        return accepts_a_miss(ask, setting, client)
-    if best_p95(client) > client.target_ms:
-        return "You return a setting even for a negative target, so the target never rules one out."
-    return poor_choice(ask, setting, client)
+    return accepts_a_miss(ask, setting, client)
 
 
 def shown(setting: Setting) -> str:
     return f"({setting[0]:g}, {setting[1]:g})"
 
 
-def is_swapped(ask: Ask, setting: Setting, client: Client) -> bool:
-    def right_if_swapped(pair: tuple[float, float] | None, client: Client) -> bool:
-        return pair is not None and valid(pair[1], pair[0]) and not judge((int(pair[1]), pair[0]), client)[0]
-
-    return right_if_swapped(setting, client) and all(right_if_swapped(ask(each), each) for each in (PHOTOS, SEARCH))
+def is_swapped(ask: Ask) -> bool:
+    """Single requests are best served with no wait, so there the 0 shows which value is the timeout."""
+    pair = ask(SEARCH)
+    return pair is not None and pair[0] == 0 and valid(pair[1], 0)
 
 
 def invalid(cap: float, wait_ms: float) -> str:
@@ -73,7 +73,7 @@ def gives_up(ask: Ask, client: Client) -> str | None:
         return f"You refuse a p95 that equals the target: {shown(favourite)} has exactly {p95_ms:g} ms, which meets it."
     return (
         f"Your search finds {shown(favourite)} when the target is looser, and its p95 of {p95_ms:.1f} ms meets this "
-        "target too. So your test for None does not compare that setting's p95 with the target itself."
+        "target too. So your test for None does not compare that setting's p95 with the target itself, with no margin."
     )
 
 
@@ -147,6 +147,8 @@ def poor_choice(ask: Ask, setting: Setting, client: Client) -> str | None:
             f"Your timeout of {wait_ms:g} ms ends before a clump has all arrived, so the rest wait behind its first "
             f"batch. A longer one, with your cap, brings the p95 down from {p95_ms:.1f} ms."
         )
+    if good_waits_ms == [0]:
+        return f"You wait {wait_ms:g} ms where nobody more will come in time. Only a timeout of 0 is good enough here."
     if good_waits_ms:
         return (
             f"Your timeout of {wait_ms:g} ms holds requests after everyone who will join them has come. A shorter "
@@ -155,6 +157,8 @@ def poor_choice(ask: Ask, setting: Setting, client: Client) -> str | None:
     good_caps = [each for each, wait in SETTINGS if fresh_p95(client, each, wait) <= enough_ms]
     if not good_caps:
         return None
+    if cap < min(good_caps) <= (ask(AT_ONCE) or setting)[0]:
+        return "You try caps that hold a whole clump, but no timeout that just gathers one here. Try more, up to 24 ms."
     others = (ask(each) for each in (PHOTOS, STEEP))
     always = ", and you pick it for other models too" if all(each and each[0] == cap for each in others) else ""
     if cap < min(good_caps):
@@ -166,6 +170,8 @@ def poor_choice(ask: Ask, setting: Setting, client: Client) -> str | None:
 
 def best_by_another_measure(ask: Ask, setting: Setting, client: Client) -> str | None:
     """Said only of a tuner that finds the best setting wherever the measures agree, so its search is wide enough."""
+    if client.kind == "search" and run(client, setting).busy_ms < run(client, (1, 0)).busy_ms:
+        return "You hold single requests until they share batches. That saves busy time, but the lowest p95 is wanted."
     if client.kind not in ("quiet photos", "uneven search"):
         return None
     if any(judge(ask(each), each)[0] for each in (PHOTOS, SLOW_PHOTOS, SEARCH)):

@@ -1,14 +1,14 @@
 """Chapter 12's exercises: named mistakes, cases and hints. The right answers are in assignment.md."""
 
-import math
 from itertools import accumulate, pairwise
 from random import Random
 
 from workbook.check import Case, Exercise, Maybe, Part, worked_solutions
 
 from ..given import arrivals, quarters
-from . import examples
+from . import examples, experiments
 from .examples import Bracket, Chunks, Fleet, Prices, Scrape, Tests, Times
+from .experiments import scrape, two_scrapes
 
 worked = worked_solutions(__file__)
 
@@ -33,55 +33,12 @@ def lifetime_bracket(bounds: list[float], before: list[int], after: list[int], p
     return bracket(bounds, [0] * len(before), after, percent)
 
 
-def subtracts_only_the_total(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
-    """The first scrape is used only to tell whether the window is empty.
-
-    The bracket is then the lifetime's, since the second scrape includes every request so far. Subtract in every bucket.
-    """
-    return bracket(bounds, before, after, percent) and lifetime_bracket(bounds, before, after, percent)
-
-
-def beyond_the_rank(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
-    """A bucket whose count is exactly the rank is passed over.
-
-    If five requests took up to 100 ms, then the fifth did. Reaching the rank is enough.
-    """
-    total = after[-1] - before[-1]
-    rank = math.ceil(percent * total / 100) + 1
-    return at_rank(bounds, before, after, rank)
-
-
-def rank_rounded_down(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
-    """The rank is rounded down.
-
-    Then fewer than that share of the requests are within it, which flatters the server. Round up.
-    """
-    return at_rank(bounds, before, after, percent * (after[-1] - before[-1]) // 100)
-
-
-def bounds_as_lower(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
-    """A bucket's bound is taken for its lower edge.
-
-    A count is of the requests that took that long or less, so its bound is the high end of the bracket.
-    """
-    if (right := bracket(bounds, before, after, percent)) is None:
-        return None
-    return right[1], bounds[min(bounds.index(right[1]) + 1, len(bounds) - 1)]
-
-
 def idle_as_quick(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
     """A window with no requests gets the first bucket.
 
     A dead server would then look like the quickest of all. Return None.
     """
-    return bracket(bounds, before, after, percent) or (0, bounds[0])
-
-
-def at_rank(bounds: list[float], before: list[int], after: list[int], rank: int) -> Bracket:
-    if after[-1] == before[-1]:
-        return None
-    edges = zip(pairwise([0, *bounds]), before, after, strict=True)
-    return next((pair for pair, early, late in edges if late - early >= rank), None)
+    return (0, bounds[0]) if before == after else bracket(bounds, before, after, percent)
 
 
 def two_histograms(rng: Random) -> Case:
@@ -94,45 +51,19 @@ def two_histograms(rng: Random) -> Case:
 
 
 def are_scrapes(bounds: list[float], before: list[int], after: list[int], percent: int) -> bool:
-    if not (0 < len(bounds) == len(before) == len(after) and percent in (1, 25, 50, 75, 90, 99, 100)):
+    if not (0 < len(bounds) == len(before) == len(after) and percent in range(1, 101)):
         return False
     window = examples.minus(after, before)
     rising = all(low < high for low, high in pairwise([0, *bounds]))
     cumulative = all(low <= high for counts in (before, window) for low, high in pairwise([0, *counts]))
-    # Either order of multiplying and dividing is right, so rounding must not tell them apart.
-    return rising and cumulative and math.ceil(percent / 100 * window[-1]) == math.ceil(percent * window[-1] / 100)
+    return rising and cumulative
 
 
 BRACKET = Exercise(
     bracket,
     Maybe((float, float)),
-    [
-        Part(
-            "percentile",
-            [
-                ([100, 250, 500], [0, 0, 0], [1, 4, 5], 50),
-                ([100, 250, 500], [0, 0, 0], [3, 4, 5], 50),
-                ([100, 250, 500], [90, 90, 90], [91, 92, 95], 50),
-                ([100, 250, 500], [0, 0, 0], [5, 8, 10], 50),
-                ([100, 250, 500], [2, 2, 2], [2, 6, 6], 100),
-                ([100, 250], [0, 0], [98, 100], 99),
-                ([100, 250], [0, 0], [99, 100], 99),
-                ([100, 250], [0, 0], [197, 199], 99),
-                ([100, 250], [3, 7], [3, 7], 90),
-            ],
-            two_histograms,
-            points=2,
-        )
-    ],
-    [
-        cumulative_as_counts,
-        lifetime_bracket,
-        subtracts_only_the_total,
-        beyond_the_rank,
-        rank_rounded_down,
-        bounds_as_lower,
-        idle_as_quick,
-    ],
+    [Part("percentile", experiments.HISTOGRAMS, two_histograms, points=2, experiments=experiments.BRACKET)],
+    [cumulative_as_counts, lifetime_bracket, idle_as_quick],
     (
         "First subtract `before` from `after`, item by item. Which of those numbers is the window's total?",
         "The last one is. Walk through the buckets, and stop at the first whose count is at least the rank. Its bound "
@@ -161,22 +92,14 @@ def chunk_as_token(sent_ms: float, chunks: Chunks) -> Times:
     return stream_times(sent_ms, [(time_ms, min(tokens, 1)) for time_ms, tokens in chunks])
 
 
-def empty_chunk_as_first(sent_ms: float, chunks: Chunks) -> Times:
-    """An empty first chunk counts as the first token.
-
-    It only says that an answer will come. The user has nothing to read until a chunk holds a token.
-    """
-    gaps, last_ms = examples.tokens_in(chunks) - 1, examples.with_tokens(chunks)[-1]
-    return chunks[0][0] - sent_ms, (last_ms - chunks[0][0]) / gaps if gaps else None
-
-
 def empty_chunk_as_last(sent_ms: float, chunks: Chunks) -> Times:
     """An empty last chunk counts as the last token.
 
     It closes the stream. The answer was whole when the last chunk with a token came.
     """
-    gaps, first_ms = examples.tokens_in(chunks) - 1, examples.with_tokens(chunks)[0]
-    return first_ms - sent_ms, (chunks[-1][0] - first_ms) / gaps if gaps else None
+    times_ms = examples.with_tokens(chunks)
+    ttft_ms, tpot_ms = stream_times(sent_ms, chunks)
+    return ttft_ms, tpot_ms and tpot_ms * (chunks[-1][0] - times_ms[0]) / (times_ms[-1] - times_ms[0])
 
 
 def tokens_for_gaps(sent_ms: float, chunks: Chunks) -> Times:
@@ -219,22 +142,8 @@ def is_a_stream(sent_ms: float, chunks: Chunks) -> bool:
 STREAM_TIMES = Exercise(
     stream_times,
     (float, Maybe(float)),
-    [
-        Part(
-            "times",
-            [
-                (10, [(40, 1), (50, 1), (70, 1)]),
-                (10, [(40, 1), (70, 3)]),
-                (10, [(12, 0), (40, 1), (50, 1)]),
-                (10, [(40, 1), (50, 1), (55, 0)]),
-                (10, [(40, 2), (45, 0), (70, 2)]),
-                (10, [(40, 1)]),
-            ],
-            a_stream,
-            points=2,
-        )
-    ],
-    [chunk_as_token, empty_chunk_as_first, empty_chunk_as_last, tokens_for_gaps, clock_for_ttft, prefill_in_tpot],
+    [Part("times", [(10, [(40, 2), (45, 0), (70, 2)])], a_stream, points=2, experiments=experiments.STREAM_TIMES)],
+    [chunk_as_token, empty_chunk_as_last, tokens_for_gaps, clock_for_ttft, prefill_in_tpot],
     (
         "You need three things from the chunks: when the first token came, when the last did, and how many there were.",
         "Keep the times of only those chunks that hold a token. The count is the sum of the tokens, and not the "
@@ -261,63 +170,12 @@ def lifetime_diagnosis(before: Scrape, after: Scrape) -> str:
     return points_to(dict.fromkeys(before, 0), after)
 
 
-def old_preemptions(before: Scrape, after: Scrape) -> str:
-    """Preemptions from before the window count.
+def earlier_gauge(before: Scrape, after: Scrape) -> str:
+    """The cache's use is read from the first scrape.
 
-    That is a counter too, so it stays above 0 for ever after one bad day. Look at its rise.
+    That is how the window began. The second scrape has the gauge at its end.
     """
-    return points_to(before | {"preemptions": 0}, after)
-
-
-def gauge_subtracted(before: Scrape, after: Scrape) -> str:
-    """The cache's use is subtracted like a counter.
-
-    It is a gauge. A cache that was full at both scrapes has not risen at all, so read the second as it is.
-    """
-    return points_to(before, after | {"cache_use": after["cache_use"] - before["cache_use"]})
-
-
-def only_preemptions(before: Scrape, after: Scrape) -> str:
-    """Only a preemption points to the cache.
-
-    A prompt that finds no room simply waits, and nobody is preempted. A full cache is a sign by itself.
-    """
-    return points_to(before, after | {"cache_use": 0})
-
-
-def quick_for_slow(before: Scrape, after: Scrape) -> str:
-    """The quick gaps are taken for the slow ones.
-
-    A bucket counts the times at or below its bound. The slow gaps are all the others.
-    """
-    return points_to(*(each | {"quick_gaps": each["gaps"] - each["quick_gaps"]} for each in (before, after)))
-
-
-def stalls_before_the_queue(before: Scrape, after: Scrape) -> str:
-    """Slow gaps are blamed on prefill even when requests are queueing.
-
-    A preempted request stalls too. Ask about the queue first.
-    """
-    stalls = points_to(before, after | {"queue_ms": before["queue_ms"]}) == "prefill"
-    return "prefill" if stalls else points_to(before, after)
-
-
-def full_cache_with_no_queue(before: Scrape, after: Scrape) -> str:
-    """The cache is blamed though nobody is queueing.
-
-    A cache that is well used and holds nobody up is doing its job.
-    """
-    short = after["preemptions"] > before["preemptions"] or after["cache_use"] >= 0.8
-    return "cache" if short else points_to(before, after)
-
-
-def scrape(ttft_ms: int, queue_ms: int, preemptions: int, gaps: int, slow: int, cache_use: float) -> Scrape:
-    counters = {"ttft_ms": ttft_ms, "queue_ms": queue_ms, "preemptions": preemptions}
-    return counters | {"gaps": gaps, "quick_gaps": gaps - slow, "cache_use": cache_use}
-
-
-def two_scrapes(past: Scrape, window: Scrape) -> Case:
-    return past, {key: past[key] + window[key] for key in past} | {"cache_use": window["cache_use"]}
+    return points_to(before, after | {"cache_use": before["cache_use"]})
 
 
 def some_scrapes(rng: Random) -> Case:
@@ -341,40 +199,11 @@ def is_a_window(before: Scrape, after: Scrape) -> bool:
     return possible and gauges and rise["ttft_ms"] > 0 and 100 * (rise["gaps"] - rise["quick_gaps"]) != rise["gaps"]
 
 
-CALM, TROUBLED = scrape(5000, 0, 0, 9000, 0, 0.3), scrape(5000, 4000, 4, 9000, 500, 0.9)
-
 POINTS_TO = Exercise(
     points_to,
     str,
-    [
-        Part(
-            "window",
-            [
-                two_scrapes(CALM, scrape(400, 300, 0, 1000, 0, 0.3)),
-                two_scrapes(CALM, scrape(400, 300, 1, 1000, 0, 0.3)),
-                two_scrapes(CALM, scrape(400, 300, 0, 1000, 0, 0.8)),
-                two_scrapes(CALM, scrape(400, 300, 0, 1000, 50, 0.79)),
-                two_scrapes(CALM, scrape(400, 200, 0, 1000, 0, 0.9)),
-                two_scrapes(CALM, scrape(400, 201, 0, 1000, 0, 0.3)),
-                two_scrapes(CALM, scrape(400, 0, 0, 9999, 100, 0.3)),
-                two_scrapes(CALM, scrape(400, 0, 0, 10_001, 100, 0.3)),
-                two_scrapes(CALM | {"cache_use": 0}, scrape(400, 300, 0, 1000, 0, 0.9)),
-                two_scrapes(TROUBLED, scrape(400, 300, 0, 1000, 0, 0.3)),
-                two_scrapes(TROUBLED, scrape(400, 0, 0, 1000, 0, 0.3)),
-            ],
-            some_scrapes,
-            points=2,
-        )
-    ],
-    [
-        lifetime_diagnosis,
-        old_preemptions,
-        gauge_subtracted,
-        only_preemptions,
-        quick_for_slow,
-        stalls_before_the_queue,
-        full_cache_with_no_queue,
-    ],
+    [Part("window", [], some_scrapes, points=2, experiments=experiments.POINTS_TO)],
+    [lifetime_diagnosis, earlier_gauge],
     (
         "Five of the six values are counters, and you need their rise. The sixth is read from `after` as it is.",
         "Ask first whether requests are queueing. Each answer to that leaves two words to choose between.",
@@ -389,40 +218,6 @@ POINTS_TO = Exercise(
 # ---- cheapest_fleet
 
 cheapest_fleet = worked["cheapest_fleet"]
-
-
-def one_target_is_enough(tests: Tests, prices: Prices, rate_per_s: float, ttft_ms: float, tpot_ms: float) -> Fleet:
-    """A test passes if it meets either target.
-
-    A user waits for the first token and for the rest, so it must meet both.
-    """
-    either = [test for test in tests if test[2] <= ttft_ms or test[3] <= tpot_ms]
-    return cheapest_fleet(either, prices, rate_per_s, math.inf, math.inf)
-
-
-def only_ttft(tests: Tests, prices: Prices, rate_per_s: float, ttft_ms: float, tpot_ms: float) -> Fleet:
-    """The TPOT target is not looked at.
-
-    A replica with slots to spare starts every answer quickly, even when the streams have slowed to a crawl.
-    """
-    return cheapest_fleet(tests, prices, rate_per_s, ttft_ms, math.inf)
-
-
-def cheapest_gpu(tests: Tests, prices: Prices, rate_per_s: float, ttft_ms: float, tpot_ms: float) -> Fleet:
-    """The GPU with the lowest price is chosen.
-
-    You may need many more of those. Compare the price of the whole fleet.
-    """
-    fleets = examples.fleets(tests, rate_per_s, ttft_ms, tpot_ms)
-    return min(fleets, key=lambda fleet: (prices[fleet[0]], fleet[1]), default=None)
-
-
-def fewest_replicas(tests: Tests, prices: Prices, rate_per_s: float, ttft_ms: float, tpot_ms: float) -> Fleet:
-    """The fleet with the fewest replicas is chosen.
-
-    Several small GPUs can cost less than one big one. Multiply by the price.
-    """
-    return cheapest_fleet(tests, dict.fromkeys(prices, 1), rate_per_s, ttft_ms, tpot_ms)
 
 
 def best_value(tests: Tests, prices: Prices, rate_per_s: float, ttft_ms: float, tpot_ms: float) -> Fleet:
@@ -463,29 +258,11 @@ def has_one_answer(tests: Tests, prices: Prices, rate_per_s: float, ttft_ms: flo
     return len(costs) < 2 or costs[0] < costs[1]
 
 
-PRICES = {"small": 1, "big": 3}
-
 CHEAPEST_FLEET = Exercise(
     cheapest_fleet,
     Maybe((str, int)),
-    [
-        Part(
-            "fleet",
-            [
-                ([("small", 2, 300, 30)], PRICES, 5, 500, 50),
-                ([("small", 2, 500, 50)], PRICES, 6, 500, 50),
-                ([("small", 2, 300, 30), ("small", 4, 400, 60)], PRICES, 8, 500, 50),
-                ([("small", 4, 600, 40), ("small", 2, 300, 30)], PRICES, 8, 500, 50),
-                ([("small", 1, 200, 20), ("small", 4, 400, 40), ("small", 2, 300, 30)], PRICES, 8, 500, 50),
-                ([("small", 2, 300, 30), ("big", 8, 200, 20)], PRICES, 8, 500, 50),
-                ([("small", 2, 300, 30), ("big", 8, 200, 20)], PRICES, 10, 500, 50),
-                ([("small", 2, 600, 30)], PRICES, 5, 500, 50),
-            ],
-            some_load_tests,
-            points=2,
-        )
-    ],
-    [one_target_is_enough, only_ttft, cheapest_gpu, fewest_replicas, best_value, replicas_rounded_down],
+    [Part("fleet", [experiments.THREE_GPUS], some_load_tests, points=2, experiments=experiments.CHEAPEST_FLEET)],
+    [best_value, replicas_rounded_down],
     (
         "Each test that passes suggests one fleet. How many replicas does that fleet need?",
         "Divide the whole rate by the test's, and round up. Then take the fleet whose replicas times price is least.",

@@ -153,6 +153,5 @@ def walk_fleets(right: Fleet, tests: Tests, prices: Prices, rate_per_s: float, *
     if right is None:
         yield Step("No test passes, so the answer is None.", "whether there is a fleet")
         return
-    yield Step("So there is a fleet.", "whether there is a fleet", lambda fleet: "a fleet" if fleet else "None")
     yield Step(f"The cheapest fleet is on {right[0]!r}.", "the GPU", (0,))
     yield Step(f"The cheapest fleet has {several(right[1], 'replica')}.", "the number of replicas", (1,))

@@ -1,11 +1,13 @@
-"""The worked solutions against the library's own readers, on vLLM's pages."""
+"""The worked solutions against the library's own readers, on vLLM's pages, and with one rule broken."""
 
 import re
 
 import pytest
 
 import batchlib as bl
+from batchlib.checks import CheckFailed, check
 from batchlib.course import COURSE
+from tests.support.mutation import define, worked_source
 
 NAMES = {
     "ttft_ms": "time_to_first_token_seconds_sum",
@@ -30,3 +32,32 @@ def test_the_exercises_agree_with_read_counters(server):
     bounds_ms, counts = window.histograms["ttft"].upper_ms, [values(each, "time_to_first.*bucket") for each in pages]
     for percent in (1, 50, 90, 99, 100):
         assert COURSE.find("bracket").reference(bounds_ms, *counts, percent) == window.bracket("ttft", percent)
+
+
+WRONG = [
+    ("bracket", "100 * within >= percent * window[-1]", "within >= percent / 100 * window[-1]", "float residue"),
+    ("bracket", "100 * within >=", "100 * within >", "exactly the rank"),
+    ("bracket", "percent * window[-1]", "percent * sum(window)", "cumulative"),
+    ("bracket", "low = high", "low = high if window.count(within) == 1 or not low else low", "empty bucket"),
+    ("stream_times", "if tokens > 0", "if tokens > 0 and time_ms", "at time 0"),
+    ("stream_times", "return (times_ms[0]", "return (chunks[0][0]", "empty first chunk"),
+    ("points_to", "> rise['gaps']", "> rise['quick_gaps']", "Just under 1 slow gap"),
+    ("points_to", "after['cache_use']", "rise['cache_use']", "a gauge is read"),
+    ("points_to", "rise['preemptions']", "after['preemptions']", "from before the window"),
+    ("points_to", "> 0 or", "> 0 and", "one preemption should be enough"),
+    ("points_to", "'slots'", "'slot'", "none of the four words"),
+    ("cheapest_fleet", "prices[fleet[0]] * ", "", "A few dear replicas"),
+    ("cheapest_fleet", "<= ttft_ms and", "<= ttft_ms or", "it must meet both"),
+    ("cheapest_fleet", "<= tpot_ms", "< tpot_ms", "exactly on the TPOT target"),
+]
+
+
+@pytest.mark.parametrize(("name", "old", "new", "words"), WRONG, ids=[each[-1] for each in WRONG])
+def test_a_broken_rule_is_named(name, old, new, words):
+    exercise = COURSE.find(name)
+    source = worked_source(exercise)
+    assert old in source
+    with pytest.raises(CheckFailed) as caught:
+        check(name, define(source.replace(old, new), exercise))
+    assert words in caught.value.finding
+    assert caught.value.mistake is None

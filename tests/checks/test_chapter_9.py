@@ -64,7 +64,14 @@ async def serve(queue, model, max_batch, max_wait_s):
             pass
         await answer(batch, model)
 """
-SOURCES = {"time_once": TIME_ONCE, "time_sizes": TIME_SIZES, "serve": SERVE}
+FIT_COST = """
+import statistics
+
+def fit_cost(sizes, times_ms):
+    slope, intercept = statistics.linear_regression(sizes, times_ms)
+    return intercept, slope
+"""
+SOURCES = {"fit_cost": FIT_COST, "time_once": TIME_ONCE, "time_sizes": TIME_SIZES, "serve": SERVE}
 GATHERING = SERVE[
     SERVE.index("        try:\n            async with") : SERVE.index("        await answer(batch, model)")
 ]
@@ -118,6 +125,11 @@ def test_right_answers_of_other_styles_pass(name, old, new):
 
 
 WRONG = [
+    ("fit_cost", "regression(sizes,", "regression(sorted(sizes),", "order of the timings"),
+    ("fit_cost", "regression(sizes, times_ms)", "regression(*zip(*dict(zip(sizes, times_ms)).items()))", "timed twice"),
+    ("fit_cost", "return intercept", "return max(intercept, 0)", "negative fixed time"),
+    ("fit_cost", "return intercept", "return intercept + slope", "the line at size 0"),
+    ("serve", "zip(batch, results)", "zip(dict(batch).items(), results)", "the same text"),
     ("time_once", "    synchronize()\n    start", "    run(size)\n    synchronize()\n    start", "`run` twice"),
     ("time_once", "    synchronize()\n", "", "never call `synchronize`"),
     (
@@ -164,6 +176,27 @@ WRONG = [
 @pytest.mark.parametrize(("name", "old", "new", "cause"), WRONG, ids=[each[-1] for each in WRONG])
 def test_wrong_answers_fail_and_are_told_why(name, old, new, cause):
     assert cause in failure(name, old, new).finding
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lost"),
+    [
+        ("timeout(max_wait_s)", "timeout(2 * max_wait_s)", "batches"),
+        ("len(batch) < max_batch", "len(batch) <= max_batch", "batches"),
+        (RETRYING, "pass", "a bad request"),
+        ("except Exception", "except KeyError", "a bad request"),
+        ("set_exception", "set_result", "a bad request"),
+        ("for request in batch:", "for request in batch[1:]:", "a bad request"),
+        ("if not future.done():", "if True:", "a cancellation"),
+        ("elif not batch[0][1].done():", "else:", "a cancellation"),
+    ],
+)
+def test_a_fault_in_serve_loses_only_its_own_part(old, new, lost):
+    answer = changed("serve", old, new)
+    for part in {"batches", "a bad request", "a cancellation"} - {lost}:
+        check("serve", answer, part=part)
+    with pytest.raises(CheckFailed):
+        check("serve", answer, part=lost)
 
 
 def test_a_crash_on_a_line_that_names_a_list_of_futures_is_explained():
