@@ -118,7 +118,7 @@ def test_a_stranger_gets_a_row_and_no_score_until_they_are_named(grade, out, tmp
     rows = grade(source=stranger)
     assert scores(rows) == {"Sam Jones": "", "Sam Smith": "10", "ml@example.edu": ""}
     assert (rows["Sam Jones"]["status"], rows["Sam Jones"]["waits"]) == ("unmatched", "")
-    assert totals(out)["Sam Jones"]["total"] == ""
+    assert [totals(out)[name]["total"] for name in rows] == ["", "10", ""]
     assert grade("--student", "Ana Maria Lopez", source=stranger, code=2) == rows
 
     with Gradebook(f"sqlite:///{out / 'gradebook.db'}") as gradebook:

@@ -13,6 +13,7 @@ from workbook.classroom.intake import Register, receipts
 from workbook.classroom.intake.people import Match
 from workbook.classroom.intake.roster import Person
 from workbook.classroom.running import Paper, Result, handin, result
+from workbook.text import listed
 
 
 @dataclass(eq=False)
@@ -53,6 +54,10 @@ class Row:
     def note(self) -> str:
         return "; ".join(filter(None, [self.doubt, *self.flags, *self.notes]))
 
+    def may_be(self, person: Person) -> bool:
+        """An unmatched hand-in that fits nobody could be that of anyone who has none."""
+        return person in self.candidates if self.candidates else self.status == result.UNMATCHED
+
     def earned(self, cells: Iterable[str]) -> float | None:
         points = [self.points.get(name) for name in cells]
         return None if None in points else sum(filter(None, points))
@@ -84,8 +89,8 @@ class Term:
         present = {person for row in rows for person in row.owners}
         for person in self.register.roster.people:
             if person not in present:
-                maybe = [row.student for row in rows if person in row.candidates]
-                doubt = f"may be {' or '.join(maybe)}" if maybe else ""
+                maybe = [row.student for row in rows if row.may_be(person)]
+                doubt = f"may be the sender of {listed(maybe)}" if maybe else ""
                 rows.append(
                     Row(person.label, result.NOT_HANDED_IN, receipts.Receipt(person.name), [person], doubt=doubt)
                 )

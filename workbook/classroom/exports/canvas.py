@@ -64,11 +64,11 @@ def _choose(paper: Paper, assignments: list[Assignment], wanted: str | None, she
         found = [one for one in assignments if wanted.strip() in (one.id, one.header)]
         found = found or [one for one in assignments if names.words(wanted) == names.words(one.title)]
     else:
-        found = [one for one in assignments if _has_title(one.title, paper.title)]
+        found = [one for one in assignments if any(_has_title(one.title, title) for title in paper.titles)]
     if len(found) != 1:
         choices = "; ".join(one.header for one in found or assignments) or "it has none"
         raise InputError(
-            f"{sheet} has {len(found) or 'no'} assignments called {wanted or paper.title!r}: "
+            f"{sheet} has {len(found) or 'no'} assignments called {wanted or paper.titles[0]!r}: "
             f"give --assignment the title or id of the one for {paper.chapter} ({choices})"
         )
     if not found[0].out_of:

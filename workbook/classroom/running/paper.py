@@ -70,9 +70,11 @@ class Paper:
         return sum(sum(cells.values()) for cells in self.columns.values())
 
     @property
-    def title(self) -> str:
-        """The notebook's heading without its number, such as "Full, or out of time"."""
-        return re.sub(r"^Exercises \d+: ", "", self.heading)
+    def titles(self) -> list[str]:
+        """The headings of the lesson and of the exercises, without their number, such as "Full, or out of time"."""
+        lesson = self.course.chapters[self.chapter] / "lesson.md"
+        headings = [*(lesson.read_text(encoding="utf-8-sig").splitlines()[:1] if lesson.exists() else []), self.heading]
+        return list(dict.fromkeys(re.sub(r"^(# )?(\d+\. |Exercises \d+: )?", "", heading) for heading in headings))
 
     @property
     def heading(self) -> str:
