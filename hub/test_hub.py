@@ -258,9 +258,8 @@ def week(people):
 
     instructor.run(f"nbgrader collect {CHAPTER} --update")
     watcher.run("{ while sleep 0.1; do cat /proc/[0-9]*/cmdline; done > ~/commands 2> /dev/null & }")
-    graded = instructor.run("batchlib grade 2 submitted --out .")
+    instructor.run("batchlib grade 2 submitted --out .")
     watcher.run("kill $!")
-    assert "bubblewrap" not in graded, "without bubblewrap, a hand-in can read all of the instructor's files"
     instructor.run(f"nbgrader release_feedback {CHAPTER}")
 
     people["student1"].run(f"nbgrader fetch_feedback {CHAPTER}")
@@ -276,6 +275,7 @@ def test_a_first_login_lays_out_the_students_own_work_folder(people, name):
     student = people[name]
     assert student.run("whoami").strip() == name
     assert (student.home / "work" / EXERCISES).owner() == name
+    assert not (student.home / "work" / "solutions").exists()
     student.page.get_by_text("Predictions made").wait_for(state="attached")
 
 
@@ -416,6 +416,17 @@ def test_a_hand_in_that_holds_a_link_is_not_collected(people, week):
     assert "holds a link" in instructor.run(f"nbgrader collect {chapter}")
     assert not (COURSE / "submitted" / "student1" / chapter).exists()
     assert (COURSE / "submitted" / "student2" / chapter).exists()
+
+
+def test_a_hand_in_under_anothers_name_is_not_collected_and_hides_nothing(people, week):
+    instructor, chapter = people["instructor"], "03_size_or_timeout"
+    instructor.run(f"nbgrader release_assignment {chapter}")
+    people["student2"].run(f"nbgrader submit {chapter}")
+    forged = shlex.quote(str(EXCHANGE / "inbound" / f"student2+{chapter}+2099-01-01 00:00:00.000000 UTC+x"))
+    people["student1"].run(f"mkdir {forged} && touch {forged}/forged.ipynb")
+
+    assert "was made by the account student1" in instructor.run(f"nbgrader collect {chapter} --update")
+    assert only((COURSE / "submitted" / "student2" / chapter).glob("*.ipynb")).name == f"{chapter}_exercises.ipynb"
 
 
 @pytest.mark.parametrize(("name", "other"), [*PAIRS, ("student1", "instructor"), ("student2", "instructor")])

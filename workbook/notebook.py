@@ -32,10 +32,11 @@ class Cell:
 
 @dataclass(frozen=True)
 class Work:
-    """A notebook's cells, and the chapters that it answers, the likeliest first."""
+    """A notebook's cells, and the chapters that it answers, the likeliest first. `python` is the version that last ran it."""
 
     chapters: list[str]
     cells: list[Cell]
+    python: tuple[int, ...] = ()
 
     @property
     def chapter(self) -> str:
@@ -44,7 +45,7 @@ class Work:
 
 def read_work(path: Path, course: Course) -> Work:
     """Needs no metadata, since some editors strip it."""
-    cells = read_cells(path)
+    saved, cells = read_whole(path)
     code = "\n".join(cell.source for cell in cells if cell.kind == "code")
     defined = {name for pair in re.findall(r"^ *(?:async )?def (\w+)|^(\w+) *= *lambda", code, re.M) for name in pair}
     labelled = set(re.findall(r'check\("(\w+)"', code)) | {cell.name for cell in cells}
@@ -55,7 +56,14 @@ def read_work(path: Path, course: Course) -> Work:
     # A function that only shares its name with another chapter's exercise does not make this that chapter.
     certain = {home[name] for name in labelled if name in home}
     ranked = [chapter for chapter, _ in found.most_common()]
-    return Work([ranked[0], *(chapter for chapter in ranked[1:] if chapter in certain)], cells)
+    return Work([ranked[0], *(chapter for chapter in ranked[1:] if chapter in certain)], cells, _python(saved))
+
+
+def _python(saved: dict[str, Any]) -> tuple[int, ...]:
+    match saved:
+        case {"metadata": {"language_info": {"version": str(version)}}}:
+            return tuple(map(int, re.findall(r"\d{1,3}", version)[:2]))
+    return ()
 
 
 def read_cells(path: Path) -> list[Cell]:

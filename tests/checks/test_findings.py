@@ -47,9 +47,9 @@ PARTS = "left = max(arrival, free)\nreturn "
     [
         ("waits", "return [1000 * (dispatch - t) for t in times]", "always 1,000 times too large"),
         ("waits", "return [int(dispatch - t) for t in times]", "rounded down"),
-        ("share_on_time", 'return float(statuses == "ok")', "is always 0, whatever the input"),
+        ("share_on_time", 'return float(statuses == "ok")', "is always the same, whatever the input"),
         ("k_from_timings", "return (single - batch) / (size - 1) / single", "the wrong sign"),
-        ("latency_parts", PARTS + "left - arrival, dispatch - left, 0", "third value is always 0"),
+        ("latency_parts", PARTS + "left - arrival, dispatch - left, 0", "third value is always the same"),
     ],
 )
 def test_what_the_results_alone_show(name, body, words):

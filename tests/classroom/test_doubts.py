@@ -38,6 +38,13 @@ def test_a_missing_package_that_a_wrong_answer_does_not_use_is_no_excuse(graded)
     assert (lost, result.status) == ({"waits"}, "graded")
 
 
+@pytest.mark.parametrize("code", ["UNIT = 1 ?? 2", "import math; UNIT = math.unit"])
+def test_what_a_newer_python_may_have_is_no_zero(graded, code):
+    for version, expected in (("3.99.0", (set(), "missing package")), ("3.11.0", ({"waits"}, "graded"))):
+        lost, result = graded(filled(waits=USES.format(code)) | {"metadata": {"language_info": {"version": version}}})
+        assert (lost, result.status) == expected
+
+
 def test_it_is_graded_once_the_package_is_there(grade, tmp_path, monkeypatch):
     write(tmp_path / "in" / "s1", LACKING["inside it"])
     row = grade()["s1"]

@@ -52,7 +52,8 @@ def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str | None
         return f"line {site.number} uses `{missing[1]}`, which {why}"
     values = _values(site) if with_values else ""
     for error, words in WHAT_HAPPENED.items():
-        if match := re.match(error, got.error):
+        match = re.match(error, got.error)
+        if match and (with_values or kind != "KeyError"):  # The key may be part of a hidden input.
             return f"{where} {words.format(*match.groups())}{values}"
     return f"{where} raises {got.error if with_values else kind}{values}"
 

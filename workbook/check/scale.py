@@ -9,7 +9,6 @@ from typing import Any
 from workbook.check.exercise import Function
 from workbook.check.outcome import fields, fits, same
 from workbook.check.verdict import Trial
-from workbook.check.words import show
 
 ENOUGH = 3  # Fewer different failures than this could fit by chance.
 Pairs = list[tuple[Any, Any]]  # The learner's value, and the one that it is compared with.
@@ -47,7 +46,7 @@ def _relation(pairs: Pairs, is_reference: bool) -> str:
     if len({repr(right) for _, right in wrong}) < ENOUGH:
         return ""
     if all(same(got, wrong[0][0]) for got, _ in pairs):
-        return f"{show(wrong[0][0])}, whatever the input" if is_reference else ""
+        return "the same, whatever the input" if is_reference else ""
     if not all(fits(value, float) and math.isfinite(value) for pair in pairs for value in pair):
         return ""
     for words, change in _changes(*max(wrong, key=lambda pair: abs(pair[1])), is_reference):

@@ -1,5 +1,6 @@
 """Failures that may be the grader's and not the student's. A person decides those."""
 
+import sys
 from typing import NamedTuple
 
 from workbook.classroom.running import result
@@ -32,6 +33,11 @@ def doubt(name: str, program: Program, marks: Marks) -> Doubt | None:
         return None
     if marks.out_of_time and (program.attempts[name] or not marks.is_checked(name)):
         return Doubt(result.OUT_OF_TIME, f"time ran out before {name} was settled")
+    crashes = {verdict.reply.crash for verdict in marks.answers[name].verdicts.values()}
+    may_be_too_new = "AttributeError" in crashes or program.broken_cell(name) is not None
+    if may_be_too_new and program.python > sys.version_info[:2]:
+        version = ".".join(map(str, program.python))
+        return Doubt(result.MISSING_PACKAGE, f"{name} does not run here, and was written in the newer Python {version}")
     for each in marks.answers[name].verdicts.values():
         if each.remark and (found := _cause(each.reply, name)):
             return found

@@ -137,7 +137,7 @@ def status_of(refusals: list[Refusal]) -> str:
 
 def _candidates(folder: Path, paper: Paper) -> tuple[dict[Path, Program], list[Refusal]]:
     found, refusals = notebooks(folder, paper.course, paper.chapter)
-    programs = {path: Program(work.cells, paper) for path, work in found.items()}
+    programs = {path: Program(work.cells, paper, work.python) for path, work in found.items()}
     # A whole work folder has the worked solutions in it too.
     own = {path: each for path, each in programs.items() if not _is_published(path.relative_to(folder), each)}
     return own or programs, refusals

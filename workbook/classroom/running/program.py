@@ -10,11 +10,11 @@ MAX_ATTEMPTS = 10
 class Program:
     """An attempt is found by what it defines, so neither its cell's place nor any metadata matters.
 
-    `errors` says, by cell, why it could not be parsed.
+    `errors` says, by cell, why it could not be parsed. `python` is the version that the student ran, if known.
     """
 
-    def __init__(self, cells: list[Cell], paper: Paper) -> None:
-        self.cells, self.paper = cells, paper
+    def __init__(self, cells: list[Cell], paper: Paper, python: tuple[int, ...] = ()) -> None:
+        self.cells, self.paper, self.python = cells, paper, python
         self.errors: dict[int, str] = {}
         self.statements = [statement for at, cell in enumerate(cells) for statement in self._split(cell, at)]
         given = {each.code for each in paper.given}
