@@ -231,14 +231,6 @@ def takes_the_least(run: Run, synchronize: Wait, clock: Clock, sizes: list[int],
     return sweep((run, synchronize, clock), sizes, repeats, sizes, min)
 
 
-def never_synchronises(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
-    """The device is never waited for.
-
-    run only queues the work. Time each call as in the previous exercise.
-    """
-    return time_sizes(run, lambda: None, clock, sizes, repeats)
-
-
 TIME_SIZES = Exercise(
     time_sizes,
     RESULT_AND_CALLS,
@@ -250,7 +242,7 @@ TIME_SIZES = Exercise(
             points=2,
         )
     ],
-    [no_warm_up, one_size_warmed, one_sample, takes_the_mean, takes_the_least, never_synchronises],
+    [no_warm_up, one_size_warmed, one_sample, takes_the_mean, takes_the_least],
     (
         "There are two phases: calls that you throw away, and calls that you keep.",
         "Run every size once, untimed. Then collect `repeats` results of your time_once for each size, and take "

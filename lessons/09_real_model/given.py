@@ -4,8 +4,9 @@ import asyncio
 import heapq
 import itertools
 import sys
+import types
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -237,8 +238,13 @@ class _Service(asyncio.Queue[Any]):
 
     async def get(self) -> Any:
         if self.loop.is_closed():  # As Python exits, an unstoppable task would swallow an error here for ever.
-            await asyncio.sleep(0)
+            await self.pause()
         return await super().get()
+
+    @types.coroutine
+    def pause(self) -> Generator[None, None, None]:
+        """Like `asyncio.sleep(0)`, but with no global name, since those may be gone as Python exits."""
+        yield
 
     def get_nowait(self) -> Any:
         request = super().get_nowait()

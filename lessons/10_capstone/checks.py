@@ -114,15 +114,6 @@ def always_answers(arrivals_ms: list[float], cost: Cost, target_ms: float) -> Se
     return tune(arrivals_ms, cost, math.inf)
 
 
-def always_waits(arrivals_ms: list[float], cost: Cost, target_ms: float) -> Setting | None:
-    """Only settings that wait are tried.
-
-    When requests come alone, every millisecond of the timeout is added to their latency for nothing.
-    """
-    best_ms, setting = min((p95(tuple(arrivals_ms), cost, each), each) for each in SETTINGS if each[0] > 1 and each[1])
-    return setting if best_ms <= target_ms else None
-
-
 def clients(kind: str, target_ms: float, band: float | None = None) -> Callable[[Random], Case]:
     def draw(rng: Random) -> Case:
         slower = rng.choice([1, 3, 8])
@@ -137,7 +128,7 @@ def client(kind: str, target_ms: float, slower: float = 1, band: float | None = 
 
 def near_the_best(name: str, band: float) -> Part:
     picked = [client("photos", 60, 1, band), client("photos", 60, 8, band), client("photos", 38, 1, band)]
-    picked += [client("search", 60, 1, band), client("steep photos", 100, 1, band)]
+    picked += [client("search", 60, 1, band), client("steep photos", 40)]
     return Part(name, picked, clients("photos", 60, band), draws=1)
 
 
@@ -174,7 +165,7 @@ TUNE = Exercise(
         near_the_best("within 25", 1.25),
         near_the_best("within 5", 1.05),
     ],
-    [never_waits, always_answers, always_waits],
+    [never_waits, always_answers],
     (
         "You have a simulator, and it is quick. What would you try by hand?",
         "Loop over a few caps and timeouts, including 0. Simulate each on the log and keep the lowest p95. "

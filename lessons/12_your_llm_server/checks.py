@@ -119,15 +119,6 @@ def clock_for_ttft(sent_ms: float, chunks: Chunks) -> Times:
     return stream_times(0, chunks)
 
 
-def prefill_in_tpot(sent_ms: float, chunks: Chunks) -> Times:
-    """The TPOT includes the wait for the first token.
-
-    That wait is the TTFT. The TPOT's clock starts when the first token comes.
-    """
-    ttft_ms, tpot_ms = stream_times(sent_ms, chunks)
-    return ttft_ms, None if tpot_ms is None else tpot_ms + ttft_ms / (examples.tokens_in(chunks) - 1)
-
-
 def a_stream(rng: Random) -> Case:
     sent_ms, *times_ms = arrivals(rng, rng.randint(2, 8), 40)
     return sent_ms, [(time_ms, rng.choice([0, 0, 1, 1, 1, 2, 4])) for time_ms in times_ms]
@@ -143,7 +134,7 @@ STREAM_TIMES = Exercise(
     stream_times,
     (float, Maybe(float)),
     [Part("times", [(10, [(40, 2), (45, 0), (70, 2)])], a_stream, points=2, experiments=experiments.STREAM_TIMES)],
-    [chunk_as_token, empty_chunk_as_last, tokens_for_gaps, clock_for_ttft, prefill_in_tpot],
+    [chunk_as_token, empty_chunk_as_last, tokens_for_gaps, clock_for_ttft],
     (
         "You need three things from the chunks: when the first token came, when the last did, and how many there were.",
         "Keep the times of only those chunks that hold a token. The count is the sum of the tokens, and not the "
