@@ -47,7 +47,7 @@ PARTS = "left = max(arrival, free)\nreturn "
     [
         ("waits", "return [1000 * (dispatch - t) for t in times]", "always 1,000 times too large"),
         ("waits", "return [int(dispatch - t) for t in times]", "rounded down"),
-        ("share_on_time", 'return float(statuses == "ok")', "is always the same, whatever the input"),
+        ("share_on_time", 'return float(statuses == "ok")', "is always the same, so it is not yet worked out"),
         ("k_from_timings", "return (single - batch) / (size - 1) / single", "the wrong sign"),
         ("latency_parts", PARTS + "left - arrival, dispatch - left, 0", "third value is always the same"),
     ],

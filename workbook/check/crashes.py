@@ -90,13 +90,14 @@ def wrong_kind(exercise: Exercise, failure: Failure) -> str | None:
     if failure.kind != "shape":
         return None
     if value is None:
-        return f"your function returns None, where it should return {describe(exercise.shape)}"
+        return f"your function returns None on some inputs, so look for a case that has no `return` of {describe(exercise.shape)}"
     return f"your function returns {_kind_of(value)}, where it should return {describe(exercise.shape)}"
 
 
 def _kind_of(value: object) -> str:
     if isinstance(value, tuple):
-        return f"a tuple of {len(value)} values"
+        kinds = ["None" if item is None else type(item).__name__ for item in value[:6]]
+        return f"a tuple of ({', '.join(kinds)})"
     if isinstance(value, list) and value:
         kinds = sorted({"None" if item is None else type(item).__name__ for item in value})
         return f"a list that holds {' and '.join(kinds)}"

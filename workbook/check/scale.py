@@ -46,7 +46,7 @@ def _relation(pairs: Pairs, is_reference: bool) -> str:
     if len({repr(right) for _, right in wrong}) < ENOUGH:
         return ""
     if all(same(got, wrong[0][0]) for got, _ in pairs):
-        return "the same, whatever the input" if is_reference else ""
+        return "the same, so it is not yet worked out from the input" if is_reference else ""
     if not all(fits(value, float) and math.isfinite(value) for pair in pairs for value in pair):
         return ""
     for words, change in _changes(*max(wrong, key=lambda pair: abs(pair[1])), is_reference):

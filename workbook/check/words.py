@@ -44,7 +44,7 @@ def describe(shape: Any, plural: bool = False) -> str:
     if isinstance(shape, list):
         return f"{'lists' if plural else 'a list'} of {describe(shape[0], True)}"
     if isinstance(shape, tuple):
-        return f"{'tuples' if plural else 'a tuple'} of {len(shape)} values"
+        return f"{'tuples' if plural else 'a tuple'} of ({', '.join(map(describe, shape))})"
     noun = {float: "number", int: "whole number", str: "string", dict: "dict", bool: "bool"}[shape]
     return f"{noun}s" if plural else f"a {noun}"
 
