@@ -158,7 +158,7 @@ class Experiments:
         except InputError:
             if self._must_measure:
                 raise
-            return "torch and transformers are not both installed"
+            return machine.openmp_clash() or "torch and transformers are not both installed"
         with machine.session(self._threads):
             place = machine.find_device(device)  # A wrong device is the caller's mistake, and no reason to fall back.
             for name in (ENCODER, GENERATOR):

@@ -1,8 +1,9 @@
 """Torch, the device that it runs on, and a record of both."""
 
 import datetime
-import importlib
+import importlib.util
 import logging
+import os
 import platform
 import re
 import sys
@@ -19,6 +20,8 @@ from batchlib.numeric import count, several
 @contextmanager
 def session(threads: int | None = None) -> Iterator[None]:
     """Imports the libraries, silences them and sets the CPU threads. Afterwards all is as it was."""
+    if clash := openmp_clash():
+        raise InputError(clash)
     with ExitStack() as undo:
         undo.enter_context(warnings.catch_warnings(action="ignore"))
         undo.callback(logging.disable, logging.root.manager.disable)
@@ -33,6 +36,23 @@ def session(threads: int | None = None) -> Iterator[None]:
         yield
 
 
+def openmp_clash() -> str:
+    """Why torch cannot be used, if conda's NumPy and pip's torch each bring an OpenMP, as they do on Windows.
+
+    Python ends as soon as both have started. MKL chooses its own when NumPy is imported, so it is too late to mend here.
+    """
+    conda_dlls = Path(sys.base_prefix, "Library", "bin")
+    if not any(conda_dlls.glob("mkl_rt*.dll")) or os.environ.get("MKL_THREADING_LAYER", "").upper() == "SEQUENTIAL":
+        return ""
+    torch = importlib.util.find_spec("torch")
+    if not (torch and torch.origin and (Path(torch.origin).parent / "lib" / "libiomp5md.dll").exists()):
+        return ""
+    return (
+        "pip's torch would crash beside conda's NumPy. Run `conda env config vars set MKL_THREADING_LAYER=SEQUENTIAL`, "
+        "activate the environment again, and start afresh"
+    )
+
+
 def _library(name: str) -> Any:
     try:
         return importlib.import_module(name)
@@ -44,16 +64,31 @@ def _library(name: str) -> Any:
 
 
 def find_device(name: str) -> Any:
-    """The device called auto, cpu, mps, cuda or cuda:N."""
+    """The device called auto, cpu, mps, cuda or cuda:N. If auto finds only the CPU, it prints why."""
     import torch
 
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
     if torch.backends.mps.is_available():
         present.append("mps")
     present.append("cpu")
-    if (wanted := {"auto": present[0], "cuda": "cuda:0"}.get(name, name)) not in present:
-        raise InputError(f"torch finds no device {name!r} here; choose from auto, {', '.join(present)}")
+    wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
+    no_gpu = present == ["cpu"]
+    if wanted not in present:
+        why = f". {_why_no_cuda()}" if no_gpu and name.startswith("cuda") else ""
+        raise InputError(f"torch finds no device {name!r} here; choose from auto, {', '.join(present)}{why}")
+    if no_gpu and name == "auto":
+        print(f"Using the CPU. {_why_no_cuda()}.")
     return torch.device(wanted)
+
+
+def _why_no_cuda() -> str:
+    import torch
+
+    if torch.version.cuda is None:
+        return (
+            "This torch was built without CUDA: for an NVIDIA GPU, install a build from https://pytorch.org/get-started"
+        )
+    return f"This torch was built for CUDA {torch.version.cuda}, and finds no NVIDIA GPU with a driver for it"
 
 
 def synchronise(device: Any) -> None:

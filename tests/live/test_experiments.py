@@ -61,8 +61,9 @@ def test_cost_table(lab):
     assert bl.simulate(work, bl.SizeOrTimeout(2, 0), table.cost).busy_ms == table.median_ms[-1][1] > 0
 
 
-def test_device_report(lab):
+def test_device_report(lab, capfd):
     report = plain(lab.device_report())
+    assert capfd.readouterr().out.startswith("Using the CPU. This torch") == (lab.live and report.device == "cpu")
     assert (report.unsynchronised_ms is None) == (report.device != "cuda")
     assert ("no GPU" in report.verdict) == (report.device == "cpu")
     assert len(report.synchronised_ms) == len(report.batch_sizes)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 import batchlib as bl
+from batchlib import live
 from batchlib.cli import main
 from batchlib.live import machine, models
 from batchlib.live.lab import ENCODER
@@ -158,10 +159,11 @@ def test_refusals_that_need_no_torch(refused, monkeypatch, flags, words):
     assert words in refused("bert", *flags)
 
 
-@pytest.mark.parametrize(("gpus", "mps", "best"), [(2, False, "cuda:0"), (0, True, "mps"), (0, False, "cpu")])
-def test_auto_picks_the_best_device_and_waits_for_that_one(monkeypatch, gpus, mps, best):
+def pretend_torch(monkeypatch, gpus, mps, cuda="13.0"):
+    """Gives a list of the devices that are waited for."""
     waited = []
     torch = SimpleNamespace(
+        version=SimpleNamespace(cuda=cuda),
         device=lambda name: SimpleNamespace(type=name.split(":")[0], name=name),
         cuda=SimpleNamespace(
             is_available=lambda: gpus > 0, device_count=lambda: gpus, synchronize=lambda on: waited.append(on.name)
@@ -170,5 +172,38 @@ def test_auto_picks_the_best_device_and_waits_for_that_one(monkeypatch, gpus, mp
         backends=SimpleNamespace(mps=SimpleNamespace(is_available=lambda: mps)),
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
+    return waited
+
+
+@pytest.mark.parametrize(("gpus", "mps", "best"), [(2, False, "cuda:0"), (0, True, "mps"), (0, False, "cpu")])
+def test_auto_picks_the_best_device_and_waits_for_that_one(monkeypatch, capsys, gpus, mps, best):
+    waited = pretend_torch(monkeypatch, gpus, mps)
     machine.synchronise(device := machine.find_device("auto"))
     assert (device.name, waited) == (best, [best] * (best != "cpu"))
+    assert bool(capsys.readouterr().out) == (best == "cpu")
+
+
+@pytest.mark.parametrize(("cuda", "why"), [(None, "built without CUDA"), ("13.0", "finds no NVIDIA GPU")])
+def test_it_says_why_no_gpu_is_used(monkeypatch, capsys, cuda, why):
+    pretend_torch(monkeypatch, 0, False, cuda)
+    machine.find_device("cpu")
+    assert capsys.readouterr().out == ""
+    machine.find_device("auto")
+    assert why in capsys.readouterr().out
+    with pytest.raises(bl.InputError, match=why):
+        machine.find_device("cuda")
+
+
+def test_a_torch_that_would_end_python_is_not_imported(refused, tmp_path, monkeypatch):
+    for name in ("Library/bin/mkl_rt.2.dll", "torch/lib/libiomp5md.dll", "torch/__init__.py"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("raise SystemExit('OMP: Error #15')")
+    monkeypatch.setattr(sys, "base_prefix", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    for variable in ("MKL_THREADING_LAYER", "BATCHLIB_LIVE"):
+        monkeypatch.delenv(variable, raising=False)
+    assert "MKL_THREADING_LAYER=SEQUENTIAL" in refused("bert")
+    assert "stored, because pip's torch would crash" in live.Experiments().source
+    monkeypatch.setenv("MKL_THREADING_LAYER", "SEQUENTIAL")
+    assert machine.openmp_clash() == ""
