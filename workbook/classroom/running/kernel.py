@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from jupyter_client.asynchronous.client import AsyncKernelClient
-from jupyter_core.utils import run_sync
+from jupyter_core.utils import ensure_event_loop, run_sync
 from nbclient import NotebookClient
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
@@ -63,6 +63,7 @@ class Client(NotebookClient):
 
 class Kernel:
     def __init__(self, paper: Paper, conditions: Conditions, files: Mapping[str, bytes]) -> None:
+        ensure_event_loop(prefer_selector_loop=True)  # zmq warns of the loop that Windows would otherwise give it.
         self.conditions, self.process = conditions, Process(paper, conditions, files)
         self.link = Link(log=SILENT)
         self.link.process, self.link.allow_stdin = self.process, False

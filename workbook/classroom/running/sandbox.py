@@ -17,11 +17,15 @@ PREFIXES = (sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix)
 
 
 def environment(scratch: Path) -> dict[str, str]:
+    programs = [Path(sys.executable).parent]
+    if sys.platform == "win32":  # Conda keeps DLLs here, and without them NumPy crashes in linear algebra.
+        programs.append(Path(sys.base_prefix, "Library", "bin"))
     return {
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch)),
         **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONUTF8"), "1"),
         **{name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ},  # Windows needs it.
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),
+        "PATH": os.pathsep.join([*map(str, programs), os.defpath]),
+        "MKL_THREADING_LAYER": "SEQUENTIAL",  # MKL's OpenMP and torch's end a process that starts both.
         "MPLBACKEND": "agg",
         "PIP_NO_INDEX": "1",  # A leftover `%pip install` must not change the instructor's Python.
         "PYTHONHASHSEED": "0",
