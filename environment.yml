@@ -34,3 +34,5 @@ dependencies:
   - pip
   - pip:
       - -e .
+variables:
+  MKL_THREADING_LAYER: SEQUENTIAL  # On Windows, MKL's OpenMP and torch's end a process that starts both.

@@ -1,8 +1,6 @@
 """What a course's built notebooks are called, and copying them to a folder of someone's own."""
 
-import io
 import os
-import zipfile
 from pathlib import Path
 
 from workbook.errors import InputError
@@ -45,16 +43,6 @@ def is_work_folder(folder: Path) -> bool:
 
 def is_handout(folder: Path) -> bool:
     return os.path.exists(folder / HANDOUT)
-
-
-def handout(source: Path, command: str) -> bytes:
-    """A zip of a work folder without solutions."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(f"{WORK}/{HANDOUT}", HANDOUT_TEXT.format(command=command))
-        for name in notebooks(source, with_solutions=False):
-            archive.writestr(f"{WORK}/{name.as_posix()}", (source / name).read_bytes())
-    return content.getvalue()
 
 
 def work_folder(place: Path) -> Path | None:

@@ -165,6 +165,42 @@ def test_a_moodle_group_goes_by_the_worksheet(out, tmp_path, as_roster, group):
         ]
 
 
+def test_a_groups_later_upload_counts_and_goes_only_to_its_own_worksheet(out, tmp_path):
+    sheet, up = write(tmp_path, {"sheet.csv": GROUPS.encode()}) / "sheet.csv", tmp_path / "up"
+    mail = write(tmp_path / "mail", BACKWARDS) / NAME
+    for wanted in ("Red Two", "Team Blue"):
+        batchlib("grade", 2, mail, "--out", out, "--student", wanted, "--roster", sheet)
+    batchlib("grade", 2, saved(tmp_path / "2.zip", {moodle("Team Red", 43): RIGHT}), "--out", out, "--roster", sheet)
+    batchlib("export", out, "--to", "moodle", "--out", up, "--sheet", sheet)
+    assert [line[5] for line in rows(up / f"moodle_grades_{CHAPTER}.csv")[1:]] == ["100.00", "100.00", "90.00"]
+    sheet.write_text(GROUPS.replace("Participant 4", "Participant 5"))
+    batchlib("export", out, "--to", "moodle", "--out", up, "--sheet", sheet, code=2)
+
+
+def test_no_total_goes_out_while_a_groups_members_are_unknown(out, tmp_path):
+    (tmp_path / "list.csv").write_text("name\nRed One\nRed Two")
+    download = saved(tmp_path / "2.zip", {moodle("Team Red", 43): RIGHT})
+    batchlib("grade", 2, download, "--out", out, "--roster", tmp_path / "list.csv")
+    batchlib("export", out, "--to", "totals", "--out", tmp_path)
+    assert [row["total"] for row in read_grades(tmp_path / "totals.csv").values()] == ["", "", ""]
+
+
+def test_a_mail_for_one_namesake_never_goes_to_the_others_canvas_id(out, tmp_path):
+    (tmp_path / "list.csv").write_text("name,email\nStudent One,s1@example.edu")
+    download = saved(tmp_path / "2.zip", {"onestudent_12_901_a.ipynb": BACKWARDS})
+    batchlib("grade", 2, download, "--out", out, "--roster", tmp_path / "list.csv")
+    batchlib("grade", 2, write(tmp_path / "mail", RIGHT) / NAME, "--out", out, "--student", "s1@example.edu")
+    sheet = GRADEBOOK.replace("=Two", "One").replace(",s1,", ",s1@example.edu,")
+    assert rows(to_canvas(out, tmp_path, sheet=sheet) / "canvas_grades.csv")[1:] == []
+
+    batchlib(
+        "grade", 2, out / "submitted/onestudent_12", "--out", out, "--student", 11, "--roster", tmp_path / "sheet.csv"
+    )
+    batchlib("grade", 2, download, "--out", out)
+    lines = rows(to_canvas(out, tmp_path, sheet=sheet) / "canvas_grades.csv")[1:]
+    assert [line[1::2] for line in lines] == [["11", "20"], ["12", "18"]]
+
+
 WORKSHEETS = {
     "English": (
         "Identifier,Full name,ID number,Status,Grade,Maximum Grade,Last modified (grade),Feedback comments",

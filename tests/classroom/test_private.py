@@ -2,6 +2,7 @@
 
 import re
 import sys
+import zipfile
 
 import pytest
 
@@ -65,14 +66,17 @@ def test_from_the_guide_to_grades_and_a_correction(out):
 
 def test_an_exercise_added_to_a_chapter_of_the_course(out, grade, tmp_path):
     add_quiz(out, CHAPTER)
+    (out / "handout.zip").touch()
     assert main(["build", str(out)]) == 0
     released = read(out / material.exercises(CHAPTER))
     assert (
         "check(" in cell(released, "waits-waits").source and "check(" not in cell(released, "busy_share-share").source
     )
     write(tmp_path / "in" / "s1", filled(waits=f"{RIGHT}\ndef waits(a, d):\n    return [d - t for t in a]"))
-    row = grade()["s1"]
-    assert (row["busy_share"], row["score"]) == ("2", "12")
+    write(tmp_path / "in" / "s2", filled())
+    assert [(row["busy_share"], row["score"]) for row in grade().values()] == [("2", "12"), ("", "")]
+    with zipfile.ZipFile(out / "handout.zip") as handout:
+        assert b"busy_share" in handout.read(f"work/{material.exercises(CHAPTER).as_posix()}")
 
 
 @pytest.mark.skipif(not sandbox.available(), reason="needs bubblewrap")
@@ -80,9 +84,9 @@ def test_a_hand_in_cannot_see_the_next_quiz(out):
     add_quiz(out)
     add_quiz(out, "exam", "secret_share")
     assert main(["build", str(out), "quiz"]) == 0
-    hand_in(out, "s1", f"import os\ndef busy_share(a, b):\n    return str(os.listdir({str(out / 'lessons')!r}))")
-    grade_quiz(out)
-    assert "[&#39;quiz&#39;]" in next(out.glob("feedback/s1/quiz/*.html")).read_text(encoding="utf-8")
+    sees_only_its_own = f"os.listdir({str(out / 'lessons')!r}) == ['quiz']"
+    hand_in(out, "s1", f"import os\ndef busy_share(a, b):\n    return a * b / 1000 if {sees_only_its_own} else 0")
+    assert grade_quiz(out) == {"s1": "2"}
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,11 @@ def test_every_student_has_their_whole_name(tmp_path, text):
     assert [person.name for person in read(tmp_path, text.encode()).people] == ["Student One", "Élève Un"]
 
 
+def test_a_shared_address_or_a_blank_is_no_id(tmp_path):
+    listed = read(tmp_path, b"name,email,tutor email\nStudent One,N/A,t@b.c\nStudent Two,two@b.c,t@b.c")
+    assert [person.ids for person in listed.people] == [(), ("two@b.c",)]
+
+
 def test_unknown_headers_are_named_with_a_flag(tmp_path):
     content = "Liste\nNuméro;Nom;Prénom;Année\nE1;Un;Élève;2\nE2;Deux;Élève;2".encode()
     with pytest.raises(InputError, match="choose among Numéro, Nom, Prénom, Année with --name-column"):

@@ -139,6 +139,25 @@ def test_the_same_words_in_another_order_are_another_student(grade, tmp_path):
     assert scores(grade(source=write(tmp_path / "last", {"wei_li.ipynb": BACKWARDS}))) == {"Li Wei": "9", "Wei Li": "9"}
 
 
+def test_two_ids_that_fit_one_name_are_not_added_up(out, tmp_path):
+    (tmp_path / "list.csv").write_text("name\nSam Smith")
+    for chapter, notebook, user in ((1, FIRST, 101), (2, RIGHT, 102)):
+        download = saved(tmp_path / "in.zip", {f"smithsam_{user}_900{chapter}_a.ipynb": notebook})
+        batchlib("grade", chapter, download, "--out", out, "--roster", tmp_path / "list.csv")
+    assert {row["total"] for row in totals(out).values()} == {""}
+
+
+def test_a_mark_comes_back_with_a_hand_in_that_was_given_away_by_mistake(grade, out, tmp_path):
+    source = write(tmp_path / "in", {"s1.ipynb": BACKWARDS, "s2.ipynb": RIGHT})
+    grade()
+    with Gradebook(f"sqlite:///{out / 'gradebook.db'}") as gradebook:
+        gradebook.find_grade("waits-waits", NAME[:-6], CHAPTER, "s1").manual_score = 0.5
+        gradebook.db.commit()
+    assert scores(grade("--student", "s2", source=out / "submitted/s1")) == {"s2": "9.5"}
+    grade("--student", "s2", source=source / "s2.ipynb")
+    assert scores(grade("--student", "s1", source=source / "s1.ipynb")) == {"s1": "9.5", "s2": "10"}
+
+
 def test_a_name_that_fits_two_replaces_neither(grade, out, tmp_path, roster):
     grade("--roster", roster, source=saved(tmp_path / "in.zip", {"twostudent_12_902_a.ipynb": RIGHT}))
     rows = grade(source=write(tmp_path / "later", {"Student Two.ipynb": BACKWARDS}))

@@ -11,6 +11,7 @@ from workbook.check.outcome import fields, fits, same
 from workbook.check.verdict import Trial
 
 ENOUGH = 3  # Fewer different failures than this could fit by chance.
+MISSING = object()
 Pairs = list[tuple[Any, Any]]  # The learner's value, and the one that it is compared with.
 
 
@@ -27,10 +28,10 @@ def _columns(trial: Trial, model: Function) -> dict[str, Pairs]:
     columns: dict[str, Pairs] = defaultdict(list)
     for case in trial.all_evidence:
         got, right = trial.outcome(case), trial.of(model, case)
-        if got.kind == right.kind == "returned" and got.value is not None:
+        if got.kind == right.kind == "returned":
             own, expected = fields(got), fields(right)
-            for name in filter(own.__contains__, expected):
-                columns[name] += _items(own[name], expected[name])
+            for name in expected:
+                columns[name] += _items(own.get(name, MISSING), expected[name])
     return columns
 
 
@@ -44,6 +45,8 @@ def _items(got: Any, right: Any) -> Pairs:
 def _relation(pairs: Pairs, is_reference: bool) -> str:
     wrong = [(got, right) for got, right in pairs if not same(got, right)]
     if len({repr(right) for _, right in wrong}) < ENOUGH:
+        return ""
+    if any(got is MISSING or isinstance(got, list) for got, _ in wrong):
         return ""
     if all(same(got, wrong[0][0]) for got, _ in pairs):
         return "the same, so it is not yet worked out from the input" if is_reference else ""

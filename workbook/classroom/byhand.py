@@ -62,12 +62,13 @@ class Ledger:
         return has_moved
 
     def hand_over(self, student: str, owner: str, notebook: Any) -> None:
-        """Sets the marks on `notebook` aside for the `owner`. Those for an answer that the owner has now come first."""
+        """Sets the marks on `notebook` aside for both students. Those for an answer that the `owner` has now come first."""
         grades, comments = ({each.name: each for each in group} for group in (notebook.grades, notebook.comments))
         kept = {(row.exercise, row.answer) for row in self._rows(owner) if row.is_present}
-        for row in self._rows(student):
+        for row in (row for row in self._rows(student) if row.is_present):
             given = _taken([grades[cell] for cell in self.paper.columns[row.exercise]], comments[row.exercise])
-            if row.is_present and given != NOTHING and (row.exercise, row.answer) not in kept:
+            self._put(student, row.exercise, row.answer, False, given)
+            if given != NOTHING and (row.exercise, row.answer) not in kept:
                 self._put(owner, row.exercise, row.answer, False, given)
 
     def set_aside(self, student: str) -> list[str]:

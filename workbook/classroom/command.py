@@ -12,14 +12,12 @@ from tqdm import tqdm
 from workbook import material
 from workbook.classroom import adapter, grading, intake, outputs, table
 from workbook.classroom.book import Book
-from workbook.classroom.folder import SEED, CourseFolder
+from workbook.classroom.folder import HANDOUT, SEED, CourseFolder
 from workbook.classroom.intake import class_list, filing, names, receipts
 from workbook.classroom.intake.roster import Roster
 from workbook.classroom.running import handin, result
 from workbook.course import Course
 from workbook.errors import InputError
-
-HANDOUT = "handout.zip"
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def teach(course: Course, root: Path) -> None:
     with folder.changing():
         for chapter in course.chapters:
             folder.add(chapter)
-        material.write_whole(root / HANDOUT, material.handout(course.root, course.name))
+        folder.write_handout()
     with folder.gradebook() as gradebook:
         for assignment in sorted(gradebook.assignments, key=lambda each: each.name):
             print(f"  {assignment.name:<28}{assignment.max_score:>4g} points")
@@ -112,7 +110,7 @@ def _vet(request: Request, chapter: str) -> bool:
             raise InputError(f"{request.source} has no STUDENT/{chapter} folders")
         return True
     is_one_students = request.student and source.parent == out / "submitted"
-    if is_one_students and not (source / chapter).is_dir():
+    if is_one_students and source.is_dir() and not (source / chapter).is_dir():
         raise InputError(f"{request.source} has no hand-in for {chapter}")
     if out.is_relative_to(source) or (source.is_relative_to(out / "submitted") and not is_one_students):
         raise InputError(
@@ -136,7 +134,7 @@ def _sorter(request: Request, course: Course, chapter: str, roster: Roster) -> i
 
 def _students(senders: intake.Senders, parcels: list[intake.Parcel], request: Request) -> list[str]:
     if request.student:
-        student, called = senders.called(request.student)
+        student, called = senders.called(request.student, parcels[0].digest)
         delivery = parcels[0].delivery
         delivery.receipt = replace(called, by_hand=True, other_files=delivery.receipt.other_files)
         return [student]
@@ -154,8 +152,10 @@ def _remember(folder: CourseFolder, request: Request, roster: Roster | None) -> 
 
 
 def _file(register: intake.Register, chapter: str, parcels: dict[str, intake.Parcel]) -> None:
+    turn = 1 + max((own[chapter].turn for own in register.known.values() if chapter in own), default=0)
     for student, parcel in parcels.items():
         receipt, own = parcel.delivery.receipt, register.known.get(student, {})
+        receipt.turn = turn
         if receipt.by_hand:
             print(f"  It counts for {student}" + ("." if own else ", who is new to the course folder."))
         if said := filing.file(register.folder, chapter, student, parcel, own.get(chapter)):

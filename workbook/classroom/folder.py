@@ -1,10 +1,12 @@
 """An instructor's course folder: the material, nbgrader's settings and the gradebook."""
 
+import io
 import secrets
 import shutil
 import stat
 import tempfile
 import time
+import zipfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -22,6 +24,7 @@ from workbook.notebook import read_cells
 from workbook.text import decoded
 
 SEED = "seed.txt"
+HANDOUT = "handout.zip"
 SETTINGS = "nbgrader_config.py"
 CONFIG = '''"""nbgrader reads this when it is run from this folder. Add your own settings at the end."""
 
@@ -118,6 +121,17 @@ class CourseFolder:
                 material.write_whole(self.root / name, (self.course.root / name).read_bytes())
         self.register(chapter)
 
+    def write_handout(self) -> None:
+        """A work folder without solutions. It has the exercises that the instructor has added to a chapter."""
+        course, content = self.course, io.BytesIO()
+        own = [material.exercises(chapter) for chapter in course.chapters if len(course.sources(chapter)) > 1]
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(f"{material.WORK}/{material.HANDOUT}", material.HANDOUT_TEXT.format(command=course.name))
+            for name in material.notebooks(course.root, with_solutions=False):
+                source = self.root if name in own and (self.root / name).exists() else course.root
+                archive.writestr(f"{material.WORK}/{name.as_posix()}", (source / name).read_bytes())
+        material.write_whole(self.root / HANDOUT, content.getvalue())
+
     def register(self, chapter: str) -> None:
         """Enters a chapter in the gradebook. `generate_assignment` skips one whose release exists, as the shipped ones do."""
         if not self.seed:  # The hidden cases would be those of the public solutions.
@@ -164,6 +178,8 @@ def add_chapter(course: Course, root: Path, chapter: str, built: Path) -> None:
                 material.write_whole(kept := root / "replaced" / time.strftime("%Y-%m-%d_%H%M%S") / name, old)
                 print(f"The earlier {name} is now {kept}")
             material.write_whole(root / name, content)
+        if (root / HANDOUT).exists():
+            folder.write_handout()
 
 
 def _grade_ids(notebook: Path) -> set[str]:

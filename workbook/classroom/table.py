@@ -9,7 +9,7 @@ from typing import Any
 
 from workbook.classroom.book import Book
 from workbook.classroom.folder import CourseFolder
-from workbook.classroom.intake import Register, receipts
+from workbook.classroom.intake import Register, receipts, senders
 from workbook.classroom.intake.people import Match
 from workbook.classroom.intake.roster import Person
 from workbook.classroom.running import Paper, Result, handin, result
@@ -54,9 +54,13 @@ class Row:
     def note(self) -> str:
         return "; ".join(filter(None, [self.doubt, *self.flags, *self.notes]))
 
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether it may be someone's on the class list. A lasting id, or the instructor, can say that it is nobody's."""
+        return bool(self.doubt and (self.candidates or not (self.receipt.lasting_id or self.receipt.by_hand)))
+
     def may_be(self, person: Person) -> bool:
-        """An unmatched hand-in that fits nobody could be that of anyone who has none."""
-        return person in self.candidates if self.candidates else self.status == result.UNMATCHED
+        return self.is_unsettled and (not self.candidates or person in self.candidates)
 
     def earned(self, cells: Iterable[str]) -> float | None:
         points = [self.points.get(name) for name in cells]
@@ -87,12 +91,19 @@ class Term:
         """The hand-ins, and then those on the class list who have none."""
         rows = [self.row(chapter, student) for student in self.folder.students(chapter)]
         present = {person for row in rows for person in row.owners}
+        hand_ins = list(rows)
         for person in self.register.roster.people:
             if person not in present:
-                maybe = [row.student for row in rows if row.may_be(person)]
+                maybe = [row.student for row in hand_ins if row.may_be(person)]
                 doubt = f"may be the sender of {listed(maybe)}" if maybe else ""
                 rows.append(
-                    Row(person.label, result.NOT_HANDED_IN, receipts.Receipt(person.name), [person], doubt=doubt)
+                    Row(
+                        self.register.name_of(person),
+                        result.NOT_HANDED_IN,
+                        receipts.Receipt(person.name),
+                        [person],
+                        doubt=doubt,
+                    )
                 )
         return rows
 
@@ -109,6 +120,7 @@ class Term:
             row.notes = row.notes or ["grading did not finish"]
         else:
             _add_marks(row, book, submission)
+        row.flags = [flag for flag in row.flags if flag != senders.NEW or not row.owners]
         is_vouched_for = receipt.id or (receipt.by_hand and not row.candidates)
         if row.doubt and not is_vouched_for:
             row.flags += [] if row.score is None else [f"it earns {row.score:g} once you say whose it is"]

@@ -39,7 +39,7 @@ def _chapter(batch: Batch, listed: Roster, sheet: Path) -> str:
         chapter: [row.receipt for row in rows if row.receipt.platform == receipts.MOODLE]
         for chapter, rows in batch.rows.items()
     }
-    found = [chapter for chapter, own in sent.items() if any(listed.on_worksheet(receipt)[0] for receipt in own)]
+    found = [chapter for chapter, own in sent.items() if any(_is_on(listed, receipt) for receipt in own)]
     if len(sent) == 1 and not any(sent.values()):  # Nothing came through Moodle, and there is no other chapter to mean.
         return next(iter(sent))
     if not found and all(sent.values()):
@@ -47,6 +47,12 @@ def _chapter(batch: Batch, listed: Roster, sheet: Path) -> str:
     if len(found) != 1:
         raise InputError(f"a worksheet is for one chapter: give --chapter one of {', '.join(found or sent)}")
     return found[0]
+
+
+def _is_on(listed: Roster, receipt: receipts.Receipt) -> bool:
+    """A group may be in every assignment, with other members. Its members' numbers are in just one."""
+    people, _ = listed.on_worksheet(receipt)
+    return any(not receipt.participants or person.moodle_id in receipt.participants for person in people)
 
 
 def _grade_column(header: list[str], lines: list[list[str]], sheet: Path) -> int:

@@ -41,7 +41,7 @@ class Batch:
     def _fit(self, chapter: str, row: Row, sheet: Roster) -> Fit:
         if row.receipt.platform == receipts.MOODLE and sheet.people[0].moodle_id:
             people, is_group = sheet.on_worksheet(row.receipt)
-            return Fit(people, Ground.GROUP if is_group else Ground.ID)
+            return Fit(people, Ground.GROUP if is_group else Ground.ID, row.receipt.turn)
         return self.register.fit(row.student, chapter, sheet, row.person)
 
     def scaled(self, chapter: str, score: float, out_of: float | None) -> float:

@@ -37,7 +37,7 @@ def _line(batch: Batch, owner: Person | str, own: dict[str, Row]) -> list[object
     scores, notes, is_complete = [], [], True
     for chapter in batch.papers:
         row = own.get(chapter)
-        score = row.score if row and not row.candidates else None
+        score = row.score if row and not row.is_unsettled else None
         words = [row.status if row else result.NOT_HANDED_IN]
         if row and row.doubt:
             words.append(row.doubt)
@@ -51,7 +51,6 @@ def _line(batch: Batch, owner: Person | str, own: dict[str, Row]) -> list[object
     if isinstance(owner, str):
         student, name = owner, next(iter(own.values())).name
     else:
-        alone = [row for row in own.values() if row.status != result.NOT_HANDED_IN and row.person]
-        student, name = alone[0].student if alone else owner.label, owner.name
+        student, name = batch.register.name_of(owner), owner.name
     total = sum(filter(None, scores)) if is_complete else None
     return [student, name, *scores, total, sum(paper.max_score for paper in batch.papers.values()), "; ".join(notes)]

@@ -10,6 +10,7 @@ from workbook.classroom.intake import names as names
 from workbook.classroom.intake import people as people
 from workbook.classroom.intake import receipts as receipts
 from workbook.classroom.intake import roster as roster
+from workbook.classroom.intake import senders as senders
 from workbook.classroom.intake.arrival import Parcel as Parcel
 from workbook.classroom.intake.arrival import unpacked as unpacked
 from workbook.classroom.intake.folders import Sorter as Sorter

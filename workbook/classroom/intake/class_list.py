@@ -1,6 +1,7 @@
 """Reading a class list, a Canvas gradebook or a Moodle worksheet, and keeping the latest in the course folder."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ ID = (
     r"|(student|user|canvas|lms|sis|net|org|integration)\w*(id|number|no)"
 )
 NOT_A_STUDENT = r"\d*((grand)?total(students)?|average|mean)\d*|pointspossible|studenttest|teststudent"
+BLANKS = ("", "na", "none")
 PARTICIPANT = re.compile(r"(\D+)(\d+)")
 MOST_TITLE_ROWS = 20
 
@@ -63,7 +65,8 @@ def read(path: Path, name_columns: Sequence[str] = (), id_columns: Sequence[str]
     if not people:
         raise InputError(f"{path} lists no students")
     once = {(person.name, person.ids or person.row): person for person in people}  # One may be in two sections.
-    return Roster(list(once.values()))
+    uses = Counter(each for person in once.values() for each in person.ids)  # A tutor's address is no student's id.
+    return Roster([replace(one, ids=tuple(each for each in one.ids if uses[each] == 1)) for one in once.values()])
 
 
 def _is_student(person: Person) -> bool:
@@ -101,7 +104,7 @@ class Columns:
         cells = [" ".join(cell.split()) for cell in row]
         emails = [cell for cell in cells if re.fullmatch(r"[^@\s]+@[^@\s]+", cell)]
         given = [re.sub(r"^(\d+)\.0$", r"\1", cells[at]) for at in self.ids]  # A spreadsheet took it for a number.
-        ids = tuple(dict.fromkeys(filter(None, [*given, *emails])))
+        ids = tuple(dict.fromkeys(each for each in [*given, *emails] if names.letters(each) not in BLANKS))
         parts = [cells[at] for at in self.name if cells[at]]
         if len(parts) == 2:  # One column may have the whole name after all.
             shorter, longer = sorted(parts, key=len)

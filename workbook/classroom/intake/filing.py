@@ -27,7 +27,7 @@ def require_replaceable(folder: CourseFolder, chapter: str, students: list[str])
 
 
 def seen(folder: CourseFolder, chapter: str, student: str) -> list[str]:
-    """The digests of the student's present hand-in and of all earlier ones."""
+    """The digests of the student's present hand-in and then of the earlier ones, from the oldest."""
     places = [folder.place("submitted", student, chapter), *_copies_in(_history(folder, chapter, student))]
     return [handin.digest(place) for place in places if place.exists()]
 
@@ -38,8 +38,8 @@ def file(folder: CourseFolder, chapter: str, student: str, parcel: Parcel, befor
     was_seen, history = parcel.digest in seen(folder, chapter, student), _history(folder, chapter, student)
     if before is None or not handin.files(place):
         was_withdrawn = not place.exists() and receipts.load(folder.root, student, chapter) is None
-        if was_seen and was_withdrawn and not new.by_hand:
-            return f"{student} is left out, since you gave that hand-in to another student"
+        if was_seen and was_withdrawn and not new.by_hand and parcel.digest == seen(folder, chapter, student)[-1]:
+            return f"{student} is left out, since you gave those files to another student; --student gives them back"
         with receipts.saving(folder.root, student, chapter, new):
             _install(parcel, place, None)
         return ""
@@ -90,7 +90,7 @@ def _history(folder: CourseFolder, chapter: str, student: str) -> Path:
 
 def _copies_in(history: Path) -> list[Path]:
     """Whole ones have a number for a name, unlike what an interrupted run leaves."""
-    return [path for path in history.glob("*") if path.name.isdigit()]
+    return sorted((path for path in history.glob("*") if path.name.isdigit()), key=lambda path: int(path.name))
 
 
 def _next_in(history: Path) -> Path:

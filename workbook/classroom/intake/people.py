@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
-from functools import cache
+from enum import Enum, auto
+from functools import cache, cached_property
 
 from workbook.classroom.folder import CourseFolder
 from workbook.classroom.intake import class_list, receipts
@@ -14,12 +14,12 @@ from workbook.classroom.intake.roster import Person, Roster
 COPY = ".copy"  # Marks a hand-in's folder as filled by us. Any other holds originals.
 
 
-class Ground(IntEnum):
-    """Why a hand-in is taken for someone's. Of two that fit one person, the one with the better ground is theirs."""
+class Ground(Enum):
+    """Why a hand-in is taken for someone's."""
 
-    NAME = 0
-    GROUP = 1
-    ID = 2  # The platform's id, or the instructor's word.
+    NAME = auto()
+    GROUP = auto()
+    ID = auto()  # The platform's id, or the instructor's word.
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,13 @@ class Fit:
 
     people: list[Person]
     ground: Ground
+    turn: int
+
+    def beats(self, other: "Fit") -> bool:
+        """A name gives way to anything surer. Between a group's hand-in and a member's own, the later one counts."""
+        if self.ground is other.ground:
+            return False
+        return other.ground is Ground.NAME or (self.ground is not Ground.NAME and self.turn > other.turn)
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ def settle(fits: dict[str, Fit], where: str) -> dict[str, Match]:
             hand_ins[person].append(student)
 
     def rivals(student: str, person: Person) -> list[str]:
-        return [other for other in hand_ins[person] if other != student and fits[other].ground >= fits[student].ground]
+        return [other for other in hand_ins[person] if other != student and not fits[student].beats(fits[other])]
 
     matches = {}
     for student, fit in fits.items():
@@ -61,7 +68,9 @@ def settle(fits: dict[str, Fit], where: str) -> dict[str, Match]:
             matches[student] = Match([], fit.people, f"fits {len(fit.people)} people on {where}")
         else:
             person = fit.people[0]
-            matches[student] = Match([], fit.people, f"fits {person.name}, and so does {rivals(student, person)[0]}")
+            matches[student] = Match(
+                [], fit.people, f"fits {person.name}, as the hand-in of {rivals(student, person)[0]} does"
+            )
     return matches
 
 
@@ -102,11 +111,12 @@ class Register:
         receipt = self.known[student][chapter]
         if receipt.members:
             members = [roster.find(Receipt(member)) for member in receipt.members]
-            return Fit([found[0] for found in members if len(found) == 1], Ground.GROUP)
+            return Fit([found[0] for found in members if len(found) == 1], Ground.GROUP, receipt.turn)
         on_worksheet, is_group = roster.on_worksheet(receipt) if receipt.platform == receipts.MOODLE else ([], False)
         clues = self.clues(student, chapter) + ([owner.as_sender()] if owner else [])
         people = on_worksheet if on_worksheet and not is_group else roster.find(*clues)
-        return Fit([] if receipt.doubt else people, Ground.ID if receipt.id or receipt.by_hand else Ground.NAME)
+        ground = Ground.ID if receipt.id or receipt.by_hand else Ground.NAME
+        return Fit([] if receipt.doubt else people, ground, receipt.turn)
 
     def _matches(self, chapter: str) -> dict[str, Match]:
         own = {student: known[chapter] for student, known in self.known.items() if chapter in known}
@@ -114,7 +124,37 @@ class Register:
         for student, receipt in own.items():
             if receipt.doubt or not self.roster.people or receipt.id.startswith("anon_"):
                 found[student] = Match(doubt=receipt.doubt)
+            elif any(len(self.ids_fitting[person, receipt.platform]) > 1 for person in found[student].owners):
+                found[student] = Match(
+                    [], found[student].owners, f"fits someone whom another id on {receipt.platform} fits"
+                )
         return found
+
+    @cached_property
+    def ids_fitting(self) -> dict[tuple[Person, str], set[str]]:
+        """Each platform's ids that fit each person. Two of them are two people, and the list lacks one."""
+        found = defaultdict(set)
+        for student, own in self.known.items():
+            for chapter, receipt in own.items():
+                people = self.fit(student, chapter, self.roster).people if receipt.lasting_id else []
+                if len(people) == 1:
+                    found[people[0], receipt.platform].add(receipt.id)
+        return found
+
+    @cached_property
+    def students_of(self) -> dict[Person, list[str]]:
+        """Each person's names in the course folder, from the first chapter on. A group's name is nobody's."""
+        found = defaultdict(list)
+        for student, own in self.known.items():
+            owners = [self.matches(chapter)[student].owners for chapter in own if not own[chapter].members]
+            for person in set().union(*owners):
+                found[person].append(student)
+        return found
+
+    def name_of(self, person: Person) -> str:
+        """What to call them in a table. It is no name that another hand-in has."""
+        unused = [name for name in (*person.ids, person.name) if name not in self.known]
+        return [*self.students_of[person], *unused, person.label][0]
 
     def remember_worksheet(self, chapter: str) -> None:
         """Moodle's worksheet says who is who, who is in a group and who was late, in one assignment only.
@@ -127,7 +167,8 @@ class Register:
                 continue
             people, is_group = self.roster.on_worksheet(receipt)
             if is_group and self.is_list_new:
-                receipt = replace(receipt, members=[person.label for person in people], late=people[0].was_late)
+                members, numbers = [one.label for one in people], [one.moodle_id for one in people]
+                receipt = replace(receipt, members=members, participants=numbers, late=people[0].was_late)
             elif people and not is_group:
                 receipt = replace(receipt, aliases=list(people[0].ids), late=people[0].was_late)
             if receipt != own[chapter]:

@@ -29,7 +29,9 @@ class Receipt:
     `origin` is how the platform's name for the hand-in begins. Feedback goes back under it.
     `sent` is the platform's time, if it gives one. `order` grows with each attempt, and is 0 if that is unknown.
     `by_hand` says that the instructor gave the files for this student, and `doubt` why their name is no student's.
-    `members` are those of a group, by id or else by name. `other_files` were handed in too, and are not graded.
+    `turn` grows with each run that files a hand-in for the chapter.
+    `members` are those of a group, by id or else by name, and `participants` their numbers on Moodle's worksheet.
+    `other_files` were handed in too, and are not graded.
     """
 
     name: str
@@ -44,7 +46,9 @@ class Receipt:
     notes: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
     doubt: str = ""
+    turn: int = 0
     members: list[str] = field(default_factory=list)
+    participants: list[str] = field(default_factory=list)
     other_files: list[str] = field(default_factory=list)
 
     @property
@@ -77,13 +81,13 @@ class Receipt:
 
     def following(self, before: "Receipt") -> "Receipt":
         """Files that did not come through the platform keep what it said of the student, and when they first sent it."""
-        aliases, members = self.aliases or before.aliases, before.members
-        if not before.platform or self.platform:
-            return replace(self, aliases=aliases, members=members)
-        other_files = [*dict.fromkeys(before.other_files + self.other_files)]
-        return replace(
-            before, aliases=aliases, by_hand=self.by_hand, notes=[], flags=self.flags, other_files=other_files
-        )
+        if self.lasting_id:
+            return self
+        aliases = self.aliases or before.aliases
+        if self.platform or not before.platform:
+            return replace(self, aliases=aliases, members=before.members, participants=before.participants)
+        own = replace(before, by_hand=self.by_hand, turn=self.turn, notes=[], flags=self.flags)
+        return replace(own, aliases=aliases, other_files=[*dict.fromkeys(before.other_files + self.other_files)])
 
     def repeated_by(self, new: "Receipt") -> "Receipt":
         """The same files have come again, perhaps in an older download."""
@@ -92,14 +96,18 @@ class Receipt:
         if not new.platform or new.order < self.order:
             return self.kept_over(new)
         late = new.late if new.order else self.late
-        return replace(new.following(self), by_hand=self.by_hand, late=late, flags=new.flags or self.flags)
+        return replace(
+            new.following(self), by_hand=self.by_hand, turn=self.turn, late=late, flags=new.flags or self.flags
+        )
 
     def kept_over(self, new: "Receipt") -> "Receipt":
         """These files stay, but the others may be the first to say who the student is on a platform."""
         other_files = [*dict.fromkeys(self.other_files + new.other_files)]
         if self.platform not in ("", UNKNOWN) or not new.platform:
             return replace(self, other_files=other_files)
-        return replace(new.following(self), by_hand=self.by_hand, other_files=other_files)
+        return replace(
+            new.following(self), by_hand=self.by_hand, turn=self.turn, aliases=self.aliases, other_files=other_files
+        )
 
 
 @dataclass

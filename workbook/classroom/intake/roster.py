@@ -44,15 +44,17 @@ class Roster:
         self._named = cache(self._find_name)
 
     def find(self, *clues: Receipt) -> list[Person]:
-        """Everyone whom these receipts of one student fit. Where the list has Canvas's ids, nothing else counts."""
+        """Everyone whom these receipts of one student fit. Where the list has Canvas's ids, no name counts."""
         canvas_ids = [clue.id for clue in clues if clue.platform == receipts.CANVAS and clue.id.isdigit()]
         if canvas_ids and any(person.canvas_id for person in self.people):
-            return [person for person in self.people if person.canvas_id == canvas_ids[0]]
+            # The instructor may have given the files for an address that turns out to be someone else's.
+            given_for = {alias for alias in clues[0].aliases if "@" in alias}
+            return [one for one in self.people if one.canvas_id == canvas_ids[0] or given_for.intersection(one.ids)]
         return min(filter(None, map(self._fitting, clues)), key=len, default=[])
 
     def on_worksheet(self, receipt: Receipt) -> tuple[list[Person], bool]:
         """Who sent a folder of Moodle's download, and whether they are a group. A group's number is no participant's."""
-        numbered = [person for person in self.people if person.moodle_id == receipt.id]
+        numbered = [person for person in self.people if receipt.id and person.moodle_id == receipt.id]
         folder = names.letters(receipt.name)
         if numbered and folder == names.letters(numbered[0].name):
             return numbered, False

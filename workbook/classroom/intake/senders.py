@@ -4,14 +4,13 @@ It joins a student by the platform's id, or by a whole name or address that fits
 """
 
 import difflib
-from collections import Counter, defaultdict
+from collections import Counter
 
 from workbook.classroom.intake import filing, names, receipts
 from workbook.classroom.intake.archive import safe
 from workbook.classroom.intake.arrival import Parcel
 from workbook.classroom.intake.people import Register
 from workbook.classroom.intake.receipts import Receipt
-from workbook.classroom.intake.roster import Person
 from workbook.errors import InputError
 
 NEW = "is new to the course folder: if it is an earlier student's, give it to them with --student"
@@ -21,13 +20,9 @@ class Senders:
     def __init__(self, register: Register, chapter: str) -> None:
         self.register, self.chapter = register, chapter
         self.known, self.roster = register.known, register.roster
-        self.students_of: dict[Person, set[str]] = defaultdict(set)
-        for student, own in self.known.items():
-            for handed_in, receipt in own.items():
-                for person in [] if receipt.members else register.matches(handed_in)[student].owners:
-                    self.students_of[person].add(student)
+        self.students_of = register.students_of
 
-    def called(self, wanted: str) -> tuple[str, Receipt]:
+    def called(self, wanted: str, digest: str) -> tuple[str, Receipt]:
         """The student whom the instructor means by a name, an id or an email address, and a receipt that says so."""
         people = self.roster.find(Receipt(wanted))
         if len(people) > 1:
@@ -35,8 +30,8 @@ class Senders:
                 f"{wanted} fits {len(people)} people on the class list: give --student an id or an address"
             )
         if people:
-            found = sorted(self.students_of[people[0]])
-            return self._likeliest(found) or self._unused(wanted, set()), people[0].as_sender()
+            found = self.students_of[people[0]]
+            return self._likeliest(found) or self._unused(wanted, set(), digest), people[0].as_sender()
         found = [wanted] if wanted in self.known else self._with_id(wanted) or self._namesakes(Receipt(wanted))
         if len(found) > 1:
             found = self._in_this_chapter(found) or found
@@ -45,11 +40,14 @@ class Senders:
         if found:
             earlier = next(iter(self.known[found[0]].values()))
             return found[0], Receipt(earlier.name, aliases=earlier.aliases, members=earlier.members)
+        members, is_group = self.roster.on_worksheet(Receipt(wanted))
+        if is_group:
+            return self._unused(wanted, set(), digest), Receipt(wanted, members=[person.label for person in members])
         if self.roster.people:
             close = difflib.get_close_matches(wanted, [person.name for person in self.roster.people], 1, 0.5)
             advice = f"did you mean {close[0]!r}?" if close else "add them to it, or give --student another name"
             raise InputError(f"{wanted} is not on the class list: {advice}")
-        return self._unused(wanted, set()), Receipt(wanted)
+        return self._unused(wanted, set(), digest), Receipt(wanted)
 
     def assign(self, parcels: list[Parcel]) -> list[str]:
         """The student for each hand-in. No two get the same one, so the surer ways to find one go first."""
@@ -83,7 +81,7 @@ class Senders:
         if receipt.doubt or len(people) > 1:
             return ""
         if people:
-            found = [student for student in sorted(self.students_of[people[0]]) if self._may_take(student, receipt)]
+            found = [student for student in self.students_of[people[0]] if self._may_take(student, receipt)]
             return self._likeliest(found)
         listed = set().union(*self.students_of.values())
         found = [student for student in self._namesakes(receipt) if self._may_take(student, receipt)]
@@ -107,7 +105,7 @@ class Senders:
     def _in_this_chapter(self, students: list[str]) -> list[str]:
         return [student for student in students if self.chapter in self.known[student]]
 
-    def _unused(self, name: str, taken: set[str], digest: str = "") -> str:
+    def _unused(self, name: str, taken: set[str], digest: str) -> str:
         """A name that nobody has, unless the very same files came under it before."""
         student, used = safe(name), {other.casefold() for other in (*taken, *self.known)}
         while True:

@@ -33,6 +33,9 @@ def doubt(name: str, program: Program, marks: Marks) -> Doubt | None:
         return None
     if marks.out_of_time and (program.attempts[name] or not marks.is_checked(name)):
         return Doubt(result.OUT_OF_TIME, f"time ran out before {name} was settled")
+    is_private = not any("check(" in check.visible for check in program.paper.checks[name])
+    if is_private and not any(name in cell.source for cell in program.cells):
+        return Doubt(result.AWAITING, f"this notebook lacks {name}, so it may be from before that was added")
     crashes = {verdict.reply.crash for verdict in marks.answers[name].verdicts.values()}
     may_be_too_new = "AttributeError" in crashes or program.broken_cell(name) is not None
     if may_be_too_new and program.python > sys.version_info[:2]:
