@@ -5,7 +5,7 @@ import pytest
 from batchlib.course import COURSE
 from tests.support.changed import changed, finding, lost_parts
 
-BOARDS = "sum((arrival <= dispatch_ms for arrival in front))"
+BOARDS = "sum(arrival <= dispatch_ms for arrival in front)"
 LEAVES = "max(ready_ms, free_ms)"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.changed_answers import failed_parts
+from tests.support.changed import failed_parts
 
 RANK = "math.ceil(percent * len(ordered) / 100)"
 MISS = "math.inf if latency is None else latency"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.changed_answers import failed_parts
+from tests.support.changed import failed_parts
 
 MEMBER = "below < length <= boundary"
 

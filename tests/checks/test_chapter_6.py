@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.changed_answers import failed_parts
+from tests.support.changed import failed_parts
 
 FELL = "inferences < 0 or executions < 0"
 RISE = 'after["nv_inference_count"] - before["nv_inference_count"]'

@@ -1,20 +1,23 @@
 """A worked solution with one change, and what the checker makes of it."""
 
-import math
+from pathlib import Path
 
 import pytest
 
 from batchlib.checks import CheckFailed, check
 from batchlib.course import COURSE
-from tests.support.mutation import worked_source
+from tests.support.mutation import define, retyped
 from workbook.check.verdict import Trial
+from workbook.check.worked import CODE_CELL
 
 
 def changed(name, right, wrong):
-    source, names = worked_source(COURSE.find(name)), {"math": math}
+    """`right` is a piece of the solution's cell, as assignment.md has it."""
+    exercise = COURSE.find(name)
+    assignment = Path(retyped(exercise).reference.__code__.co_filename).read_text(encoding="utf-8")
+    source = next(cell for cell in CODE_CELL.findall(assignment) if f"def {name}(" in cell)
     assert source.count(right) == 1
-    exec(compile(source.replace(right, wrong), "<answer>", "exec"), names)
-    return names[name]
+    return define(source.replace(right, wrong), exercise)
 
 
 def lost_parts(answer, seeds=range(3)):
@@ -25,6 +28,10 @@ def lost_parts(answer, seeds=range(3)):
         for part in exercise.parts
         if any(Trial(exercise, answer, seed, COURSE.bounds).first_failure(part) for seed in seeds)
     ]
+
+
+def failed_parts(name, right, wrong):
+    return lost_parts(changed(name, right, wrong), seeds=[0])
 
 
 def finding(answer):
