@@ -51,7 +51,7 @@ def total_wait(batch_size: int, rate_per_s: float) -> float:
 
 def wrong_trend(ask: Callable[..., float | None], *_: float) -> str | None:
     base, faster, larger = ask(3, 100), ask(3, 200), ask(7, 100)
-    if base is None or faster is None or larger is None:
+    if base is None or faster is None or larger is None or base <= 0:
         return None
     if faster >= base:
         how = "ignores the rate" if faster == base else "grows with the rate"
@@ -66,20 +66,20 @@ def any_batch(rng: Random) -> Case:
 
 
 WAIT_RULES = [
+    Experiment("A batch of one is full at once, so it should wait 0 ms.", (1, 50), gives=lambda wait: wait > 0),
+    Experiment("You give twice the mean, which is the first request's wait.", (7, 100), gives=lambda wait: wait == 60),
     Experiment(
-        "A batch of one should wait 0 ms, as it is full at once: B requests have only B - 1 gaps between them.",
-        (1, 50),
-        gives=lambda wait: isinstance(wait, int | float),
+        "Your mean is half a gap too long: there are B - 1 gaps, and B waits, of which the last is 0 ms.",
+        (7, 100),
+        gives=lambda wait: wait == 35,
     ),
     Experiment(
-        "Your mean is the one that leaves out the last member: it waits 0 ms, but still counts as one of the B.",
-        (4, 100),
-        control=(1, 100),
-        gives=lambda wait: wait == 20,
+        "Your result is the longest wait alone, divided by B: the mean needs the total of all the waits.",
+        (8, 100),
+        gives=lambda wait: wait == 70 / 8,
     ),
-    Experiment("A batch of two is right, but not a larger one: every wait counts in the mean.", (5, 100), (2, 100)),
-    Experiment("An even batch size goes wrong, as with //: the mean can be half a gap.", (4, 100), (5, 100)),
-    Experiment("A fractional gap goes wrong: it must not be rounded, or cut by //.", (3, 300), (3, 200)),
+    Experiment("Half a gap is rounded off, as by //.", (4, 100), (7, 100), lambda wait: wait in (10, 20)),
+    Experiment("A fractional gap must not be rounded, or cut by //.", (3, 300), (3, 200), lambda wait: 3 <= wait <= 4),
 ]
 
 
@@ -142,13 +142,11 @@ def two_timings(rng: Random) -> Case:
 
 
 K_RULES = [
-    Experiment(
-        "A batch that takes no longer than one request does not get a k of 0: k counts only batch_ms - single_ms.",
-        (12, 4, 12),
-        gives=lambda k: isinstance(k, int | float),
-    ),
+    Experiment("A batch as quick as one request should get a k of 0: only extra time counts.", (12, 4, 12), gives=bool),
     Experiment("Batches larger than two go wrong: divide the extra time by all of B - 1.", (8, 5, 24), (8, 2, 12)),
-    Experiment("A k that is not a round number goes wrong: don't round, or divide with //.", (7, 4, 8), (8, 5, 24)),
+    Experiment(
+        "A small k is rounded: don't round, or divide with //.", (7, 4, 8), (8, 5, 24), lambda k: 0 <= k <= 0.05
+    ),
     Experiment(
         "Your k changes when both timings grow alike, but it has no unit: it is a share of single_ms.",
         (8, 3, 16),
@@ -184,38 +182,20 @@ def equal_is_stable(single_ms: float, k: float, rate_per_s: float, max_batch: in
     return smallest_stable_batch(single_ms, k, rate_per_s * (1 - 1e-12), max_batch)
 
 
-def capacity_per_ms(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
-    """Milliseconds and seconds mixed.
+def backwards(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
+    """The test is the wrong way round: it picks a size that cannot keep up.
 
-    A batch size divided by a time in ms is requests per millisecond, but the rate is per second.
+    A size keeps up when its capacity is greater than the rate.
     """
-    return smallest_stable_batch(single_ms, k, rate_per_s * 1000, max_batch)
-
-
-def charges_first_twice(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
-    """B extra requests in place of B - 1.
-
-    A batch of one should take exactly single_ms. What does your formula give for it?
-    """
-    sizes = range(1, max_batch + 1)
-    return next((b for b in sizes if 1000 * b > rate_per_s * single_ms * (1 + b * k)), None)
+    return 1 if 1000 / single_ms < rate_per_s else None
 
 
 def skips_the_cap(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
-    """The search stops one short of max_batch.
+    """The search stops short of max_batch.
 
     max_batch itself is an allowed size, and range(1, max_batch) leaves it out.
     """
     return smallest_stable_batch(single_ms, k, rate_per_s, max_batch - 1)
-
-
-def one_too_large(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> int | None:
-    """The size is one larger than the first that keeps up.
-
-    Return the very size that passed the test, before anything is added to it.
-    """
-    size = smallest_stable_batch(single_ms, k, rate_per_s, max_batch)
-    return None if size is None else size + 1
 
 
 def free_of_rounding(single_ms: float, k: float, rate_per_s: float, max_batch: int) -> bool:
@@ -254,31 +234,51 @@ def clear_of_edges(rng: Random) -> Case:
             return case
 
 
-NEEDS_1, NEEDS_3, NEEDS_4, HOPELESS = (40, 0.3, 24, 32), (40, 0.3, 45, 32), (40, 0.3, 50, 32), (40, 0.3, 100, 32)
+NEEDS_1, NEEDS_3, NEEDS_4, HOPELESS = (40, 0.3, 5, 32), (40, 0, 60, 32), (40, 0.3, 50, 32), (40, 0.3, 100, 32)
+NOT_NONE = "When no size keeps up, you return a number in place of None."
 SEARCH_RULES = [
-    Experiment("You return 0 for a batch of one: sizes count from 1.", NEEDS_1, gives=lambda size: size == 0),
+    Experiment("You return 0 where a batch of one keeps up.", NEEDS_1, gives=lambda size: size == 0),
     Experiment("You return the capacity in place of the batch size.", NEEDS_1, gives=lambda size: size == 25),
-    Experiment("A batch of one that keeps up is passed over: the search starts at 1.", NEEDS_1, NEEDS_3),
-    Experiment("Capacity comes out too low: it is 1000 * size / batch_ms.", NEEDS_1, gives=lambda size: size is None),
-    Experiment("When no size keeps up, you do not return None.", HOPELESS, gives=lambda size: size in (-1, 0, 32, 33)),
-    Experiment("When no size keeps up, you do not return None.", HOPELESS, control=NEEDS_4),
+    Experiment("A batch of one that keeps up is passed over.", NEEDS_1, NEEDS_3, lambda size: size == 2),
+    Experiment("Your size is one more than the first that keeps up.", (40, 0, 510, 32), gives=lambda size: size == 22),
+    Experiment("Your size is one less than the first that keeps up.", (40, 0, 510, 32), gives=lambda size: size == 20),
     Experiment(
-        "You give up when a batch of one is too slow: try every size, and count all its requests in its capacity.",
-        NEEDS_4,
+        "Your capacity is far too low, as if per millisecond: the rate is per second.",
+        NEEDS_1,
+        (40, 0.3, 0.005, 32),
+        lambda size: size is None,
+    ),
+    Experiment(
+        "You return None though a batch of one keeps up: the test is 1000 * size / batch_ms > rate_per_s.",
+        NEEDS_1,
+        gives=lambda size: size is None,
+    ),
+    Experiment(NOT_NONE, HOPELESS, gives=lambda size: size in (-1, 0, 32, 33)),
+    Experiment(NOT_NONE, HOPELESS, control=NEEDS_4),
+    Experiment(
+        "No size above 1 is found: your search ends early, or your capacity does not grow with the size as it should.",
+        NEEDS_3,
         control=NEEDS_1,
         gives=lambda size: size is None,
     ),
-    Experiment("You go past the smallest size that keeps up: stop at the first one.", NEEDS_3, (40, 0.3, 45, 3)),
-    Experiment("Some sizes are never chosen: try each one, in steps of 1.", NEEDS_3, NEEDS_4, lambda size: size == 4),
     Experiment(
-        "The size is right only when k is 0: each request after the first adds k * single_ms to the batch's time.",
+        "You return the largest size that keeps up, not the smallest.", NEEDS_4, HOPELESS, lambda got: got == 32
+    ),
+    Experiment(
+        "The batch time counts B extra requests in place of B - 1: a batch of one takes just single_ms.",
+        (4, 0.3, 740, 32),
+        gives=lambda size: size == 27,
+    ),
+    Experiment("Some sizes are skipped: try each one.", NEEDS_3, (40, 0, 90, 32), lambda size: size == 4),
+    Experiment(
+        "The size is right when k is 0, but not above: each request after the first adds k * single_ms to the batch.",
         (40, 0.5, 35, 32),
-        control=(40, 0, 60, 32),
+        control=NEEDS_3,
     ),
 ]
-ROUNDED = "A capacity very near the rate is put on the wrong side of it: compare the two without rounding."
+ROUNDED = "A capacity very near the rate is put on the wrong side of it, so yours is rounded or slightly off."
 EDGE_RULES = [
-    Experiment("A capacity equal to the rate is not ruled out: it must be greater.", (250, 0, 8, 4), (250, 0, 9, 4)),
+    Experiment("A capacity equal to the rate is not ruled out: it must be greater.", (250, 0, 8, 4), (250, 0, 8.5, 4)),
     Experiment("A size of exactly max_batch is missed, and it is allowed.", (40, 0.3, 50, 4), NEEDS_4),
     Experiment("When only a size above max_batch would keep up, you do not return None.", (40, 0.3, 50, 3), NEEDS_4),
     Experiment(ROUNDED, (30, 0, 33.333, 4), control=(30, 0, 32, 4)),
@@ -292,13 +292,13 @@ SMALLEST_STABLE_BATCH = Exercise(
     [
         Part(
             "keeps up",
-            [NEEDS_4, (10, 0.5, 0.05, 4), (100, 0, 1995, 256)],
+            [NEEDS_4, (40, 0.3, 24, 32), (10, 0.5, 0.05, 4), (100, 0, 1995, 256)],
             clear_of_edges,
             experiments=SEARCH_RULES,
         ),
         Part("edges", [(250, 0, 8, 4), (250, 0, 8, 2), (10, 0.5, 5, 1)], server_on_the_edge, experiments=EDGE_RULES),
     ],
-    [equal_is_stable, capacity_per_ms, charges_first_twice, skips_the_cap, one_too_large],
+    [equal_is_stable, backwards, skips_the_cap],
     (
         "You need no algebra. Could you tell whether one given size keeps up?",
         "Try each size from 1 up to and including max_batch. Work out its batch time, then its capacity in "
@@ -458,28 +458,24 @@ def too_few_requests(rng: Random) -> Case:
     return arrivals(rng, count, 4), count + rng.randint(1, 3), quarters(rng, 0.25, 14)
 
 
-FILLS, TIMES_OUT = ([1, 3, 5], 2, 6), ([1, 9, 11], 2, 6)
+FILLS, TIMES_OUT = ([10, 13, 17], 2, 25), ([10, 19, 24], 2, 6)
 MOVES_DEADLINE = "A later arrival moves the deadline, which belongs to the first request alone."
 DISPATCH_RULES = [
-    Experiment("A full batch waits for its deadline, but it should leave at once.", FILLS, gives=lambda at: at == 7),
-    Experiment("A batch that is not full stays past its deadline.", TIMES_OUT, gives=lambda at: at in (9, 11, 15, 17)),
-    Experiment("A batch leaves before its last member fills it.", ([1, 3, 5], 3, 6), gives=lambda at: at in (1, 3)),
-    Experiment("A batch that times out leaves before its deadline.", TIMES_OUT, gives=lambda at: at == 1),
-    Experiment(MOVES_DEADLINE, ([1, 4, 20], 3, 6), gives=lambda at: at == 10),
-    Experiment("A list of exactly max_batch requests goes wrong: its last one fills the batch.", ([1, 3], 2, 6), FILLS),
-    Experiment("Requests that arrive together go wrong: each counts towards a full batch.", ([3, 3, 5], 2, 6), FILLS),
-    Experiment("A max_batch of 1 goes wrong: the first request fills that batch by itself.", ([1, 3, 5], 1, 6), FILLS),
-    Experiment(
-        "A batch that fills at time 0 goes wrong: mind that `if` and `or` take 0 as false.",
-        ([0, 0], 2, 6),
-        ([1, 1], 2, 6),
-    ),
-    Experiment("A max_wait_ms of 0 goes wrong: that batch leaves at once.", ([1, 9, 11], 2, 0), TIMES_OUT),
-    Experiment("Fractions of a millisecond go wrong: round nothing.", ([1.00007, 3.12345, 5], 2, 6), FILLS),
+    Experiment("A full batch waits for its deadline, but it should leave at once.", FILLS, gives=lambda at: at == 35),
+    Experiment("A batch that is not full stays past its deadline.", TIMES_OUT, gives=lambda at: at in (19, 24, 25, 30)),
+    Experiment("A batch leaves before its last member is in.", ([10, 13, 17], 3, 25), gives=lambda at: at in (10, 13)),
+    Experiment("A batch that times out leaves before its deadline.", TIMES_OUT, gives=lambda at: at == 10),
+    Experiment(MOVES_DEADLINE, ([10, 14, 30], 3, 7), gives=lambda at: at == 21),
+    Experiment("A list of exactly max_batch requests goes wrong: its last fills the batch.", ([10, 13], 2, 25), FILLS),
+    Experiment("Requests that arrive together go wrong: each helps to fill the batch.", ([13, 13, 17], 2, 25), FILLS),
+    Experiment("A max_batch of 1 goes wrong: the first request fills that batch.", ([10, 13, 17], 1, 25), FILLS),
+    Experiment("A batch that fills at time 0 goes wrong: 0 is a time like any other.", ([0, 0], 2, 6), ([5, 5], 2, 6)),
+    Experiment("A max_wait_ms of 0 goes wrong: that batch leaves at once.", ([10, 19, 24], 2, 0), TIMES_OUT),
+    Experiment("Fractions of a millisecond go wrong: round nothing.", ([10.00007, 13.12345, 17], 2, 25), FILLS),
 ]
 TOO_FEW_RULES = [
-    Experiment("A list too short to fill the batch goes wrong: it leaves at its deadline.", ([1], 2, 6), TIMES_OUT),
-    Experiment(MOVES_DEADLINE, ([1, 4], 3, 6), gives=lambda at: at == 10),
+    Experiment("A list too short to fill the batch goes wrong: it leaves at its deadline.", ([10], 2, 6), TIMES_OUT),
+    Experiment(MOVES_DEADLINE, ([10, 14], 3, 7), gives=lambda at: at == 21),
 ]
 
 

@@ -51,11 +51,7 @@ def sorted_waits(arrivals_ms: list[float], dispatch_ms: float) -> list[float]:
 
 
 WAIT_RULES = [
-    Experiment(
-        "Your list does not hold one wait for each request: go through all the arrivals before you return.",
-        ([1, 2, 5], 9),
-        gives=lambda result: isinstance(result, list) and len(result) != 3,
-    ),
+    Experiment("Your list does not hold one wait for each request.", ([1, 2, 5], 9), gives=lambda got: len(got) != 3),
     Experiment(REORDERED, ([2, 5, 1], 9), gives=lambda result: result in ([4, 7, 8], [8, 7, 4], [8, 4, 7])),
     Experiment(TOGETHER, ([3, 3], 6), control=([4, 3], 6)),
     Experiment("A request that arrives just as the batch leaves goes wrong: it waits 0 ms.", ([6, 3], 6), ([4, 3], 6)),
@@ -146,32 +142,31 @@ def a_window(rng: Random) -> Case:
     return shuffled(rng, [*times, (start_ms + end_ms) / 2]), start_ms, end_ms
 
 
-INSIDE = ([15], 10, 20)
+INSIDE, BEFORE = ([15], 10, 50), ([5], 10, 50)
+EMPTY: Case = ([], 10, 50)
 RATE_RULES = [
+    Experiment("You return the count, not divided by the window's length.", INSIDE, gives=lambda rate: rate == 1),
     Experiment(
-        "You return the count, which must be divided by the window's length.", INSIDE, gives=lambda got: got == 1
-    ),
-    Experiment(
-        "One completion inside the window gives the wrong rate: divide by its length, end_ms - start_ms, in seconds.",
+        "One completion inside the window gives the wrong rate: it is 1 divided by end_ms - start_ms, in seconds.",
         INSIDE,
-        gives=lambda rate: isinstance(rate, int | float) and rate not in (0, 1),
+        gives=lambda rate: rate not in (0, 1),
     ),
-    Experiment("A completion inside the window adds 0: see your test, and any //.", INSIDE, gives=lambda got: got == 0),
-    Experiment("A completion before the window adds to the rate.", ([5], 10, 20), ([], 10, 20)),
-    Experiment("A completion after the window adds to the rate.", ([30], 10, 20), ([], 10, 20)),
-    Experiment("A completion at exactly start_ms counts, and it should not.", ([10], 10, 20), ([5], 10, 20)),
-    Experiment("A completion at exactly end_ms does not count as the others do.", ([20], 10, 20), INSIDE),
-    Experiment("Several completions in the window go wrong: each adds the same.", ([12, 15, 18], 10, 20), INSIDE),
-    Experiment("Completions at the same time go wrong: each of them counts.", ([15, 15], 10, 20), ([12, 15], 10, 20)),
+    Experiment(
+        "A completion inside the window is not counted, or is rounded away.", INSIDE, gives=lambda got: got == 0
+    ),
+    Experiment("A completion before the window changes the rate, and it should not.", BEFORE, EMPTY),
+    Experiment("A completion after the window changes the rate, and it should not.", ([60], 10, 50), EMPTY),
+    Experiment("A completion at exactly start_ms counts, and it should not.", ([10], 10, 50), BEFORE),
+    Experiment("A completion at exactly end_ms does not count as the others do.", ([50], 10, 50), INSIDE),
+    Experiment("Several completions in the window go wrong: each adds the same.", ([12, 15, 18], 10, 50), INSIDE),
+    Experiment("Completions at the same time go wrong: each of them counts.", ([15, 15], 10, 50), ([12, 15], 10, 50)),
     Experiment(
         "Your rate depends on the order of the list, which need not be sorted.",
-        ([30, 15, 5], 10, 20),
-        ([5, 15, 30], 10, 20),
+        ([60, 15, 5], 10, 50),
+        ([5, 15, 60], 10, 50),
     ),
-    Experiment(
-        "Of several completions outside the window, some count: test each one.", ([4, 5], 10, 20), ([5], 10, 20)
-    ),
-    Experiment("With no completions, the rate should be 0.", ([], 10, 20), INSIDE),
+    Experiment("Of several completions outside the window, some count: test each one.", ([4, 5], 10, 50), BEFORE),
+    Experiment("With no completions, the rate should be 0.", EMPTY, INSIDE),
     Experiment(FRACTIONS, ([10.00007], 10, 20.00123), control=([11], 10, 21.0), gives=lambda rate: rate in (0, 100)),
 ]
 
@@ -210,22 +205,6 @@ def survivors_only(latencies_ms: list[float], statuses: list[str], target_ms: fl
     return share_on_time(latencies_ms, statuses, target_ms) * len(statuses) / max(statuses.count("ok"), 1)
 
 
-def fast_failures_count(latencies_ms: list[float], statuses: list[str], target_ms: float) -> float:
-    """A quick failure counts as on time.
-
-    An error can come back in a millisecond, but the caller has no answer. Look at the status as well.
-    """
-    return share_on_time(latencies_ms, ["ok"] * len(statuses), target_ms)
-
-
-def only_failed_miss(latencies_ms: list[float], statuses: list[str], target_ms: float) -> float:
-    """Only the status "failed" counts as a miss.
-
-    A rejected or cancelled request got no answer either. Test for the one status that is good.
-    """
-    return share_on_time(latencies_ms, [s if s == "failed" else "ok" for s in statuses], target_ms)
-
-
 def strictly_under(latencies_ms: list[float], statuses: list[str], target_ms: float) -> float:
     """A latency equal to the target counts as late.
 
@@ -255,13 +234,15 @@ def some_lost(rng: Random) -> Case:
 
 
 OK, ONE_FAILED, EACH_STATUS = ["ok", "ok"], ["ok", "failed"], ["ok", "failed", "rejected", "cancelled"]
+QUICK = ([9], ["ok"], 15)
 SERVED_RULES = [
     Experiment("An answer later than the target counts as on time.", ([20], ["ok"], 15), gives=lambda got: got == 1),
-    Experiment("An answer well within the target does not count.", ([9], ["ok"], 15), gives=lambda got: got == 0),
+    Experiment("An answer well within the target does not count.", QUICK, gives=lambda got: got == 0),
     Experiment("You return a count, and a share is asked for.", ([9, 4], OK, 15), gives=lambda got: got == 2),
-    Experiment("Only one request is counted: go through them all.", ([9, 4], OK, 15), gives=lambda got: got == 0.5),
-    Experiment("A late request ends the count: judge each by itself.", ([20, 9], OK, 15), ([9, 20], OK, 15)),
-    Experiment("A latency equal to the target does not count as on time.", ([15], ["ok"], 15), ([9], ["ok"], 15)),
+    Experiment("Only one request is counted: go through them all.", ([9, 4], OK, 15), QUICK, lambda got: got == 0.5),
+    Experiment("Your share depends on the order: every request counts.", ([20, 9], OK, 15), ([9, 20], OK, 15)),
+    Experiment("Requests with equal latencies go wrong: each counts by itself.", ([9, 9], OK, 15), ([9, 4], OK, 15)),
+    Experiment("A latency equal to the target does not count as on time.", ([15], ["ok"], 15), QUICK),
     Experiment("A latency just over the target counts: round nothing.", ([15.00007], ["ok"], 15), ([16], ["ok"], 15)),
 ]
 FAILURE_RULES = [
@@ -275,15 +256,16 @@ FAILURE_RULES = [
         'A quick request that was not served counts as on time: only the status "ok" can.',
         ([9, 1, 2, 3], EACH_STATUS, 15),
         control=([9, 20, 21, 22], EACH_STATUS, 15),
+        gives=lambda share: share in (0.5, 0.75, 1),
     ),
     Experiment(
         "A request that is both late and lost is held against the share twice: test status and latency together.",
-        ([9, 20], ONE_FAILED, 15),
-        control=([9, 1], ONE_FAILED, 15),
-        gives=lambda share: share in (0, 0.25),
+        ([9, 4, 20], ["ok", *ONE_FAILED], 15),
+        control=([9, 4, 1], ["ok", *ONE_FAILED], 15),
+        gives=lambda share: round(share, 2) in (0.33, 0.44),
     ),
     Experiment(
-        "Equal latencies get their statuses mixed up: pair the lists by position.",
+        "Equal latencies with different statuses go wrong: pair the lists by position.",
         ([9, 9], ONE_FAILED, 15),
         ([9, 1], ONE_FAILED, 15),
     ),
@@ -297,7 +279,7 @@ SHARE_ON_TIME = Exercise(
         Part("failures", [([9, 1], ONE_FAILED, 15)], some_lost, experiments=FAILURE_RULES),
         Part("none served", [([1], ["failed"], 15), ([20, 30], ["rejected", "cancelled"], 9), ([3], ["ok"], 9)]),
     ],
-    [survivors_only, fast_failures_count, only_failed_miss, strictly_under, as_percent],
+    [survivors_only, strictly_under, as_percent],
     (
         "A request has to pass two tests to be on time. What are they?",
         'Count the requests whose status is "ok" and whose latency is at most the target. Divide by all of them.',
@@ -363,9 +345,7 @@ GOOD, EARLY, CUT_SHORT = (1, 6, 14), (7, 6, 14), (1, 6, 5)
 TWICE = "A row that breaks two rules is listed twice, and once is enough."
 EQUAL = "A row with equal times is listed, but only going backwards is impossible."
 ORDER_RULES = [
-    Experiment(
-        "A row whose times all rise is listed: list only the impossible.", ([GOOD],), gives=lambda got: got == [0]
-    ),
+    Experiment("A row whose times all rise is listed as impossible.", ([GOOD],), gives=lambda got: got == [0]),
     Experiment("A dispatch before its arrival is not listed.", ([EARLY],), gives=lambda got: got == []),
     Experiment("A completion before its own dispatch is not listed.", ([CUT_SHORT],), gives=lambda got: got == []),
     Experiment(EQUAL, ([(6, 6, 14), (1, 2, 2)],), ([(5, 6, 14), (1, 2, 3)],)),
@@ -376,11 +356,7 @@ ORDER_RULES = [
         ([EARLY],),
         lambda got: got in ([0], [1]),
     ),
-    Experiment(
-        "Rows that are alike go wrong: each has its own index, so use enumerate.",
-        ([EARLY, EARLY],),
-        ([EARLY, (8, 6, 14)],),
-    ),
+    Experiment("Rows that are alike go wrong: each has its own index.", ([EARLY, EARLY],), ([EARLY, (8, 6, 14)],)),
     Experiment("Your indexes are not in ascending order.", ([CUT_SHORT, EARLY],), gives=lambda got: got == [1, 0]),
     Experiment(
         "A row is judged by the one before it, not by itself.", ([(20, 26, 34), GOOD],), ([GOOD, (20, 26, 34)],)
@@ -390,7 +366,7 @@ ORDER_RULES = [
 ]
 FINITE_RULES = [
     Experiment(
-        f"A row whose {name} is {value} is not listed: ask math.isfinite about each of the three times.",
+        f"A row whose {name} is {value} is not listed, though each of its three times must be finite.",
         ([(*GOOD[:at], value, *GOOD[at + 1 :])],),
         gives=lambda got: got == [],
     )
@@ -470,7 +446,7 @@ def accepts_any_dispatch(arrivals_ms: list[float], dispatch_ms: float, execution
     A batch cannot hold a request that is not there yet. Your answer gives that request a negative wait,
     which makes the batch look faster than it was.
     """
-    latencies([time * 0 for time in arrivals_ms], dispatch_ms * 0, execution_ms)  # Refuses the other faults.
+    latencies([time * 0 for time in arrivals_ms], dispatch_ms * 0 + 1, execution_ms)  # Refuses the other faults.
     return [dispatch_ms + execution_ms - arrival for arrival in arrivals_ms]
 
 
@@ -558,11 +534,7 @@ def accepted(what: str, case: Case) -> Experiment:
 
 NOT_RAISED = "You return None for input that cannot be true: a ValueError has to reach the caller."
 LATENCY_RULES = [
-    Experiment(
-        "Your list does not hold one latency for each request.",
-        ([1, 2, 5], 9, 3),
-        gives=lambda got: isinstance(got, list) and len(got) != 3,
-    ),
+    Experiment("Your list does not hold one latency per request.", ([1, 2, 5], 9, 3), gives=lambda got: len(got) != 3),
     Experiment(REORDERED, ([2, 5, 1], 9, 3), gives=lambda got: got in ([7, 10, 11], [11, 10, 7], [11, 7, 10])),
     Experiment(TOGETHER, ([3, 3], 6, 8), control=([4, 3], 6, 8)),
     Experiment(FRACTIONS, ([4.12345, 3], 6, 8.00007), control=([4, 3], 6, 8)),

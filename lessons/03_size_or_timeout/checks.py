@@ -11,7 +11,6 @@ from batchlib.errors import ImpossibleTimeline
 from batchlib.table import in_full
 from batchlib.timeline import Timeline
 from workbook.check import Case, Exercise, Experiment, Part, worked_solutions
-from workbook.check.outcome import fits
 
 from ..given import BatchTime, arrivals, quarters
 from ..pictures import JOURNEY, Bar, beside, journeys, letter
@@ -162,25 +161,28 @@ def trace_for(part: str, rng: Random) -> Case:
 
 def leaves(*starts: list[float]) -> Callable[[Any], bool]:
     """Whether an answer's dispatch times begin in one of these ways."""
+    return lambda times: any([dispatch for dispatch, _ in times[: len(start)]] == start for start in starts)
 
-    def test(times: Any) -> bool:
-        dispatches = [dispatch for dispatch, _ in times] if fits(times, [(float, float)]) else []
-        return any(dispatches[: len(start)] == start for start in starts)
 
-    return test
+def returns(*times: tuple[float, float]) -> Callable[[Any], bool]:
+    return lambda got: [tuple(pair) for pair in got] == list(times)
 
 
 ALONE, PAIR, APART, QUEUED = ([1], 4, 6, TOY), ([1, 3], 4, 6, TOY), ([1, 30], 2, 6, TOY), ([1, 4], 4, 2, TOY)
 IDLE_RULES = [
-    Experiment("A last batch that is not full is dropped, but its deadline comes.", ALONE, gives=lambda got: got == []),
-    Experiment("A batch that is not full leaves at once, and should wait for its deadline.", APART, gives=leaves([1])),
+    Experiment("A last batch that is not full never leaves, but its deadline comes.", ALONE, gives=returns()),
+    Experiment("A batch that is not full leaves before its deadline, at once.", APART, gives=returns((1, 9), (30, 38))),
     Experiment("The last batch leaves as the list ends, but must wait for its deadline.", APART, gives=leaves([7, 30])),
-    Experiment("The timer starts at time 0, not at the oldest request's arrival.", ALONE, gives=leaves([6])),
-    Experiment("A completion is not the dispatch plus batch_time_ms of the real size.", ALONE, gives=leaves([7])),
+    Experiment("The timer starts at time 0, not at the oldest arrival.", ([2], 4, 5, TOY), gives=returns((5, 13))),
+    Experiment(
+        "A completion is not the dispatch plus batch_time_ms of the real size.",
+        ALONE,
+        gives=lambda got: len(got) == 1 and got[0][0] == 7,
+    ),
     Experiment(
         "A batch gets one tuple, and each of its requests needs one.",
         PAIR,
-        gives=lambda got: leaves([7])(got) and len(got) == 1,
+        gives=lambda got: len(got) == 1 and got[0][0] == 7 and got[0][1] > 15,
     ),
     Experiment("A later arrival moves the deadline, which belongs to the oldest request.", PAIR, ALONE, leaves([9])),
     Experiment(
@@ -188,23 +190,23 @@ IDLE_RULES = [
         PAIR,
         gives=leaves([7, 9], [7, 15], [7, 21]),
     ),
-    Experiment("A batch's members do not all complete after batch_time_ms of its size.", PAIR, ALONE, leaves([7, 7])),
-    Experiment("A batch waits past its deadline for a later request to fill it.", APART, gives=leaves([30], [36])),
-    Experiment("A batch takes a request that has not arrived yet.", APART, gives=leaves([7, 7])),
+    Experiment(
+        "A batch's members do not all complete after batch_time_ms of its size.",
+        PAIR,
+        ALONE,
+        lambda got: [dispatch for dispatch, _ in got] == [7, 7],
+    ),
+    Experiment("A batch stays past its deadline, until a later request has come.", APART, gives=leaves([30], [36])),
+    Experiment("A batch takes a request that has not arrived yet.", APART, gives=returns((7, 17), (7, 17))),
+    Experiment("A batch's time counts a request that is not on board.", APART, gives=returns((7, 17), (36, 44))),
+    Experiment("One request gets several tuples, and needs just one.", ALONE, gives=lambda got: len(got) > 1),
     Experiment("The batch's time does not come from batch_time_ms.", ([1], 4, 6, BatchTime(3, 1)), ALONE),
     Experiment("Fractions of a millisecond go wrong: round nothing.", ([1.12345], 4, 6.00007, TOY), ALONE),
 ]
 BUSY_RULES = [
-    Experiment(
-        "A batch leaves while the server is still busy with the one before.", QUEUED, gives=leaves([3, 6], [1, 4])
-    ),
+    Experiment("A batch leaves while the server is still busy.", QUEUED, gives=leaves([3, 6], [1, 4])),
     Experiment("An overdue batch waits again once the server is free: it should not.", QUEUED, ALONE, leaves([3, 13])),
-    Experiment(
-        "A batch leaves before its deadline just because the server is free.",
-        ([1, 14], 4, 6, TOY),
-        ALONE,
-        leaves([7, 15]),
-    ),
+    Experiment("A freed server takes a batch that is not ready.", ([1, 14], 4, 6, TOY), ALONE, leaves([7, 15])),
     Experiment(
         "A request that arrives while a ready batch waits for the server should join it.",
         ([1, 4, 8], 4, 2, TOY),
@@ -219,21 +221,22 @@ BUSY_RULES = [
     ),
     Experiment(
         "A queue longer than max_batch goes wrong: the oldest leave, and the rest stay.",
-        ([1, 4, 5, 5.5], 2, 2, TOY),
-        ([1, 4, 5], 2, 2, TOY),
+        ([1, 4, 5, 8], 2, 2, TOY),
+        ([1, 4, 5, 14], 2, 2, TOY),
     ),
 ]
 LEFT_BEHIND = "A request that arrives at the very moment {} is not on board, and by rule 4 it should be."
 TIE_RULES = [
-    Experiment(LEFT_BEHIND.format("of the deadline"), ([1, 7], 4, 6, TOY), PAIR),
-    Experiment(LEFT_BEHIND.format("that the server is free"), ([1, 4, 11], 4, 2, TOY), ([1, 4, 8], 4, 2, TOY)),
+    Experiment(LEFT_BEHIND.format("of the deadline"), ([1, 7], 4, 6, TOY), PAIR, leaves([7, 13], [7, 15], [7, 21])),
     Experiment(
-        "A batch should leave the moment that it fills, with the request that filled it.", ([1, 3], 2, 6, TOY), PAIR
+        LEFT_BEHIND.format("that the server is free"),
+        ([1, 4, 11], 4, 2, TOY),
+        ([1, 4, 10], 4, 2, TOY),
+        leaves([3, 11, 19], [3, 11, 21]),
     ),
+    Experiment("A batch should leave the moment that it fills, with its last member.", ([1, 3], 2, 6, TOY), PAIR),
     Experiment("Requests that arrive together go wrong: each is waiting from that moment.", ([1, 1], 4, 6, TOY), PAIR),
-    Experiment(
-        "A max_wait_ms of 0 goes wrong: all who are there leave at once.", ([1, 1], 4, 0, TOY), ([1, 1], 4, 6, TOY)
-    ),
+    Experiment("A max_wait_ms of 0 goes wrong: all who wait leave at once.", ([1, 1], 4, 0, TOY), ([1, 1], 4, 6, TOY)),
 ]
 
 
@@ -326,17 +329,15 @@ SLIPS: dict[tuple[float, ...], str] = {
     (13, 13): "A and B's batch is timed as if it held one request.",
     (13, 15): "A and B complete one after the other, but the members of a batch complete together.",
     (13,): "A leaves without B, who arrives at the very moment of the deadline and by rule 4 is on board.",
-    (17,): "A's batch is timed as if it were full, but it costs 2 ms only for each request on board.",
-    (19,): "B's arrival restarts the timer, but the deadline belongs to the oldest request.",
-    (20,): "A's batch waits to fill, but by rule 1 it is ready at A's deadline.",
+    (14, 10): "Your list starts with A's and B's latencies, but the times on the clock are asked for.",
+    (17, 17, 17): "A's batch takes C, who has not arrived when it leaves.",
+    (17,): "A completes 2 ms late: its batch leaves at A's deadline, and costs 2 ms only for each request on board.",
+    (19,): "A's batch leaves at B's deadline, but the deadline belongs to the oldest request.",
+    (20, 20, 20): "A's batch stays until C arrives, but by rule 1 it is ready at A's deadline.",
     (15, 15, 20): "C's batch leaves at its deadline, but by rule 2 it has to wait for the busy server.",
-    (
-        15,
-        15,
-        23,
-    ): "C's batch leaves without D, who arrives just as the server is free and by rules 3 and 4 is on board.",
+    (15, 15, 23): "C's batch leaves without D, who arrives just as the server is free and by rule 4 is on board.",
     (15, 15, 27, 27, 27): "C's batch takes E, who has not arrived when it leaves.",
-    (15, 15, 31): "C's batch waits for E, but it is already overdue, so it leaves as soon as the server is free.",
+    (15, 15, 31): "C's batch stays until 19, but C's timer ran out while the server was busy, so it leaves at 15.",
     (15, 15, 25, 25, 25): "E completes with C and D, but had not arrived when their batch left.",
     (15, 15, 25, 25, 31): "E leaves at its deadline, but by rule 2 it has to wait for the busy server.",
     (15, 15, 25, 25, 37): "E is 4 ms late: its timer starts at its arrival, and its batch is timed for one request.",
@@ -390,8 +391,8 @@ TRACED_BY_HAND = Exercise(
     [float],
     [Part("trace", [()])],
     [
-        # Sealing a batch early and missing a tie both leave D behind, so neither can be told from these five times.
-        *map(by_hand, [ignores_busy, timer_restarts, timer_when_free]),
+        # Each of the other mistakes gives the same five times as some different slip.
+        *map(by_hand, [ignores_busy, timer_restarts]),
         gives_latencies,
         gives_dispatches,
     ],
@@ -444,34 +445,19 @@ def one_request(rng: Random) -> Case:
 
 
 def has(at: int, *values: float) -> Callable[[Any], bool]:
-    return lambda parts: isinstance(parts, tuple) and len(parts) == 3 and parts[at] in values
+    return lambda parts: parts[at] in values
 
 
-BUSY, IDLE = (7, 11, 13, 21), (25, 20, 31, 41)
+BUSY, IDLE = (7, 11, 13, 21), (7, 2, 13, 21)
 PART_RULES = [
-    Experiment(
-        "The capacity wait runs on to the dispatch, but it ends when the server is free.", BUSY, gives=has(0, 6)
-    ),
-    Experiment(
-        "The fill wait takes in time behind the busy server, but starts only once it is free.", BUSY, gives=has(1, 6)
-    ),
-    Experiment(
-        "A server that was free before the arrival causes a capacity wait, and should not.", IDLE, gives=has(0, 5, -5)
-    ),
+    Experiment("The capacity wait runs on to the dispatch, but ends when the server is free.", BUSY, gives=has(0, 6)),
+    Experiment("The fill wait takes in time that is spent behind the busy server.", BUSY, gives=has(1, 6)),
+    Experiment("The capacity wait should be 0 if the server was free before the arrival.", IDLE, gives=has(0, 5, -5)),
     Experiment("The fill wait starts before the request has arrived.", IDLE, gives=has(1, 11)),
     Experiment("The service does not run from the dispatch to the completion.", BUSY, gives=has(2, 0, -8, 10, 14, 21)),
-    Experiment(
-        "A server that is free before the arrival goes wrong: the whole wait is then fill wait.",
-        IDLE,
-        BUSY,
-        lambda parts: parts is None,
-    ),
-    Experiment(
-        "A server that is free just at the arrival goes wrong: there is no capacity wait.",
-        (7, 7, 13, 21),
-        BUSY,
-        lambda parts: parts is None,
-    ),
+    Experiment("A server that is free before the arrival goes wrong: the whole wait is then fill wait.", IDLE, BUSY),
+    Experiment("A server that is busy at the arrival goes wrong: until free_ms, it is capacity wait.", BUSY, IDLE),
+    Experiment("A server that is free just at the arrival goes wrong: the capacity wait is 0.", (7, 7, 13, 21), BUSY),
     Experiment("Fractions of a millisecond go wrong: round nothing.", (7.12345, 11.00007, 13, 21.54321), BUSY),
 ]
 
@@ -515,7 +501,7 @@ def never_fills() -> list[float]:
 
 
 def too_few() -> list[float]:
-    """The saving has nobody to benefit.
+    """One full batch is not enough: waiting wins only if more requests come close behind it.
 
     With arrivals at least 1 ms apart, the members of one full batch gain no more than its first member loses.
     But the server is free sooner, which would help any requests that came behind them.
@@ -572,9 +558,12 @@ def why_it_loses(_: object, times: list[float]) -> str:
     patient, eager = (len(set(schedule(times, 4, wait, TOY))) for wait in (6, 0))
     if patient >= eager:
         return f"Waiting saves no batch on these arrivals: it runs {patient}, and never waiting runs {eager}."
+    saving = f"Waiting cuts the batches from {eager} to {patient}, but"
     if not frees_sooner(times):
-        return f"Waiting cuts the batches from {eager} to {patient}, but the server finishes no sooner for it."
-    return f"Waiting cuts the batches from {eager} to {patient}, but too few requests come soon behind them to gain."
+        return (
+            f"{saving} frees the server no sooner: bring the arrivals closer, so that a batch fills and leaves early."
+        )
+    return f"{saving} too few gain from that to repay the wait: it takes more requests close together."
 
 
 def draw_both_timeouts(times: list[float], _: list[float]) -> Any:

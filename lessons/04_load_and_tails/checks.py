@@ -53,44 +53,24 @@ def capacity_per_ms(offered_per_s: float, max_batch: int, full_batch_ms: float, 
     return achieved_rate(offered_per_s, max_batch, 1000 * full_batch_ms, instances)
 
 
-FLOOD = (10**9, 4, 20, 1)
+FLOOD, OVER, UNDER = (10**9, 4, 20, 1), (900, 4, 20, 1), (150, 4, 20, 1)
 RATE_RULES = [
+    Experiment("The offered rate is returned even past the capacity.", FLOOD, gives=lambda rate: rate == 10**9),
     Experiment(
-        "The offered rate is returned even past the capacity, where the extra requests only join the queue.",
+        "An overloaded instance should complete just its capacity: max_batch every full_batch_ms, for 1,000 ms.",
         FLOOD,
-        gives=lambda rate: rate == 10**9,
+        gives=lambda rate: rate not in (10**9, 50, 0.2),
     ),
-    Experiment(
-        "An instance's capacity is wrong: it completes max_batch requests every full_batch_ms, and a second is 1,000 ms.",
-        FLOOD,
-        gives=lambda rate: isinstance(rate, int | float) and rate not in (10**9, 50, 0.2),
-    ),
-    Experiment(
-        "The capacity is counted in batches, but each batch completes max_batch requests.",
-        (900, 4, 20, 1),
-        gives=lambda rate: rate == 50,
-    ),
-    Experiment(
-        "The capacity is per millisecond, but the offered rate is per second.",
-        (900, 4, 20, 1),
-        gives=lambda rate: rate == 0.2,
-    ),
-    Experiment(
-        "When less is offered than the capacity, just the offered rate should complete.",
-        (150, 4, 20, 1),
-        (900, 4, 20, 1),
-    ),
-    Experiment("Further instances are miscounted: each adds its own capacity.", (900, 4, 20, 2), (900, 4, 20, 1)),
-    Experiment(
-        "Instances should multiply only the capacity: the offered rate is for the whole server.",
-        (150, 4, 20, 2),
-        (150, 4, 20, 1),
-        lambda rate: rate == 300,
-    ),
+    Experiment("The capacity is counted in batches, not in requests.", OVER, gives=lambda rate: rate == 50),
+    Experiment("Your rate is per millisecond, and should be per second.", OVER, gives=lambda rate: rate == 0.2),
+    Experiment("When less is offered than the capacity, just the offered rate should complete.", UNDER, OVER),
+    Experiment("Further instances are miscounted: each adds its own capacity.", (900, 4, 20, 2), OVER),
+    Experiment("Instances should multiply only the capacity.", (150, 4, 20, 2), UNDER, lambda rate: rate == 300),
     Experiment(
         "When a second does not hold a whole number of batches, the capacity is off: round nothing.",
         (900, 4, 30, 1),
-        (900, 4, 20, 1),
+        OVER,
+        lambda rate: 132 <= rate <= 136,
     ),
 ]
 
@@ -113,7 +93,6 @@ ACHIEVED_RATE = Exercise(
         "Take the smaller.\n    capacity_per_s = instances * max_batch / full_batch_ms * 1000\n    return ...",
     ),
     allowed=lambda *numbers: min(numbers) >= 1,
-    walk=examples.walk_rate,
 )
 
 # ---- latency_from_plan
@@ -122,7 +101,7 @@ latency_from_plan = worked["latency_from_plan"]
 
 
 def clock_starts_at_send(planned_ms: list[float], took_ms: list[float]) -> list[float]:
-    """The clock starts when the request is sent.
+    """Each latency is only the time that the request took, with no wait for a late send.
 
     That is what the client already reports. A real caller would have turned up at the planned time, and would
     have felt the whole delay.
@@ -131,7 +110,7 @@ def clock_starts_at_send(planned_ms: list[float], took_ms: list[float]) -> list[
 
 
 def sends_early(planned_ms: list[float], took_ms: list[float]) -> list[float]:
-    """A request is sent before its planned time.
+    """A client that is free early does not wait for the planned time.
 
     When the client is ahead of the plan, it waits. It sends at the planned time or when the previous answer is
     back, whichever is later.
@@ -155,23 +134,26 @@ def a_plan(rng: Random) -> Case:
 
 
 PLAN_RULES = [
-    Experiment(
-        "The time from the send to the answer is left out of the latency.", ([0], [8]), gives=lambda got: got == [0]
-    ),
+    Experiment("The time that a request took is left out of its latency.", ([0], [8]), gives=lambda got: got == [0]),
     Experiment(
         "You give the time at which the answer comes back, without subtracting the planned time.",
-        ([5], [8]),
-        gives=lambda got: got == [13],
+        ([5, 100], [8, 20]),
+        gives=lambda got: got in ([13, 120], [13, 33]),
     ),
     Experiment(
-        "With several requests, each should get a latency of its own, counted from its own planned time.",
-        ([0, 20], [20, 30]),
+        "Your list does not hold one latency per request.", ([0, 90], [20, 30]), gives=lambda got: len(got) != 2
+    ),
+    Experiment(
+        "A request that nothing holds up gets too long a latency: it should be just the time that it took.",
+        ([0, 100], [20, 30]),
         ([0], [20]),
+        lambda got: len(got) == 2 and got[1] > 30,
     ),
     Experiment(
         "A client that is free early should wait, and send at the planned time.",
         ([0, 100], [20, 30]),
         ([0, 20], [20, 30]),
+        lambda got: got == [20, -50],
     ),
     Experiment(
         "A request that is held up should count the wait for the previous answer, as well as its own time.",
@@ -187,7 +169,13 @@ PLAN_RULES = [
     Experiment(
         "A delay is not passed on rightly: a request that is sent late also ends late, and holds up the next.",
         ([0, 100, 200], [300, 150, 50]),
-        ([0, 100], [300, 150]),
+        ([0, 100, 450], [300, 150, 50]),
+    ),
+    Experiment(
+        "Once the client has caught up with its plan, an earlier delay should no longer count.",
+        ([0, 100, 900], [300, 50, 50]),
+        ([0, 100], [300, 50]),
+        lambda got: got == [300, 250, 250],
     ),
 ]
 
@@ -216,15 +204,6 @@ percentile_with_misses = worked["percentile_with_misses"]
 
 def pooled(minutes: Minutes, miss: float = math.inf) -> list[float]:
     return sorted(miss if latency is None else latency for minute in minutes for latency in minute)
-
-
-def survivors_only(minutes: Minutes, percent: int) -> float:
-    """Only the survivors are counted.
-
-    The requests that got no answer are the worst ones of all. Leave them out, and a server improves its p99
-    by dropping them.
-    """
-    return percentile_with_misses([[time for time in pooled(minutes) if time < math.inf]], percent)
 
 
 def mean_of_percentiles(minutes: Minutes, percent: int) -> float:
@@ -265,25 +244,21 @@ def with_misses(rng: Random) -> Case:
     return [rng.sample(minute, len(minute))], rng.choice([15, 48, 80])
 
 
-FIVE = [[10, 20, 30, 40, 50]]
+TEN = [list(range(10, 101, 10))]
 RANK_RULES = [
     Experiment(
         "Your result is no request's latency: nearest rank picks one of them, and never a value in between.",
         ([[10, 20, 40, 80]], 50),
-        gives=lambda got: isinstance(got, float) and 20 < got < 40,
+        gives=lambda got: 20 < got < 40,
     ),
     Experiment(
-        "You go one place too far: ranks count from 1, so rank r is at index r - 1.",
-        (FIVE, 40),
-        gives=lambda got: got == 30,
+        "You go one place too far: the rank is percent * n / 100 rounded up, and it counts from 1.",
+        (TEN, 22),
+        gives=lambda got: got == 40,
     ),
-    Experiment("You count from the slowest, but ranks go in ascending order.", (FIVE, 80), gives=lambda got: got == 20),
-    Experiment(
-        "A rank that is not whole is rounded down, or to the nearest: it should always be rounded up.",
-        ([[10, 20, 30]], 67),
-        ([[10, 20, 30]], 100),
-        lambda got: got == 20,
-    ),
+    Experiment("A rank that is already whole is moved up by one.", (TEN, 20), (TEN, 22), lambda got: got == 30),
+    Experiment("You count from the slowest, but ranks go in ascending order.", (TEN, 22), gives=lambda got: got == 80),
+    Experiment("A rank that is not whole should always be rounded up.", (TEN, 72), (TEN, 70), lambda got: got == 70),
     Experiment(
         "Your result depends on the order of the latencies: sort them before you rank them.",
         ([[20, 20, 20, 30, 30, 30, 10, 10, 10]], 50),
@@ -299,13 +274,19 @@ RANK_RULES = [
         Experiment(
             "A floating-point error lifts a whole rank to the next: multiply percent by n before you divide by 100.",
             ([list(range(1, count + 1))], percent),
-            (FIVE, 40),
+            (TEN, 20),
             lambda got: got == 8,
         )
         for count, percent in [(25, 28), (28, 25)]
     ),
 ]
 MISS_RULES = [
+    Experiment(
+        "Only the requests that got an answer are ranked: a miss stays in the list, as the slowest of all.",
+        ([[10, 20, 30] * 3 + [None] * 15], 50),
+        ([[10, 20, 30] * 3 + [90] * 15], 50),
+        lambda got: got == 20,
+    ),
     Experiment(
         "A rank that falls on a miss should give math.inf: misses stay in the list, as the slowest of all.",
         ([[10, None, None, None]], 70),
@@ -329,10 +310,12 @@ PERCENTILE_WITH_MISSES = Exercise(
     percentile_with_misses,
     float,
     [
-        Part("ranks", [([[30, 10]], 50), ([[9, 8, 7]], 100)], all_answered, experiments=RANK_RULES),
+        Part(
+            "ranks", [([[30, 10]], 50), ([[9, 8, 7]], 100), ([[10, 20, 30]], 67)], all_answered, experiments=RANK_RULES
+        ),
         Part("misses", MISS_CASES, with_misses, experiments=MISS_RULES),
     ],
-    [survivors_only, mean_of_percentiles, miss_as_zero, miss_left_as_none],
+    [mean_of_percentiles, miss_as_zero, miss_left_as_none],
     (
         "First make one sorted list of every request. Where in it does a miss belong?",
         "Replace each None with math.inf, pool the minutes, and sort. The rank is percent * n / 100, rounded up.",
@@ -372,20 +355,27 @@ def three_limits(rng: Random) -> Case:
     return rng.randint(1, 10), gap_ms, wait_ms, cost, cost(rng.randint(1, 10)) + rng.choice([0, 0.25])
 
 
-BY_CAP, BY_TRAFFIC, BY_BUDGET = (2, 0.125, 0.75, TOY, 99), (32, 5, 12, TOY, 99), (32, 0.125, 0.75, TOY, 15)
+# In the last two the wait is too short to matter to an answer that counts it against the budget.
+BY_TRAFFIC, BY_CAP, BY_BUDGET = (32, 5, 12, TOY, 99), (2, 0.125, 0.75, TOY, 99), (32, 0.125, 0.75, TOY, 15)
+NAME = "The size is right, but not the name: when the {} alone stops the batch, that is the one to name."
 TIE = "When limits tie, you name a later one: it should be the first of cap, traffic and budget."
 LIMIT_RULES = [
-    Experiment("When the cap is the smallest limit, it should give the size and the name.", BY_CAP, BY_TRAFFIC),
+    Experiment("Your size is larger than max_batch allows.", BY_CAP, BY_TRAFFIC, lambda got: got[0] > 2),
     Experiment(
         "The traffic limit is missed or miscounted: it is the first request, plus one for each whole gap in max_wait_ms.",
         BY_TRAFFIC,
         BY_CAP,
+        lambda got: got[0] > 3 or got in [(1, "traffic"), (2, "traffic")],
     ),
     Experiment(
         "The budget limit is missed or miscounted: it is the largest size whose batch_time_ms is within budget_ms.",
         BY_BUDGET,
         BY_CAP,
+        lambda got: got[0] > 4 or (got[0] < 4 and got[1] == "budget"),
     ),
+    Experiment(NAME.format("cap"), BY_CAP, gives=lambda got: got[0] == 2),
+    Experiment(NAME.format("traffic"), BY_TRAFFIC, gives=lambda got: got[0] == 3),
+    Experiment(NAME.format("budget"), BY_BUDGET, gives=lambda got: got[0] == 4),
     Experiment("A request that arrives at the very deadline should be in the batch.", (32, 5, 10, TOY, 99), BY_TRAFFIC),
     Experiment("A request that arrives just after the deadline should be left out.", (32, 5, 14, TOY, 99), BY_TRAFFIC),
     Experiment(
@@ -395,6 +385,7 @@ LIMIT_RULES = [
         "The wait for requests should not count against the budget: only the batch's time does.",
         (32, 1, 20, TOY, 15),
         BY_BUDGET,
+        lambda got: got[0] < 4 and got[1] == "budget",
     ),
     Experiment(
         "A batch time that is not a straight line is misjudged: ask batch_time_ms about each size.",
@@ -402,7 +393,7 @@ LIMIT_RULES = [
         (32, 1, 20, TOY, 35),
     ),
     Experiment(TIE, (3, 5, 12, TOY, 99), BY_CAP, lambda got: got == (3, "traffic")),
-    Experiment(TIE, (4, 0.125, 0.75, TOY, 15), BY_TRAFFIC, lambda got: got == (4, "budget")),
+    Experiment(TIE, (4, 0.125, 0.75, TOY, 15), BY_CAP, lambda got: got == (4, "budget")),
     Experiment(TIE, (32, 0.25, 0.625, TOY, 13), BY_TRAFFIC, lambda got: got == (3, "budget")),
 ]
 LIMIT_CASES = [(32, 5, 12, TOY, 50), (3, 5, 10, TOY, 12), (8, 5, 0, TOY, 50), (500, 1, 400, TOY, 607)]
@@ -461,18 +452,20 @@ def changing_machine(rng: Random) -> Case:
     return slowdowns, cost, cost(rng.randint(1, 8)) + rng.choice([0, 0.25]), rng.randint(1, 9)
 
 
-GROWING, HALVING = ([1] * 5, TOY, 50, 8), ([1] * 5, TOY, 13, 8)
+FIRST, GROWING, HALVING = ([1], TOY, 50, 8), ([1] * 5, TOY, 50, 8), ([1] * 5, TOY, 13, 8)
 SIZE_RULES = [
+    Experiment("Your list should start with a size of 1.", FIRST, gives=lambda got: got in ([0], [2], [8])),
+    Experiment("Your list does not hold one size for each slowdown.", GROWING, gives=lambda got: len(got) != 5),
     Experiment(
-        "Your list does not start with 1, the size that the first batch runs with.",
-        ([1], TOY, 50, 8),
-        gives=lambda sizes: sizes in ([0], [2], [8]),
+        "After a batch within the budget, the size should grow by 1.", GROWING, FIRST, lambda got: len(got) == 5
     ),
-    Experiment("After each batch within the budget, the size should grow by 1.", GROWING, ([1], TOY, 50, 8)),
+    Experiment("At max_batch, a batch within the budget should leave the size alone.", ([1] * 5, TOY, 50, 2), GROWING),
     Experiment(
-        "At max_batch, a batch within the budget should leave the size as it is.", ([1] * 5, TOY, 50, 2), GROWING
+        "After a batch that is over the budget, the size should be halved.",
+        HALVING,
+        GROWING,
+        lambda got: got[:4] == [1, 2, 3, 4],
     ),
-    Experiment("After a batch that is over the budget, the size should be halved.", HALVING, GROWING),
     Experiment("Half of an odd size should be rounded down to a whole number.", ([1] * 4, TOY, 11, 8), HALVING),
     Experiment("A size of 1 should stay at 1 when its batch is over the budget.", ([1, 1], TOY, 7, 8), HALVING),
     Experiment("A batch that takes exactly the budget is within it.", ([1] * 3, TOY, 10, 8), ([1] * 3, TOY, 10.25, 8)),

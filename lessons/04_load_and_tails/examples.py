@@ -12,24 +12,6 @@ Cost = Callable[[int], float]
 Minutes = list[list[float | None]]
 Limit = tuple[int, str]
 
-# ---- achieved_rate
-
-
-def walk_rate(achieved: float, offered: float, max_batch: int, batch_ms: float, instances: int) -> Iterator[Step]:
-    each = 1000 * max_batch / batch_ms
-    flood = 10 ** math.ceil(math.log10(2 * each * instances + 1))
-    words = f"Offered {flood:g} req/s, one instance completes {max_batch} every {batch_ms:g} ms, or {each:.6g} req/s."
-    yield Step(words, "the capacity of one instance", on=(flood, max_batch, batch_ms, 1))
-    if instances > 1:
-        words = f"Capacities add up, so {instances} instances would complete {instances * each:.6g} req/s of that."
-        yield Step(words, "the capacity of all the instances", on=(flood, max_batch, batch_ms, instances))
-    if achieved == offered:
-        words = f"The {offered:g} req/s on offer are within the capacity, so just those complete."
-    else:
-        words = f"The {offered:g} req/s on offer are over the capacity, so only {achieved:.6g} complete."
-    yield Step(words, "the offered rate", on=(offered, max_batch, batch_ms, instances))
-
-
 # ---- latency_from_plan
 
 

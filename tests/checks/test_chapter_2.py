@@ -16,7 +16,7 @@ EARLY = "dispatch_ms < max(arrivals_ms)"
         ("completion_rate", "< time <=", "< round(time, 2) <=", "rate", "round nothing"),
         ("share_on_time", "latency <=", "latency <", "all served", "equal to the target"),
         ("share_on_time", "latency <=", "round(latency, 2) <=", "all served", "round nothing"),
-        ("share_on_time", "status == 'ok'", "status in ('ok', 'rejected')", "failures", 'only the status "ok"'),
+        ("share_on_time", 'status == "ok"', "status in ('ok', 'rejected')", "failures", 'only the status "ok"'),
         ("impossible_rows", IN_ORDER, f"0 <= {IN_ORDER}", "order", "0 or less"),
         ("impossible_rows", IN_ORDER, "arrival < dispatch <= completion", "order", "equal times"),
         ("impossible_rows", IN_ORDER, "arrival <= completion", "order", "dispatch before its arrival"),
@@ -34,3 +34,7 @@ def test_a_fault_is_named_and_loses_only_its_part(name, right, wrong, part, word
     answer = changed(name, right, wrong)
     assert lost_parts(answer) == [part]
     assert words in finding(answer)
+
+
+def test_an_answer_that_refuses_everything_is_not_told_that_it_accepts():
+    assert "accepted" not in finding(changed("latencies", "len(arrivals_ms) == 0", "True"))
