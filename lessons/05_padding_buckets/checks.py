@@ -43,7 +43,7 @@ def divides_by_padded(values: Rows, masks: Rows) -> list[float]:
 
 
 def padding_as_zero(values: Rows, masks: Rows) -> list[float]:
-    """The values at padded positions are taken to be 0.
+    """The padding is left out of the count, but not out of the sum.
 
     The input is padded with zeros, but a model's output at those positions can be anything. Leave them out of
     the sum as well as the count.
@@ -57,7 +57,7 @@ def a_padded_batch(rng: Random) -> Case:
     return [[quarters(rng, -9, 9) for _ in mask] for mask in masks], [mask[:: rng.choice([1, -1])] for mask in masks]
 
 
-UNPADDED, PADDED = ([[2, 4]], [[1, 1]]), ([[2, 4, 9]], [[1, 1, 0]])
+UNPADDED, PADDED = ([[2, 4, 9]], [[1, 1, 1]]), ([[2, 4, 9]], [[1, 1, 0]])
 MEAN_RULES = [
     Experiment(
         "Even with no padding, you do not give a row's sum divided by its number of tokens.",
@@ -70,20 +70,18 @@ MEAN_RULES = [
         ([[9, 2, 4]], [[0, 1, 1]]),
         PADDED,
     ),
-    Experiment("A real token whose value is 0 should count like any other.", ([[0, 6]], [[1, 1]]), UNPADDED),
-    Experiment("A real token whose value is negative should count as it is.", ([[-2, 6]], [[1, 1]]), UNPADDED),
+    Experiment("A real token whose value is 0 should count like any other.", ([[0, 6, 9]], [[1, 1, 1]]), UNPADDED),
+    Experiment("A real token whose value is negative should count as it is.", ([[-2, 8, 9]], [[1, 1, 1]]), UNPADDED),
     Experiment("Equal values are confused: the mask goes by position.", ([[2, 4, 4]], [[1, 1, 0]]), PADDED),
-    Experiment(
-        "A mean that is not whole should be left unrounded.", ([[1, 1, 2]], [[1, 1, 1]]), ([[1, 1, 4]], [[1, 1, 1]])
-    ),
+    Experiment("A mean that is not whole should be left unrounded.", ([[2, 4, 10]], [[1, 1, 1]]), UNPADDED),
     Experiment(
         "With several rows, each should get a mean of its own, from a sum and a count that start afresh.",
-        ([[2, 4], [10, 20]], [[1, 1], [1, 1]]),
+        ([[2, 4, 9], [10, 20, 60]], [[1, 1, 1], [1, 1, 1]]),
         UNPADDED,
     ),
     Experiment(
         "Each row should be read through its own mask.",
-        ([[2, 4, 6], [10, 20, 30]], [[1, 1, 1], [1, 1, 0]]),
+        ([[2, 4, 6], [10, 20, 30]], [[1, 0, 0], [1, 1, 0]]),
         ([[2, 4, 6], [10, 20, 30]], [[1, 1, 0], [1, 1, 0]]),
     ),
 ]
@@ -389,11 +387,7 @@ SORT_RULES = [
         shouted("a be bus"),
         gives=lambda got: got == ["A", "BE.", "BUS"],
     ),
-    Experiment(
-        "A smaller last batch is mishandled: it holds the longest texts, and must be run too.",
-        shouted("a be bus"),
-        IN_ORDER,
-    ),
+    Experiment("A last batch that is smaller should be run too.", shouted("be by go"), shouted("be by go to")),
     Experiment(
         "Each answer should go back to the place that its text had.", shouted("bus a be", 3), shouted("a be bus", 3)
     ),
@@ -406,6 +400,7 @@ SORT_RULES = [
         "Texts of equal length should keep their original order.",
         shouted("a by be one the"),
         shouted("a be bus one the"),
+        lambda got: got == ["A.", "BY.", "BE", "ONE", "THE"],
     ),
     Experiment(
         "Two callers who send the same text should each get the answer from their own batch.",
@@ -438,6 +433,11 @@ RUN_SORTED = Exercise(
 best_boundaries = worked["best_boundaries"]
 
 
+def choices_of(lengths: list[int], buckets: int) -> list[list[int]]:
+    *shorter, longest = sorted(set(lengths))
+    return [[*inner, longest] for inner in itertools.combinations(shorter, buckets - 1)]
+
+
 def equal_counts(lengths: list[int], buckets: int) -> list[int]:
     """The buckets hold equal numbers of inputs.
 
@@ -455,8 +455,17 @@ def equal_widths(lengths: list[int], buckets: int) -> list[int]:
     return sorted({math.ceil(max(lengths) * step / buckets) for step in range(1, buckets + 1)})
 
 
+def keeps_the_worst(lengths: list[int], buckets: int) -> list[int]:
+    """Your choice needs the most positions, not the fewest.
+
+    Of the choices that you try, keep the one with the smallest count.
+    """
+    choices = choices_of(lengths, min(buckets, len(set(lengths))))
+    return max(choices, key=partial(padded_positions, lengths))
+
+
 def greedy(lengths: list[int], buckets: int) -> list[int]:
-    """Boundaries are added one at a time.
+    """Your boundaries are only as good as those found by adding one at a time.
 
     The best single cut need not be one of the best two. With so few distinct lengths, you can try every
     combination.
@@ -469,37 +478,25 @@ def greedy(lengths: list[int], buckets: int) -> list[int]:
 
 
 def needs_every_bucket(lengths: list[int], buckets: int) -> list[int]:
-    """The search insists on using every bucket.
+    """Fewer different lengths than buckets are not handled.
 
-    With fewer different lengths than buckets there is no such choice. Use only as many buckets as you can fill.
+    Then no choice uses every bucket. Use only as many as you can fill.
     """
-    *shorter, longest = sorted(set(lengths))
-    choices = ([*inner, longest] for inner in itertools.combinations(shorter, buckets - 1))
-    return min(choices, key=lambda edges: padded_positions(lengths, edges))
+    return min(choices_of(lengths, buckets), key=partial(padded_positions, lengths))
 
 
 def positions_used(edges: list[int], lengths: list[int], buckets: int) -> float:
-    sound = 0 < len(edges) <= buckets and list(edges) == sorted(edges) and edges[-1] >= max(lengths)
-    return padded_positions(lengths, edges) if sound else math.inf
+    return math.inf if experiments.broken_rule(list(edges), lengths, buckets) else padded_positions(lengths, edges)
 
 
 def not_the_best(edges: list[int], lengths: list[int], buckets: int) -> str | None:
     used, least = (positions_used(each, lengths, buckets) for each in (edges, best_boundaries(lengths, buckets)))
-    if not 0 < len(edges) <= buckets:
-        return f"Give from 1 to {buckets} boundaries."
-    if max(edges) < max(lengths):
-        return f"No bucket takes the input of {max(lengths)} tokens."
     if used == math.inf:
-        return "The boundaries must be in ascending order."
+        return experiments.broken_rule(list(edges), lengths, buckets)
     return f"Your boundaries need {used} positions, but {least} are enough." if used > least else None
 
 
 BOUNDARY_RULES = [
-    Experiment(
-        "You keep the choice that needs the most positions, not the fewest.",
-        ([1, 1, 20, 21, 21, 21, 30], 2),
-        gives=lambda edges: edges == [20, 30],
-    ),
     Experiment(
         "You cut at the widest gap between lengths even when that is not best: count the positions of each choice.",
         ([1, 2, 3, 4, 14, 25], 2),
@@ -522,7 +519,7 @@ BEST_BOUNDARIES = Exercise(
             experiments=BOUNDARY_RULES,
         )
     ],
-    [equal_counts, equal_widths, greedy, needs_every_bucket],
+    [equal_counts, equal_widths, keeps_the_worst, greedy, needs_every_bucket],
     (
         "Is there any reason to put a boundary at a length that no input has? And where must the last one be?",
         "The last boundary is the longest length. Choose the others from the remaining distinct lengths with "

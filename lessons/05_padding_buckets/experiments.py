@@ -9,12 +9,13 @@ Ask = Callable[[list[int], int], Any]
 
 
 def why_not_best(best_boundaries: Ask, ask: Ask, edges: list[int], lengths: list[int], buckets: int) -> str | None:
-    if broken := _broken_rule(list(edges), lengths, buckets):
+    broken = broken_rule(list(edges), lengths, buckets)
+    if broken:
         return broken
 
     def is_best(others: list[int]) -> bool:
         answer = ask(others, buckets)
-        if answer is None or _broken_rule(list(answer), others, buckets):
+        if answer is None or broken_rule(list(answer), others, buckets):
             return False
         return _used(others, answer) == _used(others, best_boundaries(others, buckets))
 
@@ -34,7 +35,7 @@ def _used(lengths: list[int], edges: list[int]) -> int:
     return positions(list(in_buckets(lengths, edges).values()))
 
 
-def _broken_rule(edges: list[int], lengths: list[int], buckets: int) -> str | None:
+def broken_rule(edges: list[int], lengths: list[int], buckets: int) -> str | None:
     if not edges:
         return "You return no boundaries, but even a single bucket needs one, to take the longest length."
     if len(edges) > buckets:

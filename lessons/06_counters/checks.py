@@ -85,16 +85,12 @@ def two_timed_scrapes(rng: Random) -> Case:
 
 UNTIMED = timed(0, 0, 0, 0)
 TWO_REQUESTS = (UNTIMED, timed(2, 2, 16_000, 0))
+TWO_MORE_REQUESTS = (timed(1, 1, 2000, 0), timed(3, 3, 18_000, 0))
 LATENCY_RULES = [
     Experiment(
         "You average the queue time, but the latency is the request duration.",
         (UNTIMED, timed(1, 1, 8000, 3000)),
         gives=lambda mean: mean == 3,
-    ),
-    Experiment(
-        "The unit is wrong: the counter is in microseconds, and 1,000 of those make a millisecond.",
-        (UNTIMED, timed(1, 1, 8000, 8000)),
-        gives=lambda mean: mean in (0.008, 8000, 8_000_000),
     ),
     Experiment(
         "The duration should be divided by the number of requests.", TWO_REQUESTS, (UNTIMED, timed(1, 1, 8000, 0))
@@ -111,14 +107,16 @@ LATENCY_RULES = [
     ),
     Experiment(
         "Earlier requests change your result: subtract the first scrape from both counters, and only then divide.",
-        (timed(1, 1, 2000, 0), timed(3, 3, 18_000, 0)),
+        TWO_MORE_REQUESTS,
         TWO_REQUESTS,
     ),
-    Experiment("The mean should not be rounded.", (UNTIMED, timed(3, 3, 25_000, 0)), TWO_REQUESTS),
+    Experiment(
+        "Fractions are lost: nothing should be rounded, or cut by //.", (UNTIMED, timed(2, 2, 16_667, 0)), TWO_REQUESTS
+    ),
     Experiment(
         "When no request completed between the scrapes, there is no mean, and you should return None.",
         (timed(1, 1, 8000, 0), timed(1, 1, 8000, 0)),
-        gives=lambda mean: mean is not None,
+        TWO_MORE_REQUESTS,
     ),
 ]
 
@@ -216,6 +214,7 @@ def restart_is_plain(before: Scrape, after: Scrape) -> bool:
 
 UNCOUNTED = counted(0, 0, 0)
 TWO_BATCHES, RESTART = (UNCOUNTED, counted(8, 8, 2)), (counted(90, 90, 30), counted(8, 8, 2))
+TWO_MORE = (counted(1, 1, 1), counted(9, 9, 3))
 WINDOW_RULES = [
     Experiment(
         "Even on a new server, you do not give the inferences divided by the executions.",
@@ -234,19 +233,19 @@ WINDOW_RULES = [
     ),
     Experiment(
         "Earlier work changes your result: subtract the first scrape from both counters, and only then divide.",
-        (counted(1, 1, 1), counted(9, 9, 3)),
+        TWO_MORE,
         TWO_BATCHES,
     ),
     Experiment("The mean should not be rounded.", (UNCOUNTED, counted(7, 7, 3)), TWO_BATCHES),
     Experiment(
         "Counters that stand still mean no restart and no executions, so you should return None.",
         (counted(5, 9, 2), counted(5, 9, 2)),
-        gives=lambda size: size is not None,
+        TWO_MORE,
     ),
 ]
 RESTART_RULES = [
     Experiment(
-        "When the counters fell, the server restarted, and `after` alone should be the window.", RESTART, TWO_BATCHES
+        "When the counters fell, `after` alone should be the window, as the server restarted.", RESTART, TWO_MORE
     ),
     Experiment(
         "A fall in the execution count alone is a restart too, and resets both counters.",
@@ -262,6 +261,7 @@ RESTART_RULES = [
         "An execution count that is unchanged does not mean an idle window if the inference count fell.",
         (counted(9, 9, 2), counted(8, 8, 2)),
         (counted(9, 9, 1), counted(8, 8, 2)),
+        lambda size: size is None,
     ),
 ]
 # An answer may work out the mean afresh after a restart, so an idle window and several samples are tried there too.
@@ -393,7 +393,7 @@ diagnose = worked["diagnose"]
 
 
 def any_queue_is_capacity(window: Scrape, max_batch: int) -> str:
-    """A long queue time is taken to mean too little capacity.
+    """Batches under three quarters full can get "short of capacity".
 
     The queue counter adds up fill wait and capacity wait alike. If the batches have room to spare, the timeout
     is the likelier cause, and more instances would not help.
@@ -402,7 +402,7 @@ def any_queue_is_capacity(window: Scrape, max_batch: int) -> str:
 
 
 def any_full_batch_is_capacity(window: Scrape, max_batch: int) -> str:
-    """Full batches alone are taken to mean too little capacity.
+    """A queue time no longer than the compute time can get "short of capacity".
 
     A server can fill its batches and still keep up. Requests must also spend longer in the queue than in the model.
     """
@@ -434,7 +434,9 @@ def ten_batches(requests: int, samples: int, queue_us: int = 0, hits: int = 0, m
 
 
 LONG_US = 900_000
+ROUNDED = "Near three quarters of max_batch you misjudge: round neither that nor the mean batch size."
 ALONE, PAIRS, SHORT = ten_batches(10, 10), ten_batches(20, 20), ten_batches(80, 80, LONG_US)
+UNDER, EXACTLY, OVER = (ten_batches(samples, samples, LONG_US) for samples in (59, 60, 61))
 VERDICT_RULES = [
     Experiment(
         "A window with only cache hits is idle too: the executions say whether the model ran.",
@@ -452,24 +454,15 @@ VERDICT_RULES = [
     ),
     Experiment("Even one shared execution is batching.", ten_batches(11, 11), PAIRS),
     Experiment(
-        '"not batching" should be tested before "short of capacity".', ten_batches(10, 80, LONG_US), ten_batches(10, 20)
+        '"not batching" should be tested before "short of capacity".', ten_batches(10, 80, LONG_US), ten_batches(10, 80)
     ),
     Experiment('Full batches with a long queue time should be "short of capacity".', SHORT, PAIRS),
     Experiment("The mean batch size should be counted in samples, not requests.", ten_batches(20, 80, LONG_US), SHORT),
-    Experiment("A mean of exactly three quarters of max_batch is full enough.", ten_batches(60, 60, LONG_US), SHORT),
-    Experiment(
-        "Cache hits should play no part in the mean batch size.",
-        ten_batches(60, 60, LONG_US, 50),
-        ten_batches(60, 60, LONG_US),
-    ),
-    *(
-        Experiment(
-            "Near three quarters of max_batch you misjudge: round neither that nor the mean batch size.",
-            ten_batches(samples, samples, LONG_US, max_batch=9),
-            ten_batches(control, control, LONG_US),
-        )
-        for samples, control in [(67, 59), (68, 60)]
-    ),
+    Experiment("Batches need not be full: a mean over three quarters of max_batch is enough.", OVER, SHORT),
+    Experiment("A mean of exactly three quarters of max_batch is full enough.", EXACTLY, OVER),
+    Experiment("Cache hits should play no part in the mean batch size.", ten_batches(61, 61, LONG_US, 20), OVER),
+    Experiment(ROUNDED, ten_batches(37, 37, LONG_US, max_batch=5), UNDER),
+    Experiment(ROUNDED, ten_batches(68, 68, LONG_US, max_batch=9), OVER),
     Experiment(
         "Equal times in the queue and the model are not a shortage.",
         ten_batches(80, 80, 9000),

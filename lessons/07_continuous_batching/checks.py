@@ -34,22 +34,6 @@ def one_operation(bytes_per_weight: float, tb_per_s: float, tflops: float) -> in
     return compute_bound_batch(bytes_per_weight, tb_per_s, 2 * tflops)
 
 
-def one_byte(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
-    """Every weight is taken to be one byte.
-
-    The memory's speed is in bytes, so the time to read a weight depends on how many bytes it has.
-    """
-    return compute_bound_batch(1, tb_per_s, tflops)
-
-
-def two_bytes(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
-    """The size of a weight plays no part.
-
-    Your result is right only for weights of two bytes. The time to read a weight depends on how many bytes it has.
-    """
-    return compute_bound_batch(2, tb_per_s, tflops)
-
-
 def rounds_down(bytes_per_weight: float, tb_per_s: float, tflops: float) -> int:
     """The batch size is rounded down.
 
@@ -82,6 +66,8 @@ def always_one_more(bytes_per_weight: float, tb_per_s: float, tflops: float) -> 
     return rounds_down(bytes_per_weight, tb_per_s, tflops) + 1
 
 
+ROUNDS_EARLY = "The operations per byte are rounded down, but only the batch size should be rounded, at the end."
+
 COMPUTE_BOUND_BATCH = Exercise(
     compute_bound_batch,
     int,
@@ -90,9 +76,10 @@ COMPUTE_BOUND_BATCH = Exercise(
             "size",
             [(2, 3.35, 989), (2, 1, 128), (0.5, 1, 165), (0.5, 40, 1)],
             lambda rng: (rng.choice([0.5, 1, 2, 4]), rng.randint(30, 480) / 100, rng.randint(60, 2000)),
+            experiments=[Experiment(ROUNDS_EARLY, (4, 7, 1000), (0.5, 7, 1001), lambda size: size == 284)],
         )
     ],
-    [one_operation, one_byte, two_bytes, rounds_down, not_rounded, rounds_to_nearest, always_one_more],
+    [one_operation, rounds_down, not_rounded, rounds_to_nearest, always_one_more],
     (
         "Write down both times for a model with a single weight. The number of weights cancels out.",
         "Reading takes bytes_per_weight / tb_per_s. The arithmetic takes 2 * batch / tflops, in the same unit. "
@@ -143,7 +130,7 @@ SHARE_RULES = [
     Experiment(UPSIDE_DOWN, ([3, 5], 2), gives=lambda share: share == 1.25),
     Experiment(WASTED, ([5, 16], 2), gives=lambda share: share == 11 / 32),
     Experiment(STEPS_ONLY, ([3, 5], 2), gives=lambda share: share == 1.6),
-    Experiment(UNEQUAL, ([2, 9, 4], 3), ([9, 9, 9], 3), lambda share: share != 1.8),
+    Experiment(UNEQUAL, ([2, 9, 4], 3), ([9, 9, 9], 3), lambda share: share in (2.5, 1.25, 1)),
     Experiment(UNEQUAL, ([1, 3], 2), ([3, 1], 2)),
     Experiment(REGROUPED, ([1, 5, 3, 7], 2), ([1, 3, 5, 7], 2), lambda share: share == 0.8),
     Experiment(LONGEST_OF_ALL, ([1, 3, 5, 8], 2), gives=lambda share: share == 17 / 32),
@@ -215,28 +202,30 @@ def a_stream(rng: Random) -> Case:
 
 
 def mix_up(place: int, values: list[float], finding: str) -> Experiment:
-    """On this stream, whose metrics are (91, 30, 70), each wrong formula gives a value of its own."""
-    stream = 9, 42, [100, 114, 184, 190, 210, 250]
+    """On this stream, whose metrics are (104, 30, 70), each wrong formula gives a value of its own."""
+    stream = 3, 42, [107, 121, 191, 197, 217, 257]
     return Experiment(
         finding, stream, gives=lambda got: isinstance(got, tuple) and len(got) == 3 and got[place] in values
     )
 
 
+ONE_GAP = "Two tokens give None, but they have one gap, which is both the TPOT and the longest."
+MISSED_GAP = "The {} gap is left out when you look for the longest."
+LONGEST_IN_THE_MIDDLE = (0, 0, [10, 20, 65, 90])
 MIX_UPS = [
-    mix_up(0, [100], "TTFT is the first token's time on the clock, but it should be counted from the arrival."),
-    mix_up(0, [33], "TTFT stops at the dispatch, but the caller waits until the first token."),
-    mix_up(0, [105, 241], "TTFT runs to a later token, but it should stop at the first."),
+    mix_up(0, [107], "TTFT is the first token's time on the clock, but it should be counted from the arrival."),
+    mix_up(0, [39], "TTFT stops at the dispatch, but the caller waits until the first token."),
+    mix_up(0, [118, 254], "TTFT runs to a later token, but it should stop at the first."),
     mix_up(1, [20], "TPOT is the median gap, but it should be the mean of the gaps."),
     mix_up(1, [6, 14, 40, 70], "TPOT is one of the gaps, but it should be the mean of them all."),
     mix_up(1, [150], "TPOT is the sum of the gaps, but it should be their mean."),
-    mix_up(1, [241 / 6, 241 / 5, 208 / 6, 208 / 5, 50], "TPOT includes time from before the first token."),
+    mix_up(1, [254 / 6, 254 / 5, 215 / 6, 215 / 5, 257 / 5], "TPOT includes time from before the first token."),
     mix_up(2, [30], "The longest gap is given as the mean gap, but it should be the largest of the gaps."),
     mix_up(2, [6, 14, 40], "The longest gap is the first, last or shortest gap, but it should be the largest of all."),
-    mix_up(
-        2,
-        [150],
-        "The longest gap runs from the first token to the last, but a gap lies between one token and the next.",
-    ),
+    mix_up(2, [150], "The longest gap spans all the tokens, but a gap lies between one token and the next."),
+    Experiment(MISSED_GAP.format("first"), (0, 0, [10, 55, 65, 90]), LONGEST_IN_THE_MIDDLE, lambda got: got[2] == 25),
+    Experiment(MISSED_GAP.format("last"), (0, 0, [10, 20, 45, 90]), LONGEST_IN_THE_MIDDLE, lambda got: got[2] == 25),
+    Experiment(ONE_GAP, (0, 0, [10, 30]), (0, 0, [10, 30, 50]), lambda got: None in got),
 ]
 
 TOKEN_METRICS = Exercise(
@@ -324,14 +313,14 @@ REFILL_RULES = [
     Experiment(NO_WAIT, ([3, 5], 1), gives=lambda steps: steps == [3, 5]),
     Experiment(ONE_SLOT, ([3, 5, 9], 2), gives=lambda steps: steps == [3, 8, 17]),
     Experiment(SAME_STEP, ([3, 5], 1), gives=lambda steps: steps == [3, 7]),
-    Experiment(UNSERVED, ([3, 5], 1), gives=lambda steps: steps in ([3], [3, 0], [3, None], [3, -1])),
+    Experiment(UNSERVED, ([3, 5], 1), gives=lambda steps: steps in ([3], [3, 0], [3, -1])),
     Experiment(OUT_OF_TURN, ([5, 3], 1), gives=lambda steps: steps in ([8, 3], [7, 2])),
     Experiment(OUT_OF_TURN, ([2, 3, 7], 1), gives=lambda steps: steps in ([12, 10, 7], [2, 12, 9])),
     Experiment(ONE_A_STEP, ([9, 5, 20], 2), gives=lambda steps: steps == [9, 6, 26]),
     Experiment(SKIPPED, ([2, 9, 20], 2), ([9, 5], 2), lambda steps: steps[:2] == [2, 10]),
     Experiment(THIRD, ([2, 3, 7], 1), ([2, 3], 1), lambda steps: steps[:2] == [2, 5]),
     Experiment(FIRST_FREE, ([9, 2, 3], 2), ([2, 3], 1), lambda steps: steps == [9, 2, 12]),
-    Experiment(TOGETHER, ([2, 2, 5, 7], 2), ([2, 3, 5, 7], 2)),
+    Experiment(TOGETHER, ([2, 2, 5, 7], 2), ([2, 3, 5, 7], 2), lambda steps: steps[:2] == [2, 2]),
 ]
 
 FINISH_STEPS = Exercise(

@@ -38,6 +38,8 @@ def examine_bound(ask: Callable[..., int | None], *_: Any) -> str | None:
     for name, effect, tripled, factor in trials:
         if tripled is None:
             return None
+        if tripled == base:
+            return f"`{name}` plays no part in your batch size, but tripling it {effect}."
         if abs(tripled / base - factor) > 0.05:
             return f"Tripling `{name}` {effect}, but it multiplies yours by {in_full(tripled / base, 2)}."
     if abs(base / right - 1) > 0.05:

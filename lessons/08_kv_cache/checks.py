@@ -45,9 +45,9 @@ def one_layer(free: int, layers: int, attention_heads: int, kv_heads: int, head_
 def one_byte_values(
     free: int, layers: int, attention_heads: int, kv_heads: int, head_dim: int, value_bytes: int
 ) -> int:
-    """Numbers are counted in place of bytes.
+    """The size of a number plays no part.
 
-    Each number takes value_bytes.
+    Each number of a key or a value takes value_bytes.
     """
     return kv_capacity(free, layers, attention_heads, kv_heads, head_dim, 1)
 
@@ -63,7 +63,7 @@ def part_of_a_token(
 
 
 def a_model(rng: Random) -> Case:
-    kv_heads = rng.choice([1, 4, 8])
+    kv_heads = rng.choice([3, 5, 8])  # With 1 or 2, a wrong count of heads would look like another mistake.
     shape = rng.randint(6, 80), kv_heads * rng.choice([1, 4, 8]), kv_heads, rng.choice([64, 128]), rng.choice([1, 2, 4])
     return rng.randint(1, 60) * 10**9, *shape
 
@@ -284,13 +284,13 @@ STEP_RULES = [
     Experiment(OVERSPENT, ([1, 1, 1], [], 2, 9), gives=lambda given: given == [1, 1, 1]),
     Experiment(PREFILLING, ([5], [2], 20, 9), ([1], [2], 20, 9)),
     Experiment(PREFILLING, ([1, 9], [], 6, 9), ([1], [9], 6, 9), lambda given: given in ([1, 0], [1])),
-    Experiment(SPENT, ([], [9, 9, 9], 6, 9), ([], [9], 6, 9), lambda given: given[:1] == [6]),
+    Experiment(SPENT, ([], [9, 9, 9], 6, 9), ([], [9], 6, 9), lambda given: given[:1] == [6] and sum(given) <= 6),
     Experiment(NO_SLOT, ([1], [2, 2, 2], 20, 2), gives=lambda given: given in ([1, 2, 2, 2], [1, 2, 2, 0], [1, 2, 2])),
     Experiment(
         NO_ENTRY, ([1], [2, 2, 2], 20, 2), ([1], [2], 20, 9), lambda given: given in ([1, 2], [1, 2, 0], [1, 2, 2])
     ),
-    Experiment(LAST_SLOT, ([1], [2], 20, 2), ([1], [2], 20, 9)),
-    Experiment(IN_ORDER, ([], [5, 2, 9], 8, 9), gives=lambda given: given in ([2, 5, 1], [0, 0, 8], [8, 0, 0])),
+    Experiment(LAST_SLOT, ([], [2, 3], 20, 2), ([], [2, 3], 20, 3)),
+    Experiment(IN_ORDER, ([], [5, 2, 9], 8, 9), gives=lambda given: given in ([2, 5, 1], [0, 0, 8])),
     Experiment(IN_ORDER, ([], [9, 2], 6, 9), gives=lambda given: given == [4, 2]),
     Experiment(IN_ORDER, ([9, 1], [], 6, 9), gives=lambda given: given in ([5, 1], [1, 5])),
 ]
@@ -317,15 +317,15 @@ choose_victims = worked["choose_victims"]
 
 
 def frees_one_block(computed: list[int], free: int, size: int) -> list[int]:
-    """A victim frees only one block.
+    """Only one of a victim's blocks comes back into use.
 
-    It loses its whole cache, so all of its blocks come back.
+    It loses its whole cache, so all of its blocks come back, and later requests can take them.
     """
     return choose_victims([tokens % size or size for tokens in computed], free, size)
 
 
 def everyone_needs_a_block(computed: list[int], free: int, size: int) -> list[int]:
-    """Every decode takes a new block.
+    """A request with room in its last block takes a new one.
 
     A request needs one only when its last block is exactly full.
     """
@@ -346,7 +346,7 @@ NOT_INDEXES = "You give a victim's tokens, but the list should hold its index."
 SEVERAL_BLOCKS = "A request with several full blocks is not seen to need another, but any multiple of block_size does."
 IS_FREE = "You preempt although a block is free, but a request should take a free block first."
 NOT_FREED = "You preempt again after a victim has made room, but all its blocks come free, a part-filled one too."
-TAKEN_TWICE = "One free block serves two requests, but a block that is taken is no longer free."
+TAKEN_TWICE = "Nobody is preempted when two requests need a block and only one is free, but each takes its own."
 ITSELF = "The case in which the newest request is the one that asks is mishandled: it should be preempted itself."
 STILL_ASKS = "A request that has been preempted still asks for a block, but it needs nothing more."
 ONLY_ONE = "You stop at one victim, but every later request that needs a block and finds none preempts again."
@@ -362,9 +362,9 @@ VICTIM_RULES = [
     Experiment(NOT_INDEXES, ([4, 9], 0, 4), gives=lambda victims: victims == [9]),
     Experiment(SEVERAL_BLOCKS, ([8, 2], 0, 4), ([4, 2], 0, 4), lambda victims: victims == []),
     Experiment(IS_FREE, ([4, 2], 1, 4), ([2, 2], 1, 4)),
-    Experiment(NOT_FREED, ([4, 2, 2], 0, 4), ([2, 2, 2], 0, 4), lambda victims: victims in ([2, 1, 0], [2, 1])),
+    Experiment(NOT_FREED, ([4, 2, 2], 0, 4), ([4, 2, 2], 1, 4), lambda victims: victims in ([2, 1, 0], [2, 1])),
     Experiment(TAKEN_TWICE, ([4, 4, 2], 1, 4), ([2, 4, 2, 2, 2], 0, 4), lambda victims: victims == []),
-    Experiment(ITSELF, ([2, 4], 0, 4), ([4, 2], 0, 4)),
+    Experiment(ITSELF, ([2, 4], 0, 4), ([2, 4, 2], 0, 4)),
     Experiment(STILL_ASKS, ([4, 2, 4], 0, 4), ([4, 2, 2], 0, 4), lambda victims: len(victims) > 1),
     Experiment(ONLY_ONE, ([4] * 8 + [1, 1, 1], 0, 4), ([4, 4, 1], 1, 4), lambda victims: victims == [10]),
     Experiment(NEVER_PAYS, ([4, 4, 4, 1, 1, 1], 0, 4), ([4, 4, 1], 1, 4), lambda victims: victims in ([5, 4], [4, 5])),
@@ -372,8 +372,8 @@ VICTIM_RULES = [
     Experiment(TWICE, ([4, 4, 2, 2], 0, 4), gives=lambda victims: victims == [3, 3]),
     Experiment(ITS_BLOCKS, ([4, 4, 2, 5], 0, 4), ([4, 4, 2, 8], 0, 4)),
     Experiment(ITS_BLOCKS, ([4, 4, 2, 4], 0, 4), ([4, 4, 1, 1], 0, 4), lambda victims: victims == [3]),
-    Experiment(ITS_BLOCKS, ([4, 4, 4, 2, 10], 0, 4), ([4, 4, 4, 2, 2, 2], 0, 4)),
-    Experiment(ONE_TOKEN, ([1, 1], 0, 1), ([4, 4], 0, 4)),
+    Experiment(ITS_BLOCKS, ([4, 4, 4, 2, 10], 0, 4), ([4, 4, 4, 2, 2], 2, 4)),
+    Experiment(ONE_TOKEN, ([1, 1], 0, 1), ([3, 3], 0, 3), lambda victims: victims == []),
 ]
 
 CHOOSE_VICTIMS = Exercise(
@@ -471,21 +471,23 @@ BY_FINISH = "The results are in the order of finishing, but each should stand at
 OUT_OF_TURN = "Requests are not admitted in the order of the queue, and they should be, whatever their lengths."
 NO_LIMIT = "A request is admitted although it does not fit beside those that are running or were just admitted."
 GROWN = "The room for a newcomer is judged by the running requests' prompts, but their output is in the cache too."
+SKIPPED = "When a request leaves, the one behind it misses its token in that step, even with cache to spare."
 ADMISSION_RULES = [
     alone([(4, 9), (4, 10)], "A lone request finishes a step late: it should make a token in the step that admits it."),
     alone([(2, 9), (2, 10)], "A lone request finishes a step early: steps count from 1, and each makes one token."),
-    alone(
-        [(3, 10)], "A lone request computes one token too many: the step that admits it should count only its length."
-    ),
+    alone([(3, 10)], "A lone request computes one token too many: it should be its prompt, and 1 in each later step."),
     alone([(3, 7)], "Decodes are not counted as work, but a running request computes 1 token in each later step."),
     alone([(3, 2), (3, 3)], "The prompt is not counted as work, but on admission a request computes its whole length."),
     alone([(3, 24)], "A running request computes its whole length in every step, but after admission it computes 1."),
     alone([(9, 3)], "The two values are swapped: the step comes first, and then the tokens computed."),
     Experiment(BY_FINISH, ([(2, 3), (7, 1)], 30), gives=lambda got: got == [(1, 7), (3, 4)]),
+    Experiment(
+        SKIPPED, ([(1, 2), (1, 3)], 20), ([(1, 3), (1, 2)], 20), lambda got: got in ([(2, 2), (4, 3)], [(2, 2), (4, 4)])
+    ),
     Experiment(ONE_A_STEP, ([(2, 1)] * 3, 30), gives=lambda got: got == [(1, 2), (2, 2), (3, 2)]),
     Experiment(NO_LIMIT, ([(5, 1), (5, 1)], 8), gives=lambda got: got == [(1, 5), (1, 5)]),
     Experiment(OUT_OF_TURN, ([(6, 1), (5, 1)], 8), gives=lambda got: got == [(2, 6), (1, 5)]),
-    Experiment(RESERVES, ([(2, 4), (2, 1)], 7), ([(2, 1), (2, 1)], 7), lambda got: got == [(4, 5), (5, 2)]),
+    Experiment(RESERVES, ([(2, 4), (2, 1)], 6), ([(2, 1), (2, 1)], 6), lambda got: got == [(4, 5), (5, 2)]),
     Experiment(JUST_FITS, ([(2, 1), (3, 1)], 5), ([(2, 1), (3, 1)], 6)),
     Experiment(GROWN, ([(2, 5), (4, 2), (7, 1)], 10), ([(5, 1), (6, 1)], 10), lambda got: got[2:] == [(3, 7)]),
 ]

@@ -87,27 +87,10 @@ def _replay(ask: Ask, yours: Pairs, requests: Pairs, kv_tokens: int) -> list[dic
 
 
 def examine_engine(ask: Ask, yours: Pairs, requests: Pairs, kv_tokens: int) -> str | None:
-    if not yours or _finishes(ask, [(2, 3)], 9) != [3]:  # Then a finish does not tell in which step a request ran.
+    """The first step in which the learner's engine breaks a rule."""
+    # Cutting the outputs short, as `_replay` does, would disguise a miscounted step, or room kept for later output.
+    if not yours or [finish for finish, _ in ask([(2, 4), (2, 1)], 6) or []] != [4, 1]:
         return None
-    return _outputs_matter(ask) or _first_broken_rule(ask, yours, requests, kv_tokens)
-
-
-def _finishes(ask: Ask, requests: Pairs, kv_tokens: int) -> list[int]:
-    return [finish for finish, _ in ask(requests, kv_tokens) or []]
-
-
-def _outputs_matter(ask: Ask) -> str | None:
-    """The faults that cutting the outputs short, as `_replay` does, would hide or disguise."""
-    if _finishes(ask, [(1, 3), (1, 2)], 20) != [3, 2]:
-        return None
-    if _finishes(ask, [(1, 2), (1, 3)], 20) == [2, 4]:
-        return "When a request leaves, the one behind it misses its token in that step, even with cache to spare."
-    if _finishes(ask, [(2, 1), (2, 1)], 6) == [1, 1] and _finishes(ask, [(2, 4), (2, 1)], 6) == [4, 5]:
-        return "Whom you admit depends on output that has not been made yet, but only the present lengths need room."
-    return None
-
-
-def _first_broken_rule(ask: Ask, yours: Pairs, requests: Pairs, kv_tokens: int) -> str | None:
     for moment, work in zip(moments(requests, kv_tokens), _replay(ask, yours, requests, kv_tokens) or [], strict=False):
         for request in [*moment.preempted, *moment.work, *moment.waiting]:
             if (request in work) != (request in moment.work):

@@ -20,10 +20,12 @@ def edited(name, right, wrong):
     ("name", "right", "wrong", "words"),
     [
         ("compute_bound_batch", "read_time / time_per_token", "time_per_token / read_time", "upside down"),
-        ("compute_bound_batch", "bytes_per_weight / tb_per_s", "2 / tb_per_s", "size of a weight plays no part"),
+        ("compute_bound_batch", "bytes_per_weight / tb_per_s", "2 / tb_per_s", "`bytes_per_weight` plays no part"),
         ("static_slot_use", "(slots * steps)", "steps", "steps alone"),
         ("static_slot_use", "steps = 0", "steps, output_tokens = 0, sorted(output_tokens)", "regrouped by length"),
         ("token_metrics", "sum(gaps) / len(gaps)", "sorted(gaps)[len(gaps) // 2]", "median"),
+        ("token_metrics", "max(gaps)", "max(gaps[:-1], default=0)", "last gap is left out"),
+        ("token_metrics", "not gaps", "len(gaps) < 2", "Two tokens give None"),
         ("finish_steps", "busy_until.index(min(busy_until))", "len(finishes) % slots", "comes free first"),
     ],
 )

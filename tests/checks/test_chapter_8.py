@@ -86,3 +86,18 @@ def test_overtaking_loses_only_admission():
     check("run_engine", overtakes, part="preemption")
     with pytest.raises(CheckFailed):
         check("run_engine", overtakes, part="admission")
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong", "words"),
+    [
+        ("plan_step", "min(lacking, token_budget)", "token_budget", "order of their lists"),
+        ("plan_step", "token_budget -= tokens", "pass", "budget spent"),
+        ("choose_victims", "needs = 1 if", "needs = 2 if", "a part-filled one too"),
+        ("choose_victims", "asker += 1", "asker += 2", "preempted itself"),
+    ],
+)
+def test_a_rule_that_is_kept_is_not_blamed(name, right, wrong, words):
+    with pytest.raises(CheckFailed) as failure:
+        check(name, edited(name, right, wrong))
+    assert words not in failure.value.finding
