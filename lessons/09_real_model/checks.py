@@ -37,7 +37,7 @@ def swapped(sizes: list[int], times_ms: list[float]) -> tuple[float, ...]:
 
 
 def through_the_ends(sizes: list[int], times_ms: list[float]) -> tuple[float, float]:
-    """The line goes through the first and last timings only.
+    """The line goes through the timings at its two ends only.
 
     Then the noise in those two decides everything. Least squares gives every timing a say.
     """
@@ -53,9 +53,9 @@ def size_on_time(sizes: list[int], times_ms: list[float]) -> tuple[float, float]
 
 
 def mixed_divisors(sizes: list[int], times_ms: list[float]) -> tuple[float, float]:
-    """The slope is n / (n - 1) times too steep, for n timings.
+    """The slope is n / (n - 1) times too steep, as when a covariance over n - 1 is divided by a variance over n.
 
-    That comes of dividing the covariance by n - 1 and the variance by n, as np.cov and np.var do.
+    Those are the defaults of np.cov and np.var, for n timings. Use the same divisor in both.
     """
     mean_ms, factor = statistics.mean(times_ms), len(sizes) / (len(sizes) - 1)
     return fit_cost(sizes, [mean_ms + factor * (ms - mean_ms) for ms in times_ms])
@@ -96,7 +96,7 @@ LINE_EXPERIMENTS = [
         gives=lambda line: fits(line, (float, float)) and not has_other_slope(line),
     ),
     Experiment(
-        "Unevenly spaced sizes are mishandled: fit to the sizes themselves.", ([1, 2, 5], [9, 11, 17]), STRAIGHT
+        "Evenly spaced sizes get the right line, but uneven ones do not.", ([1, 2, 3, 6], [9, 11, 13, 19]), STRAIGHT
     ),
     Experiment(
         "Scattered timings do not get the least-squares line, in which each has a say.",
@@ -105,8 +105,18 @@ LINE_EXPERIMENTS = [
     ),
     Experiment("Your line uses only the first two timings.", BENT, STRAIGHT, gives=lambda line: same(line, (6, 3))),
     Experiment("The order of the timings changes your line, and it should not.", ([3, 1, 2], [21, 9, 12]), BENT),
-    Experiment("A size that is timed twice is mishandled: both timings count.", ([1, 1, 2, 3], [9, 13, 12, 21]), BENT),
-    Experiment("A negative fixed time is mishandled: return the fit as it is.", ([1, 2, 3], [1, 5, 9]), STRAIGHT),
+    Experiment(
+        "Your line is that of the sorted times, but each time must stay paired with its own size.",
+        ([1, 2, 3], [12, 9, 21]),
+        BENT,
+        gives=lambda line: same(line, fit_cost(*BENT)),
+    ),
+    Experiment(
+        "A size that is timed twice is mishandled: both timings count.",
+        ([1, 1, 4, 7], [9, 13, 16, 30]),
+        ([1, 2, 4, 7], [9, 13, 16, 30]),
+    ),
+    Experiment("A negative fixed time is mishandled: return the fit as it is.", ([1, 2, 3, 4], [1, 3, 5, 7]), STRAIGHT),
 ]
 
 FIT_COST = Exercise(
@@ -184,11 +194,11 @@ TIME_ONCE = Exercise(
 time_sizes = worked["time_sizes"]
 
 
-def sweep(device: tuple[Run, Wait, Clock], sizes: list[int], repeats: int, warm: list[int], pick: Any) -> list[float]:
+def sweep(device: tuple[Run, Wait, Clock], sizes: list[int], repeats: int, warm: list[int]) -> list[float]:
     """The loop that the mistakes share."""
     for size in warm:
         device[0](size)
-    return [pick([time_once(*device, size) for _ in range(repeats)]) for size in sizes]
+    return [statistics.median([time_once(*device, size) for _ in range(repeats)]) for size in sizes]
 
 
 def no_warm_up(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
@@ -196,7 +206,7 @@ def no_warm_up(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repe
 
     A median survives one slow call in three, but not the cold call and a hiccup as well.
     """
-    return sweep((run, synchronize, clock), sizes, repeats, [], statistics.median)
+    return sweep((run, synchronize, clock), sizes, repeats, [])
 
 
 def one_size_warmed(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
@@ -204,7 +214,7 @@ def one_size_warmed(run: Run, synchronize: Wait, clock: Clock, sizes: list[int],
 
     Each new shape of input has set-up work of its own.
     """
-    return sweep((run, synchronize, clock), sizes, repeats, sizes[:1], statistics.median)
+    return sweep((run, synchronize, clock), sizes, repeats, sizes[:1])
 
 
 def one_sample(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
@@ -213,22 +223,6 @@ def one_sample(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repe
     One hiccup then becomes a fact in your cost table.
     """
     return time_sizes(run, synchronize, clock, sizes, 1)
-
-
-def takes_the_mean(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
-    """The mean in place of the median.
-
-    One hiccup drags the mean a long way up. The median ignores it.
-    """
-    return sweep((run, synchronize, clock), sizes, repeats, sizes, statistics.mean)
-
-
-def takes_the_least(run: Run, synchronize: Wait, clock: Clock, sizes: list[int], repeats: int) -> list[float]:
-    """The fastest call in place of the median.
-
-    That is what the device can do at its luckiest. A server will get its typical time.
-    """
-    return sweep((run, synchronize, clock), sizes, repeats, sizes, min)
 
 
 TIME_SIZES = Exercise(
@@ -242,7 +236,7 @@ TIME_SIZES = Exercise(
             points=2,
         )
     ],
-    [no_warm_up, one_size_warmed, one_sample, takes_the_mean, takes_the_least],
+    [no_warm_up, one_size_warmed, one_sample],
     (
         "There are two phases: calls that you throw away, and calls that you keep.",
         "Run every size once, untimed. Then collect `repeats` results of your time_once for each size, and take "

@@ -81,7 +81,7 @@ def examine_serve(served: Callable[..., list[Fate]], _: Any, fates: list[Fate], 
         return _why_no_answer(at, callers, record)
     if fates[at].words == "cancelled by serve":
         return f"you cancel the future of {texts[at]!r}, whose caller is still waiting"
-    return _wrong_answer(texts[at], fates[at], texts) or _wrong_time(record, right[0].record, *case)
+    return _wrong_answer(texts[at], fates[at], callers) or _wrong_time(record, right[0].record, *case)
 
 
 def _why_no_answer(at: int, callers: list[Caller], record: Record) -> str:
@@ -106,7 +106,7 @@ def _why_no_answer(at: int, callers: list[Caller], record: Record) -> str:
     return f"{cause}, whose batch holds the cancelled {gone[0]!r}" if gone else cause
 
 
-def _wrong_answer(text: str, fate: Fate, texts: list[str]) -> str | None:
+def _wrong_answer(text: str, fate: Fate, callers: list[Caller]) -> str | None:
     got, batches = fate.got, batches_of(text, fate.record)
     if fate.words == "error":
         if "the model cannot" not in str(got):
@@ -122,8 +122,9 @@ def _wrong_answer(text: str, fate: Fate, texts: list[str]) -> str | None:
         return f"the model raises on 'bad', but its caller gets the result {show(got)} and not the error"
     if got == text.upper():
         return None
-    if got in [other.upper() for other in texts]:
-        return f"{text!r} gets {got!r}, which is another caller's answer"
+    if got in [caller[1].upper() for caller in callers]:
+        when = " after a cancellation" if any(len(caller) > 2 for caller in callers) else ""
+        return f"futures and answers are out of step{when}: {text!r} gets {got!r}, which is another caller's answer"
     return f"{text!r} gets {show(got)}, and not the model's answer to it"
 
 

@@ -110,11 +110,8 @@ def _readings_used(result: float, calls: list[Call], readings: list[int]) -> tup
             return start, stop, "you subtract the later reading from the earlier one"
     start, stop = pairs[0]
     apart_ms = calls[stop].at_ms - calls[start].at_ms
-    return (
-        start,
-        stop,
-        f"your readings of the clock are {apart_ms:g} ms apart, but your arithmetic makes that {show(result)}",
-    )
+    found = f"your readings of the clock are {apart_ms:g} ms apart, but your arithmetic makes that {show(result)}"
+    return start, stop, f"{found}: subtract first, and multiply the whole difference by 1,000"
 
 
 def _faults_of_order(calls: list[Call], start: int, stop: int) -> Iterator[str]:
@@ -284,12 +281,14 @@ def _fault_of_timing(calls: list[Call]) -> str:
     if not named("synchronize", calls):
         return "you never call `synchronize`, so you time only the queueing, which takes no time"
     readings = [at for at, call in enumerate(calls) if call.name == "clock"]
-    if len(readings) % 2:  # Then they are not a start and a stop for each timing.
-        return "your readings of the clock do not pair up as a start and a stop for each timed call"
+    if not named("run", calls[readings[0] : readings[-1]]):
+        return "no call of `run` comes between two readings of the clock"
+    if len(readings) % 2:  # One reading may end a timing and start the next, so the pairs are unknown.
+        return ""
     for start, stop in zip(readings[::2], readings[1::2], strict=True):
         runs = named("run", calls[start:stop])
         if not runs:
-            return "you read the clock twice with no call of `run` in between"
+            return ""
         if len(runs) > 1:
             return f"one timing of yours covers {len(runs)} calls of `run`, and each call needs its own"
         if calls[stop].queued_ms:

@@ -54,7 +54,7 @@ ongoing_needed = worked["ongoing_needed"]
 
 
 def one_too_many(arrivals_ms: list[float], completions_ms: list[float]) -> int:
-    """The count is always one too high.
+    """The count is one too high.
 
     A request is among those who are inside at its own arrival, so it need not be added again.
     """

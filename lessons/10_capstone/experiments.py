@@ -50,25 +50,25 @@ def reorderings(arrivals_ms: list[int], completions_ms: list[int]) -> list[Case]
     return [([arrivals_ms[at] for at in order], [completions_ms[at] for at in order]) for order in orders]
 
 
+def miscount(finding: str, case: Case, control: Case | None, *wrong: int) -> Experiment:
+    return Experiment(finding, case, control, gives=lambda most: most in wrong)
+
+
 PEAK = [
+    miscount("A lone request is not counted, and it is inside from its arrival.", APART, None, 0),
+    miscount("Two requests whose stays overlap are not counted as inside together.", TOGETHER, ALONE, 1),
+    miscount("A request that has completed should no longer count.", APART, ALONE, 2),
+    miscount("A request that completes just as another arrives should not count with it.", ([1, 8], [8, 18]), APART, 2),
+    miscount("A peak that is over before the last arrival is missed: keep the most so far.", EARLY_PEAK, TOGETHER, 1),
+    miscount("A peak that comes after the first request has left is missed.", ([1, 20, 22], [8, 28, 30]), TOGETHER, 1),
+    miscount("Two stays that overlap a third, but not each other, should not count together.", CHAIN, EARLY_PEAK, 3),
+    miscount("Requests that arrive at the same moment should each count.", ([1, 1], [8, 10]), TOGETHER, 0, 1),
     Experiment(
-        "A lone request is not counted, and it is inside from its arrival.", APART, gives=lambda most: most == 0
+        "Requests that complete at the same moment should all leave.",
+        ([1, 2, 20, 21], [8, 8, 28, 29]),
+        ([1, 2, 20, 21], [8, 9, 28, 29]),
     ),
-    Experiment("Two requests whose stays overlap are not counted as inside together.", TOGETHER, ALONE),
-    Experiment("A request that has completed should no longer count.", APART, ALONE),
-    Experiment("A request that completes just as another arrives should not count with it.", ([1, 8], [8, 18]), APART),
-    Experiment(
-        "A peak that is over before the last arrival is mishandled: keep the most so far.", EARLY_PEAK, TOGETHER
-    ),
-    Experiment("A peak that comes after the first request has left is missed.", ([1, 20, 22], [8, 28, 30]), TOGETHER),
-    Experiment(
-        "Requests that overlap the same stay, but not each other, are never inside together.", CHAIN, EARLY_PEAK
-    ),
-    Experiment("Requests that arrive at the same moment should each count.", ([1, 1], [8, 10]), TOGETHER),
-    Experiment(
-        "Requests that complete at the same moment should all leave.", ([1, 2, 20, 21], [8, 8, 28, 29]), EARLY_PEAK
-    ),
-    Experiment("A request that completes before an earlier one is mishandled.", ([1, 2, 12], [20, 8, 22]), CHAIN),
+    Experiment("A request that completes before an earlier one is mishandled.", ([1, 5, 12], [15, 8, 20]), CHAIN),
     *(Experiment(ANY_ORDER, case, control) for control in (APART, EARLY_PEAK, CHAIN) for case in reorderings(*control)),
     Experiment("Stays between two whole milliseconds should count too.", ([1.125, 1.25], [1.375, 1.4375]), TOGETHER),
 ]

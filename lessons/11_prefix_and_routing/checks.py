@@ -20,15 +20,6 @@ worked = worked_solutions(__file__)
 tokens_hit = worked["tokens_hit"]
 
 
-def block_without_prefix(prompt: str, earlier: list[str], size: int) -> int:
-    """A block is matched without what comes before it.
-
-    What is stored for a token depends on all the earlier ones, so the same tokens after a different start are no use.
-    """
-    starts = range(0, len(prompt) - size, size)
-    return size * sum(any(other[at : at + size] == prompt[at : at + size] for other in earlier) for at in starts)
-
-
 def part_filled_block(prompt: str, earlier: list[str], size: int) -> int:
     """Part of a block counts as a hit.
 
@@ -76,9 +67,10 @@ def some_prompts(rng: Random) -> Case:
 
 LAST_HIT = "The last block that matches is left out, but it hits unless it holds the prompt's last token."
 ONE_BLOCK = "Only the first block is counted, but every block hits until the first one that differs."
+IN_BLOCKS = "You return a number of blocks, but the result should be the tokens in them."
 LAST_TOKEN = "The block that holds the prompt's last token is counted as a hit, but it must be computed."
 PART_BLOCK = "A block that matches only in part is counted, but a block hits whole or not at all."
-AFTER_MISS = "Blocks after a difference are counted, but once two prompts differ no later block can hit."
+AFTER_MISS = "A block is matched without what comes before it, but once two prompts differ no later block can hit."
 PIECED = "Hits are pieced together from different prompts, but one earlier prompt must match from its very start."
 MISSES = "You count the tokens that must be computed, but the result should be those that hit."
 MIDDLE = "You find hits in the middle of an earlier prompt, but the same tokens hit only if it starts with them."
@@ -89,25 +81,35 @@ FIRST_ONLY = "The first earlier prompt that matches decides, but the best match 
 LAST_ONLY = "The last earlier prompt that matches decides, but the best match of them all should."
 NO_HITS = "Nothing hits although an earlier prompt has the same first blocks, and those should hit."
 NOTHING_SEEN = "An empty list of earlier prompts is mishandled: nothing is cached, so 0 tokens hit."
-PLAIN_HIT = "abcdefghi", ["abcdef"], 3
-THREE_MATCHES = "abcdefghijklmnop", ["abcdef", "abcdefghijklmno", "abcdefghi"], 3
+UNSEEN = "Blocks that no earlier prompt has are counted, but a block hits only if one starts with the same tokens."
+
+
+def after(*earlier: str) -> Case:
+    """A prompt of five blocks of 3 and one more token, after these earlier ones."""
+    return "abcdefghijklmnop", list(earlier), 3
+
+
+PLAIN_HIT, NO_MATCH = after("abcdef"), after("xyzxyzxyz")
+TWO, THREE, FOUR, FIVE = "abcdef", "abcdefghi", "abcdefghijkl", "abcdefghijklmno"
 HIT_RULES = [
     Experiment(NO_HITS, PLAIN_HIT, gives=lambda hit: hit == 0),
-    Experiment(MISSES, ("abcdefghijklmn", ["abc"], 3), gives=lambda hit: hit == 11),
-    Experiment(LAST_HIT, ("abcdefghij", ["abcdefghi"], 3), gives=lambda hit: hit == 6),
-    Experiment(ONE_BLOCK, ("abcdefghijk", ["abcdefghi"], 3), gives=lambda hit: hit == 3),
+    Experiment(MISSES, after("abc"), gives=lambda hit: hit == 13),
+    Experiment(UNSEEN, NO_MATCH, gives=lambda hit: hit in (9, 15)),
+    Experiment(LAST_HIT, after(FIVE), gives=lambda hit: hit == 12),
+    Experiment(IN_BLOCKS, after(FOUR), gives=lambda hit: hit == 4),
+    Experiment(ONE_BLOCK, after(FOUR), after("abcxyzxyzxyz"), lambda hit: hit == 3),
     Experiment(LAST_TOKEN, ("abcdef", ["abcdef"], 3), PLAIN_HIT, lambda hit: hit == 6),
     Experiment(LAST_TOKEN, ("abcde", ["abcde"], 3), PLAIN_HIT, lambda hit: hit in (5, 6)),
-    Experiment(PART_BLOCK, ("abcdefghi", ["abcdex"], 3), PLAIN_HIT, lambda hit: hit in (5, 6)),
-    Experiment(AFTER_MISS, ("abcdefghi", ["xyzdef"], 3), PLAIN_HIT, lambda hit: hit in (3, 6)),
-    Experiment(PIECED, ("abcdefghi", ["abc", "xyzdef"], 3), ("abcdefghi", ["xyzdef"], 3), lambda hit: hit == 6),
-    Experiment(MIDDLE, ("abcdefghi", ["xyzabcdef"], 3), PLAIN_HIT, lambda hit: hit == 6),
-    Experiment(LONGER, ("abcdefghi", ["abcdefxyzxyz"], 3), PLAIN_HIT, lambda hit: hit == 0),
-    Experiment(EACH, ("abcdefghi", ["abcx", "abcy"], 3), ("abcdefghi", ["abcx"], 3), lambda hit: hit == 6),
-    Experiment(FIRST_ONLY, THREE_MATCHES, gives=lambda hit: hit == 6),
-    Experiment(LAST_ONLY, THREE_MATCHES, gives=lambda hit: hit == 9),
-    Experiment(BEST, ("abcdefghi", ["abcdef", "abcxyzxyz", "abcdef"], 3), PLAIN_HIT, lambda hit: hit in (0, 3)),
-    Experiment(NOTHING_SEEN, ("abcdefghi", [], 3), ("abcdefghi", ["xyz"], 3)),
+    Experiment(PART_BLOCK, after("abcdex"), after("abcxyz"), lambda hit: hit in (5, 6)),
+    Experiment(AFTER_MISS, after("xyzdefxyz"), NO_MATCH, lambda hit: hit in (3, 6)),
+    Experiment(PIECED, after("abc", "xyzdef"), after("abc", "xyzxyz"), lambda hit: hit == 6),
+    Experiment(MIDDLE, after("xyzabcdef"), NO_MATCH, lambda hit: hit == 6),
+    Experiment(LONGER, after("abcdefxyzxyz"), PLAIN_HIT, lambda hit: hit == 0),
+    Experiment(EACH, after("abcx", "abcy"), after("abcx", "xyzx"), lambda hit: hit == 6),
+    Experiment(FIRST_ONLY, after(THREE, FOUR, TWO), after(FOUR, THREE, TWO), lambda hit: hit == 9),
+    Experiment(LAST_ONLY, after(TWO, FOUR, THREE), after(TWO, THREE, FOUR), lambda hit: hit == 9),
+    Experiment(BEST, after(TWO, "abcxyzxyz", TWO), PLAIN_HIT, lambda hit: hit in (0, 3)),
+    Experiment(NOTHING_SEEN, after(), NO_MATCH),
 ]
 
 TOKENS_HIT = Exercise(
@@ -115,7 +117,6 @@ TOKENS_HIT = Exercise(
     int,
     [Part("hits", [("abcde", ["abcx"], 2), ("abcde", ["xbcd"], 2)], some_prompts, experiments=HIT_RULES)],
     [
-        block_without_prefix,
         part_filled_block,
         nothing_left_to_compute,
         only_the_last_token,
@@ -144,14 +145,6 @@ def evicts_a_block_in_use(events: Events, total: int) -> list[str | None]:
     Another request is still reading it. A block is free only when its last user has gone.
     """
     return evicted(events, total, Rules(counts_users=False))
-
-
-def heads_before_tails(events: Events, total: int) -> list[str | None]:
-    """A request's first block is evicted before its last.
-
-    A look-up stops at the first miss, so without its head the whole tail is useless. Free the blocks last first.
-    """
-    return evicted(events, total, Rules(last_first=False))
 
 
 def evicts_the_newest(events: Events, total: int) -> list[str | None]:
@@ -205,8 +198,9 @@ def script(events: str, total_blocks: int) -> Case:
     return [(event[0], event[1:]) for event in events.split()], total_blocks
 
 
-def ends_with(*entries: str | None) -> Callable[[object], bool]:
-    return lambda got: isinstance(got, list) and got[-1:] in [[entry] for entry in entries]
+def last_entry(finding: str, case: Case, control: Case | None, *wrong: str | None) -> Experiment:
+    """For an answer that has an entry for each event, of which the last is one of `wrong`."""
+    return Experiment(finding, case, control, gives=lambda got: len(got) == len(case[0]) and got[-1] in wrong)
 
 
 NO_ENTRY = "A finish gets no entry in your list, but it evicts nothing, so its entry is an empty string."
@@ -214,12 +208,12 @@ FINISH = "A finish does not give an empty string, and it should: its blocks are 
 NO_EVICTION = "A start that evicts nothing gives None, but None is only for one that is refused."
 JUST_FITS = "A start that exactly fills the cache is mishandled: it fits, so nothing should be refused or evicted."
 TOO_MANY = "A start that would put more blocks in use than there is room for is not refused, and it should be."
-VANISH = "No eviction is reported when a start needs a free block's room, but such a block stays until it is evicted."
+VANISH = "No eviction is reported when a start needs a free block's room, but it keeps that room until it is evicted."
 FREE_IS_ROOM = (
     "A start is refused although free blocks could be evicted for it, but only blocks in use count against it."
 )
 TOO_EAGER = "More blocks are evicted than the start needs room for, but the others should stay in the cache."
-TOO_FEW = "A start that needs the room of several blocks evicts only one, but it should go on until all fit."
+TOO_FEW = "A start that needs the room of several blocks lists only one, but it should evict and list them all."
 TAIL_FIRST = "A request's first block is evicted before its last, but it lets go of them from the last to the first."
 BACKWARDS = "The blocks that one start evicts are not listed in the order of their eviction, and they should be."
 OLDEST = "The block that is evicted is not the one that has been free for longest, and it should be."
@@ -233,36 +227,37 @@ FREED_AGAIN = "A block that is hit and freed again is mishandled: it should go t
 REFUSAL = "A refused start leaves a trace in your cache, but it should change nothing."
 REFUSED_FINISH = "The finish of a refused request is mishandled: it should free nothing, and give an empty string."
 POOL_RULES = [
-    Experiment(NO_ENTRY, script("As A", 5), gives=lambda got: got == [""]),
-    Experiment(FINISH, script("As A", 5), gives=lambda got: got in (["", None], ["", "s"])),
-    Experiment(NO_EVICTION, script("As", 5), gives=ends_with(None)),
+    Experiment(NO_ENTRY, script("As A", 5), script("As Bt", 5), lambda got: got == [""]),
+    last_entry(FINISH, script("As A", 5), None, None, "s"),
+    last_entry(NO_EVICTION, script("As", 5), None, None),
     Experiment(JUST_FITS, script("Asa", 2), script("Asa", 3)),
-    Experiment(TOO_MANY, script("Asa Btu", 3), gives=ends_with("", "s", "a")),
-    Experiment(VANISH, script("As A Bt", 1), gives=lambda got: got == ["", "", ""]),
-    Experiment(FREE_IS_ROOM, script("Asa A Btu", 3), script("Asa A Btu", 5), ends_with(None)),
-    Experiment(TOO_EAGER, script("Asa A Btu", 3), script("Asa A Btu", 6), ends_with("as", "sa")),
-    Experiment(TOO_EAGER, script("As A Bt", 6), gives=lambda got: got == ["", "", "s"]),
-    Experiment(TOO_FEW, script("Asa A Btu", 2), gives=ends_with("a", "s")),
-    Experiment(TAIL_FIRST, script("Asa A Btu", 3), script("As A Bt B Cuv", 3), ends_with("s")),
-    Experiment(BACKWARDS, script("Asa A Btu", 2), script("Asa A Btu", 3), ends_with("sa")),
-    Experiment(OLDEST, script("As Bt Cu B C A Dvw", 4), gives=ends_with("s", "u")),
-    Experiment(SHARED, script("As Bs A Ctu", 2), script("As Ctu", 2), ends_with("s")),
-    Experiment(SHARED, script("As Bs A Ct C Dv D Eu", 3), script("As Ct C Dv D Eu", 3), ends_with("s")),
-    Experiment(SHARED_ROOM, script("Asa Bsa", 3), script("Asa", 3), ends_with(None)),
-    Experiment(BOTH_GONE, script("As Bs A B Ctu", 2), script("As A Ctu", 2), ends_with(None, "ss")),
-    Experiment(FREE_HIT, script("As A Bst", 2), script("Ast", 2)),
-    Experiment(HIT, script("As A Bt B Cs Du", 2), script("As Bt B Du", 2), ends_with("s")),
-    Experiment(OWN_HIT, script("As A Bt B Cus", 2), script("As A Bt B Csu", 2)),
-    Experiment(FREED_AGAIN, script("As A Bt B Cs C Du", 2), script("As A Bt B Cs Du", 2)),
-    Experiment(REFUSAL, script("As A Bt B Csuv Du", 2), script("As A Bt B Du Csvw", 2)),
-    Experiment(REFUSED_FINISH, script("As Bsab B Ctu", 2), script("As Bsab Ctu", 2)),
+    last_entry(TOO_MANY, script("Asa Btu", 3), None, "", "s", "a"),
+    last_entry(VANISH, script("As A Bt", 1), None, ""),
+    last_entry(VANISH, script("As A Bt B Cu", 2), None, ""),
+    last_entry(FREE_IS_ROOM, script("Asa A Btu", 3), script("Asa A Btu", 5), None),
+    last_entry(TOO_EAGER, script("Asa A Btu", 3), script("Asa A Btu", 6), "as", "sa"),
+    last_entry(TOO_EAGER, script("As A Bt", 6), None, "s"),
+    last_entry(TOO_FEW, script("Asa A Btu", 2), script("As A Btu", 2), "a", "s"),
+    last_entry(TAIL_FIRST, script("Asa A Btu", 3), script("As A Bt B Cuv", 3), "s"),
+    last_entry(BACKWARDS, script("Asa A Btu", 2), script("Asa A Btu", 3), "sa"),
+    last_entry(OLDEST, script("As Bt Cu B C A Dvw", 4), None, "s", "u"),
+    last_entry(SHARED, script("As Bs A Ctu", 2), script("As Ctu", 2), "s"),
+    Experiment(SHARED, script("As Bs A Ct C Dv D Eu", 3), script("As Ct C Dv D Eu", 3), lambda got: "s" in got),
+    last_entry(SHARED_ROOM, script("Asa Bsa", 3), script("Asa Btu", 5), None),
+    last_entry(BOTH_GONE, script("As Bs A B Ctu", 2), script("As A Ctu", 2), None, "ss"),
+    last_entry(FREE_HIT, script("Ax A Bs B Cst", 3), script("Ax A Bs B Cut", 4), None, "x", "s"),
+    last_entry(HIT, script("As A Bt B Cs Du", 2), script("As Bt B Du", 2), "s"),
+    last_entry(OWN_HIT, script("As A Bt B Cus", 2), script("As A Bt B Csu", 2), "s", "st"),
+    last_entry(FREED_AGAIN, script("As A Bt B Cs C Du", 2), script("As A Bt B Cs Du", 2), None, "s", "ts"),
+    last_entry(REFUSAL, script("As A Bt B Csuv Du", 2), script("As A Bt B Du Csvw", 2), None, "", "t"),
+    Experiment(REFUSED_FINISH, script("As Bt B Csab C Dtu", 2), script("As Bt B Csab Dtu", 2)),
 ]
 
 EVICTIONS = Exercise(
     evictions,
     [Maybe(str)],
     [Part("pool", [script("Asa Bsf A Ctu B Dx", 4), script("", 2)], some_events, 3, experiments=POOL_RULES)],
-    [evicts_a_block_in_use, heads_before_tails, evicts_the_newest, hit_stays_free, shared_counted_twice],
+    [evicts_a_block_in_use, evicts_the_newest, hit_stays_free, shared_counted_twice],
     (
         "Keep two things: the blocks that each running request holds, and a list of the free blocks, oldest first.",
         "The blocks in use are the set of all that are held. On a start, check that they would fit, take the hits out "
@@ -293,7 +288,7 @@ def ordered(requests: Requests, choose: Callable[[float, list[int]], int]) -> li
 
 
 def starves(requests: Requests, patience_ms: float) -> list[int]:
-    """The shortest always goes first.
+    """A shorter request still goes first when the oldest has waited for patience_ms.
 
     While short requests keep coming, a long one then waits for ever. Look at the oldest one's wait before you choose.
     """
@@ -348,7 +343,8 @@ def a_queue(rng: Random) -> Case:
 
 
 NOT_SHORTEST = "While nobody is overdue the shortest service does not go next, and it should."
-MEANWHILE = "Requests that arrive during a service are not chosen among, but the clock should move to its end first."
+BEHIND = "After a service you choose as if it were still earlier: the clock must reach its end, and never go back."
+MEANWHILE = "Requests that arrive during a service go in order of arrival, but the shortest of them should go next."
 NOT_OLDEST = "A request that has waited for longer than the patience is overtaken, but the oldest should then go next."
 JUST_OVERDUE = "A wait of exactly patience_ms is mishandled: the request is overdue, and should go next."
 FROM_ARRIVAL = (
@@ -363,8 +359,11 @@ IDLE = "After the server has been idle your clock is wrong: it should move on to
 CLOCK = "After a request that had to wait your clock is wrong: the slot is free at its start plus its service."
 TWO_WAIT = [(0, 5), (1, 9), (2, 4)]
 ALL_AT_ONCE = [(0, 5), (0, 9), (0, 4)]
+NEVER_IDLE = [(0, 10), (10, 5), (11, 9), (12, 4)]
 ORDER_RULES = [
     Experiment(NOT_SHORTEST, (ALL_AT_ONCE, 50), gives=lambda order: order in ([0, 1, 2], [1, 0, 2], [2, 1, 0])),
+    Experiment(BEHIND, ([(0, 5), (1, 9), (1, 4), (2, 1)], 3), (ALL_AT_ONCE, 50), lambda order: order == [0, 2, 1, 3]),
+    Experiment(BEHIND, (NEVER_IDLE, 50), (TWO_WAIT, 50), lambda order: order == [0, 1, 2, 3]),
     Experiment(MEANWHILE, (TWO_WAIT, 50), (ALL_AT_ONCE, 50), lambda order: order == [0, 1, 2]),
     Experiment(NOT_OLDEST, (TWO_WAIT, 1), gives=lambda order: order == [0, 2, 1]),
     Experiment(JUST_OVERDUE, (TWO_WAIT, 4), (TWO_WAIT, 3.5)),
@@ -376,7 +375,7 @@ ORDER_RULES = [
     Experiment(EQUALS, ([(0, 5), (1, 7), (2, 7)], 50), ([(0, 5), (1, 7), (2, 8)], 50)),
     Experiment(TOGETHER, ([(0, 9), (0, 4)], 50), (TWO_WAIT, 50)),
     Experiment(TOGETHER, ([(0, 2), (10, 9), (10, 4)], 50), ([(0, 2), (10, 5), (11, 9), (12, 4)], 50)),
-    Experiment(IDLE, ([(0, 2), (10, 5), (11, 9), (12, 4)], 50), (TWO_WAIT, 50)),
+    Experiment(IDLE, ([(0, 2), (10, 5), (11, 9), (12, 4)], 50), (NEVER_IDLE, 50)),
     Experiment(IDLE, ([(0, 2), (10.25, 9), (10.5, 4)], 50), ([(0, 2), (10, 9), (11, 4)], 50)),
     Experiment(CLOCK, ([(0, 5), (1, 5), (7, 9), (8, 4)], 50), ([(0, 5), (5, 5), (7, 9), (8, 4)], 50)),
 ]

@@ -8,7 +8,6 @@ Events = list[tuple[str, str]]
 
 class Rules(NamedTuple):
     counts_users: bool = True
-    last_first: bool = True
     oldest_goes: bool = True
     hit_leaves_queue: bool = True
     shares_room: bool = True
@@ -39,7 +38,7 @@ def history(events: Events, total_blocks: int, rules: Rules = RIGHT) -> Iterator
             kept = set("".join(held.values())) if rules.counts_users else set()
             freed = [block for block in leaving if block not in kept and block in in_use]
             in_use -= set(freed)
-            free += "".join(block for block in (freed[::-1] if rules.last_first else freed) if block not in free)
+            free += "".join(block for block in reversed(freed) if block not in free)
             yield Entry(*before, free, leaving)
             continue
         needed = len(in_use | set(blocks)) if rules.shares_room else len(in_use) + len(blocks)

@@ -72,7 +72,9 @@ def too_few_hits(ask: Ask) -> str | None:
     if not any(picks := takes(ask, state(cached=CACHED), state())):
         return f"When all the replicas are idle and just one {holds}, you never pick that one. A hit takes work away."
     if not all(picks):
-        return f"When all the replicas are idle and just one {holds}, you do not always pick that one."
+        return (
+            f"Your choice goes by place in the list: of idle replicas, the one that {holds} wins only in some places."
+        )
     if not all(takes(ask, state(1, 0, CACHED), state())):
         return (
             f"You pass over a replica that {holds} because it is decoding one request. That costs far less than "

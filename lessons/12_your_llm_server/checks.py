@@ -26,19 +26,11 @@ def cumulative_as_counts(bounds: list[float], before: list[int], after: list[int
 
 
 def lifetime_bracket(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
-    """The lifetime's percentile in place of the window's.
+    """Requests from before the window count in the percentile: the first scrape is not subtracted.
 
     The second scrape includes every request since the server started. Subtract the first, bucket by bucket.
     """
     return bracket(bounds, [0] * len(before), after, percent)
-
-
-def idle_as_quick(bounds: list[float], before: list[int], after: list[int], percent: int) -> Bracket:
-    """A window with no requests gets the first bucket.
-
-    A dead server would then look like the quickest of all. Return None.
-    """
-    return (0, bounds[0]) if before == after else bracket(bounds, before, after, percent)
 
 
 def two_histograms(rng: Random) -> Case:
@@ -63,7 +55,7 @@ BRACKET = Exercise(
     bracket,
     Maybe((float, float)),
     [Part("percentile", experiments.HISTOGRAMS, two_histograms, points=2, experiments=experiments.BRACKET)],
-    [cumulative_as_counts, lifetime_bracket, idle_as_quick],
+    [cumulative_as_counts, lifetime_bracket],
     (
         "First subtract `before` from `after`, item by item. Which of those numbers is the window's total?",
         "The last one is. Walk through the buckets, and stop at the first whose count is at least the rank. Its bound "
@@ -111,12 +103,12 @@ def tokens_for_gaps(sent_ms: float, chunks: Chunks) -> Times:
     return ttft_ms, None if tpot_ms is None else tpot_ms * (tokens - 1) / tokens
 
 
-def clock_for_ttft(sent_ms: float, chunks: Chunks) -> Times:
-    """The TTFT is the clock's time at the first token.
+def no_tpot(sent_ms: float, chunks: Chunks) -> Times:
+    """The TPOT is None even for an answer of several tokens.
 
-    It is a length of time, which starts at sent_ms.
+    Divide the time from the first token to the last by the number of tokens after the first.
     """
-    return stream_times(0, chunks)
+    return stream_times(sent_ms, chunks)[0], None
 
 
 def a_stream(rng: Random) -> Case:
@@ -134,7 +126,7 @@ STREAM_TIMES = Exercise(
     stream_times,
     (float, Maybe(float)),
     [Part("times", [(10, [(40, 2), (45, 0), (70, 2)])], a_stream, points=2, experiments=experiments.STREAM_TIMES)],
-    [chunk_as_token, empty_chunk_as_last, tokens_for_gaps, clock_for_ttft],
+    [chunk_as_token, empty_chunk_as_last, tokens_for_gaps, no_tpot],
     (
         "You need three things from the chunks: when the first token came, when the last did, and how many there were.",
         "Keep the times of only those chunks that hold a token. The count is the sum of the tokens, and not the "
@@ -154,7 +146,7 @@ points_to = worked["points_to"]
 
 
 def lifetime_diagnosis(before: Scrape, after: Scrape) -> str:
-    """The lifetime is diagnosed in place of the window.
+    """What happened before the window counts: the first scrape's counters are not subtracted.
 
     A long healthy past hides a bad minute. Subtract the first scrape's counters from the second's.
     """
@@ -212,7 +204,7 @@ cheapest_fleet = worked["cheapest_fleet"]
 
 
 def best_value(tests: Tests, prices: Prices, rate_per_s: float, ttft_ms: float, tpot_ms: float) -> Fleet:
-    """The GPU is chosen by its price for each request, before rounding.
+    """The GPU with the lower price for each request wins, even when its whole replicas cost more.
 
     You pay for whole replicas, and the last may be nearly idle. Round up first, and then compare.
     """
@@ -252,7 +244,7 @@ def has_one_answer(tests: Tests, prices: Prices, rate_per_s: float, ttft_ms: flo
 CHEAPEST_FLEET = Exercise(
     cheapest_fleet,
     Maybe((str, int)),
-    [Part("fleet", [experiments.THREE_GPUS], some_load_tests, points=2, experiments=experiments.CHEAPEST_FLEET)],
+    [Part("fleet", experiments.FLEETS, some_load_tests, points=2, experiments=experiments.CHEAPEST_FLEET)],
     [best_value, replicas_rounded_down],
     (
         "Each test that passes suggests one fleet. How many replicas does that fleet need?",

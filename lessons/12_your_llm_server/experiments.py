@@ -1,5 +1,6 @@
 """A small input for each rule of chapter 12's statements, and what to tell an answer that breaks the rule."""
 
+from collections.abc import Callable
 from typing import Any
 
 from workbook.check import Case, Experiment
@@ -8,9 +9,9 @@ from workbook.check.outcome import same
 from .examples import Scrape
 
 
-def against(control: Case, cases: dict[str, Case]) -> list[Experiment]:
+def against(control: Case, cases: dict[str, Case], gives: Callable[[Any], bool] | None = None) -> list[Experiment]:
     """Each finding is for an answer that is right on `control`, and wrong on the finding's own case."""
-    return [Experiment(finding, case, control) for finding, case in cases.items()]
+    return [Experiment(finding, case, control, gives) for finding, case in cases.items()]
 
 
 def by_result(case: Case, findings: dict[Any, str], at: int | None = None) -> list[Experiment]:
@@ -34,8 +35,9 @@ def counts(*window: int, percent: int = 20, earlier: int = 0) -> Case:
     return bounds_ms, [earlier] * len(window), [earlier + count for count in window], percent
 
 
-SECOND, ON_THE_RANK, ONE_SHORT = counts(1, 18, 19, 20), counts(1, 4, 19, 20), counts(1, 3, 19, 20)
-FIRST, LAST, LATER = counts(17, 18, 19, 20), counts(0, 0, 0, 20), counts(1, 18, 19, 20, earlier=90)
+SECOND, ON_THE_RANK, ONE_SHORT = counts(1, 18, 19, 20), counts(0, 4, 19, 20), counts(0, 3, 19, 20)
+FIRST, LAST, LATER = counts(17, 18, 19, 20), counts(1, 2, 3, 40), counts(1, 18, 19, 20, earlier=90)
+NONE_QUICK, FRACTION = counts(0, 18, 19, 20), counts(0, 4, 21, 21)
 HISTOGRAMS = [counts(0, 4, 4, percent=100), counts(99, 100, percent=99), counts(197, 199, percent=99), counts(1)]
 PASSED_OVER = "You pass over the first bucket whose count reaches the rank, which is `percent * n / 100` rounded up."
 NO_REQUESTS = "A window with no requests has no percentile, so it should give None."
@@ -46,10 +48,7 @@ BRACKET = [
         {
             None: PASSED_OVER,
             (500, 1000): PASSED_OVER,
-            (
-                0,
-                100,
-            ): "You stop at a bucket whose count has not reached the rank, which is `percent * n / 100` rounded up.",
+            (0, 100): "Your bucket's count has not reached the rank, which is `percent * n / 100` rounded up.",
             (250, 500): "Your bracket is one bucket too high: a count's own bound is the high end of its bracket.",
             (0, 250): "Your low bound stays at 0, and it should be the bound of the bucket before.",
             (1, 18): "You return a bucket's counts, where its bounds are wanted.",
@@ -62,6 +61,7 @@ BRACKET = [
             "Requests from before the window change your answer: subtract the first scrape in every bucket.": LATER,
             "A percentile in the first bucket is mishandled: that bucket runs from 0 to the first bound.": FIRST,
             "A percentile in the last bucket is mishandled: that bucket counts like any other.": LAST,
+            "An empty first bucket is mishandled: only the last count says if the window is empty.": NONE_QUICK,
         },
     ),
     Experiment(
@@ -69,44 +69,47 @@ BRACKET = [
         counts(1, 18, 19, 20, 20, 20, 20),
         SECOND,
     ),
-    Experiment("A higher `percent` should move the rank up with it.", counts(1, 14, 19, 20, percent=85), SECOND),
+    Experiment(
+        "A higher `percent` leaves your bucket too low, and the rank should move up with it.",
+        counts(1, 14, 19, 20, percent=85),
+        SECOND,
+        gives=lambda result: same(result, (100, 250)),
+    ),
     Experiment(NO_REQUESTS, counts(0, 0, 0, 0), gives=lambda result: result is not None),
     Experiment(NO_REQUESTS, counts(0, 0, 0, 0, earlier=90), LATER),
+    Experiment("A count of exactly the rank is passed over, and it is enough.", ON_THE_RANK, counts(0, 5, 19, 20)),
     Experiment(
-        "A bucket whose count is exactly the rank is passed over, and reaching it is enough.",
-        ON_THE_RANK,
-        counts(1, 5, 19, 20),
+        "A count that is one short of the rank is accepted, and ranks start at 1.", ONE_SHORT, counts(0, 2, 19, 20)
     ),
-    Experiment(
-        "A count that is one short of the rank is accepted, and ranks start at 1.", ONE_SHORT, counts(1, 2, 19, 20)
-    ),
-    Experiment("A rank with a fraction is not always rounded up, and it should be.", counts(1, 4, 20, 21), ONE_SHORT),
+    Experiment("A rank with a fraction is not always rounded up, and it should be.", FRACTION, counts(0, 3, 20, 20)),
     Experiment(
         "A whole rank comes out one too high where `percent / 100` leaves a float residue: multiply before you divide.",
-        counts(1, 7, 99, 100, percent=7),
-        counts(1, 25, 99, 100, percent=25),
+        counts(0, 7, 99, 100, percent=7),
+        counts(0, 25, 99, 100, percent=25),
     ),
     *by_result(counts(1, 1, 19, 20), {(100, 500): "Your low bound skips an empty bucket, whose bound counts too."}),
 ]
 
 # ---- stream_times
 
-TOKENS, PAUSE = [(50, 1), (62, 1), (74, 1)], [(50, 1), (55, 0), (62, 1), (74, 1)]
+TOKENS, UNEVEN = [(50, 1), (62, 1), (74, 1), (86, 1)], [(50, 1), (55, 1), (62, 1), (86, 1)]
+PAUSE = sorted([*TOKENS, (55, 0)])
+PAIR_FIRST, PAIR_LAST = [(50, 2), (68, 1), (86, 1)], [(50, 1), (68, 1), (86, 2)]
 STEADY, LATE_START, ONE_TOKEN = (0, TOKENS), (0, [(5, 0), *TOKENS]), (0, [(50, 1)])
 FROM_SENDING = "Your TPOT includes the wait for the first token, and its clock should start at that token."
 
 STREAM_TIMES = [
     *by_result(STEADY, {(12, 50): "Your two times are the wrong way round: the TTFT comes first."}),
-    *by_result(STEADY, {74: "Your TTFT runs to the last token, and it should stop at the first."}, at=0),
+    *by_result(STEADY, {86: "Your TTFT runs to the last token, and it should stop at the first."}, at=0),
     *by_result(
         STEADY,
         {
             None: "An answer of several tokens gets no TPOT, and only one of a single token should.",
-            8: "Your TPOT divides by all the tokens, and it should divide by those after the first.",
-            24: "Your TPOT is the whole time from the first token to the last, and not that time for each token.",
-            7: "You subtract 1 after dividing, and it should come off the number of tokens.",
-            37: FROM_SENDING,
-            74 / 3: FROM_SENDING,
+            9: "Your TPOT divides by one too many: it should divide by the tokens after the first.",
+            36: "Your TPOT is the whole time from the first token to the last, and not that time for each token.",
+            8: "You subtract 1 after dividing, and it should come off the number of tokens.",
+            86 / 4: FROM_SENDING,
+            86 / 3: FROM_SENDING,
         },
         at=1,
     ),
@@ -121,14 +124,11 @@ STREAM_TIMES = [
     *against(
         STEADY,
         {
-            "A later chunk of several tokens is mishandled: each of its tokens counts in the TPOT.": (
-                0,
-                [(50, 1), (62, 1), (86, 4)],
-            ),
-            "A first chunk of several tokens is mishandled: all but one count in the TPOT.": (0, [(50, 3), (86, 1)]),
+            "A later chunk of several tokens is mishandled: each of its tokens counts in the TPOT.": (0, PAIR_LAST),
+            "A first chunk of several tokens is mishandled: all but one count in the TPOT.": (0, PAIR_FIRST),
             "An empty chunk after the last token changes your answer, and it should not.": (0, [*TOKENS, (99, 0)]),
             "An empty chunk between tokens changes your answer, and it should not.": (0, PAUSE),
-            "Uneven gaps are mishandled: the TPOT is the mean of them all.": (0, [*TOKENS, (110, 1)]),
+            "Uneven gaps are mishandled: the TPOT is the mean of them all.": (0, UNEVEN),
             "An answer of two tokens is mishandled: its one gap is the TPOT.": (0, TOKENS[:2]),
             "An answer of one token is mishandled: it has a TTFT, and its TPOT is None.": ONE_TOKEN,
             "A first token at time 0 is mishandled: 0 is a time like any other.": (0, [(0, 1), (12, 1), (24, 1)]),
@@ -168,7 +168,7 @@ POINTS_TO = [
     *by_result(
         IDLE,
         {
-            "prefill": "Quick gaps are blamed on prefill: the slow ones are `gaps` less `quick_gaps`.",
+            "prefill": "Quick gaps are blamed on prefill, which needs `gaps` less `quick_gaps` to be over 1 in 100.",
             "slots": f"An empty queue is blamed on the slots: {HALF}.",
             "cache": f"An empty queue is blamed on the cache: {HALF}.",
         },
@@ -196,6 +196,7 @@ POINTS_TO = [
             ),
             "A calm past hides the window's queue: use the rise in both times.": since(QUEUE, ttft_ms=9000),
         },
+        gives=lambda word: word in WORDS,
     ),
     *against(
         FULL,
@@ -217,6 +218,7 @@ POINTS_TO = [
             ),
             "Slow gaps from before the window count, and only the rise should.": since(IDLE, gaps=90_000),
         },
+        gives=lambda word: word in WORDS,
     ),
     Experiment("Just over 1 slow gap in 100 should be enough to point to prefill.", window(slow=1005), STALLS),
     Experiment(
@@ -233,10 +235,11 @@ def tested(*tests: tuple[str, float, float, float], rate_per_s: float = 12) -> C
     return list(tests), {"small": 2, "big": 5, "huge": 6}, rate_per_s, 500, 50
 
 
-SLOW, FAST, BIG = ("small", 2, 300, 30), ("small", 4, 400, 40), ("big", 6, 200, 20)
+SLOW, FAST, BIG, QUICK = ("small", 2, 300, 30), ("small", 4, 400, 40), ("big", 6, 200, 20), ("big", 9, 200, 20)
 FAILS, BIG_FAILS = ("small", 6, 600, 60), ("big", 12, 600, 60)
 ONE_TEST, NO_FLEET, NEARLY_FULL = tested(FAST), tested(FAILS), tested(FAST, rate_per_s=11)
-THREE_GPUS = tested(SLOW, ("huge", 12, 100, 10), BIG)
+# In the last two, the GPU with the lower price for each request loses: once as the slower, and once as the faster.
+FLEETS = [tested(SLOW, ("huge", 12, 100, 10), BIG), tested(FAST, QUICK, rate_per_s=9), tested(SLOW, BIG, rate_per_s=2)]
 ROUNDED_UP = "The number of replicas is not always rounded up: any rate that is left over needs a whole replica."
 BY_PRICE = "the fleet whose replicas times price is least should win"
 
@@ -265,8 +268,8 @@ CHEAPEST_FLEET = [
             ROUNDED_UP: tested(FAST, rate_per_s=8.25),
             "A test exactly on the TTFT target fails, and it should pass.": tested(("small", 4, 500, 40)),
             "A test exactly on the TPOT target fails, and it should pass.": tested(("small", 4, 400, 50)),
-            "A GPU's fastest passing test should count, even if a slower one is listed before it.": tested(SLOW, FAST),
-            "A GPU's fastest passing test should count, even if a slower one is listed after it.": tested(FAST, SLOW),
+            "A GPU's slower test decides when it is listed first, but its fastest pass should.": tested(SLOW, FAST),
+            "A GPU's slower test decides when it is listed last, but its fastest pass should.": tested(FAST, SLOW),
             "A test that fails should just be skipped, even if it is its GPU's first and fastest.": tested(FAILS, FAST),
             "A failure at a lower rate should not spoil a test that passes.": tested(FAST, ("small", 2, 600, 60)),
             "A GPU with no passing test should just be left out.": tested(BIG_FAILS, FAST),
@@ -276,10 +279,12 @@ CHEAPEST_FLEET = [
         f"Many cheap replicas beat a few dear ones that cost less in all: {BY_PRICE}.",
         tested(SLOW, BIG),
         tested(FAST, BIG),
+        gives=lambda fleet: same(fleet, ("small", 6)),
     ),
     Experiment(
         f"A few dear replicas beat many cheap ones that cost less in all: {BY_PRICE}.",
         tested(FAST, BIG),
         tested(SLOW, BIG),
+        gives=lambda fleet: same(fleet, ("big", 2)),
     ),
 ]

@@ -39,6 +39,8 @@ WRONG = [
     ("bracket", "100 * within >=", "100 * within >", "exactly the rank"),
     ("bracket", "percent * window[-1]", "percent * sum(window)", "cumulative"),
     ("bracket", "low = high", "low = high if window.count(within) == 1 or not low else low", "empty bucket"),
+    ("bracket", "window[-1] == 0", "window[0] == 0", "empty first bucket"),
+    ("cheapest_fleet", "prices[fleet[0]] * fleet[1]", "(fleet[1], -prices[fleet[0]])", "dear replicas beat many"),
     ("stream_times", "if tokens > 0", "if tokens > 0 and time_ms", "at time 0"),
     ("stream_times", "return (times_ms[0]", "return (chunks[0][0]", "empty first chunk"),
     ("points_to", "> rise['gaps']", "> rise['quick_gaps']", "Just under 1 slow gap"),

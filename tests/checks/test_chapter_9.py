@@ -127,6 +127,9 @@ def test_right_answers_of_other_styles_pass(name, old, new):
 WRONG = [
     ("fit_cost", "regression(sizes,", "regression(sorted(sizes),", "order of the timings"),
     ("fit_cost", "regression(sizes, times_ms)", "regression(*zip(*dict(zip(sizes, times_ms)).items()))", "timed twice"),
+    ("fit_cost", "regression(sizes, times_ms)", "regression(sorted(sizes), sorted(times_ms))", "stay paired"),
+    ("time_sizes", "statistics.median(timings)", "statistics.mean(timings)", "the mean of the timings"),
+    ("time_sizes", "statistics.median(timings)", "min(timings)", "the fastest timing"),
     ("fit_cost", "return intercept", "return max(intercept, 0)", "negative fixed time"),
     ("fit_cost", "return intercept", "return intercept + slope", "the line at size 0"),
     ("serve", "zip(batch, results)", "zip(dict(batch).items(), results)", "the same text"),
