@@ -67,10 +67,8 @@ def settle(fits: dict[str, Fit], where: str) -> dict[str, Match]:
         elif student not in clear:
             matches[student] = Match([], fit.people, f"fits {len(fit.people)} people on {where}")
         else:
-            person = fit.people[0]
-            matches[student] = Match(
-                [], fit.people, f"fits {person.name}, as the hand-in of {rivals(student, person)[0]} does"
-            )
+            name, rival = fit.people[0].name, rivals(student, fit.people[0])[0]
+            matches[student] = Match([], fit.people, f"fits {name}, as the hand-in of {rival} does")
     return matches
 
 
@@ -125,9 +123,7 @@ class Register:
             if receipt.doubt or not self.roster.people or receipt.id.startswith("anon_"):
                 found[student] = Match(doubt=receipt.doubt)
             elif any(len(self.ids_fitting[person, receipt.platform]) > 1 for person in found[student].owners):
-                found[student] = Match(
-                    [], found[student].owners, f"fits someone whom another id on {receipt.platform} fits"
-                )
+                found[student] = Match([], found[student].owners, "fits someone whom another id fits too")
         return found
 
     @cached_property

@@ -37,17 +37,14 @@ class Senders:
             found = self._in_this_chapter(found) or found
         if len(found) > 1:
             raise InputError(f"{wanted} could be {' or '.join(found)}: give --student one of those")
-        if found:
-            earlier = next(iter(self.known[found[0]].values()))
-            return found[0], Receipt(earlier.name, aliases=earlier.aliases, members=earlier.members)
-        members, is_group = self.roster.on_worksheet(Receipt(wanted))
-        if is_group:
-            return self._unused(wanted, set(), digest), Receipt(wanted, members=[person.label for person in members])
-        if self.roster.people:
+        earlier = next(iter(self.known[found[0]].values())) if found else Receipt(wanted)
+        people, is_group = self.roster.on_worksheet(Receipt(earlier.name))
+        receipt = Receipt(earlier.name, aliases=earlier.aliases, members=[person.label for person in people])
+        if self.roster.people and not (found or is_group):
             close = difflib.get_close_matches(wanted, [person.name for person in self.roster.people], 1, 0.5)
             advice = f"did you mean {close[0]!r}?" if close else "add them to it, or give --student another name"
             raise InputError(f"{wanted} is not on the class list: {advice}")
-        return self._unused(wanted, set(), digest), Receipt(wanted)
+        return found[0] if found else self._unused(wanted, set(), digest), receipt
 
     def assign(self, parcels: list[Parcel]) -> list[str]:
         """The student for each hand-in. No two get the same one, so the surer ways to find one go first."""
