@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import workbook.check
-from batchlib.course import COURSE, own_errors
+from batchlib.course import COURSE
 from batchlib.numeric import count
 from workbook import session
 from workbook.check import CheckFailed
@@ -21,20 +21,17 @@ def check(name: str, answer: Callable[..., Any], part: str | None = None, seed: 
     A different `seed` draws different cases. A right answer passes under every seed.
     """
     seed = 0 if seed is None else count("seed", seed, least=0)
-    with own_errors():
-        exercise = _course.find(name)
-        with session.recorded(exercise, part):
-            is_hidden = seed != 0 or name not in COURSE.homes()
-            workbook.check.check(exercise, answer, part, seed, _course.bounds, is_hidden)
+    exercise = _course.find(name)
+    with session.recorded(exercise, part):
+        is_hidden = seed != 0 or name not in COURSE.homes()
+        workbook.check.check(exercise, answer, part, seed, _course.bounds, is_hidden)
 
 
 def hint(name: str) -> None:
     """Prints a nudge. A second call adds the idea, and a third nearly the code."""
-    with own_errors():
-        workbook.check.hint(_course.find(name))
+    workbook.check.hint(_course.find(name))
 
 
 def solved(**answers: Callable[..., Any]) -> bool:
     """Whether these exercises are solved, as in `solved(waits=waits)`. If not, it says so, and raises nothing."""
-    with own_errors():
-        return workbook.check.solved([(_course.find(name), answer) for name, answer in answers.items()], _course.bounds)
+    return workbook.check.solved([(_course.find(name), answer) for name, answer in answers.items()], _course.bounds)

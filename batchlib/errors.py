@@ -1,8 +1,6 @@
 """The two ways in which batchlib refuses its input."""
 
-
-class InputError(ValueError):
-    """A file or an argument cannot be used. The message names the cause."""
+from workbook.errors import InputError as InputError
 
 
 class ImpossibleTimeline(ValueError):

@@ -5,7 +5,7 @@ from pathlib import Path
 from IPython.display import Markdown, display
 
 from batchlib import files
-from batchlib.course import COURSE, own_errors
+from batchlib.course import COURSE
 from workbook import learner, lesson
 from workbook.record import Record
 
@@ -14,16 +14,14 @@ __all__ = ["has_public_data", "predict", "progress"]
 
 def predict(name: str) -> None:
     """Asks for the prediction that a lesson has under this name, and shows the answer once you have committed."""
-    with own_errors():
-        display(lesson.Ask(lesson.find(COURSE, name), Record.here()))
+    display(lesson.Ask(lesson.find(COURSE, name), Record.here()))
 
 
 def has_public_data(stored: str) -> bool:
     """Whether the public data is here. If not, it shows the result that is `stored` under this name, and offers a download."""
     if files.is_fetched():
         return True
-    with own_errors():
-        lesson.show_stored(COURSE, stored, "Download the public data (4.3 MB)", files.fetch)
+    lesson.show_stored(COURSE, stored, "Download the public data (4.3 MB)", files.fetch)
     return False
 
 

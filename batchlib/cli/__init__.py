@@ -6,7 +6,6 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-import workbook.errors
 from batchlib.cli import (
     build,
     check,
@@ -51,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(args.run(args))
-    except (InputError, workbook.errors.InputError, OSError) as error:
+    except (InputError, OSError) as error:
         print(f"batchlib: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
