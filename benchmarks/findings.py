@@ -81,6 +81,8 @@ def report(results):
     )
     for label, count in labels.most_common():
         print(f"  {label}: {count}, or {count / len(failed):.1%}")
+    both = [answer["both_named"] for answer, _, _ in results if "both_named" in answer]
+    print(f"with two mistakes, labelled as hearing of both: {sum(both)} of {len(both)}")
     print(f"a failing check takes {statistics.median(times):.2f} s, at worst {max(times):.1f}")
     print(f"its message has {statistics.median(heights):g} lines, at worst {max(heights)}")
 

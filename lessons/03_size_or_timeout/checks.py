@@ -206,6 +206,7 @@ IDLE_RULES = [
 BUSY_RULES = [
     Experiment("A batch leaves while the server is still busy.", QUEUED, gives=leaves([3, 6], [1, 4])),
     Experiment("An overdue batch waits again once the server is free: it should not.", QUEUED, ALONE, leaves([3, 13])),
+    Experiment("A batch's time is counted from before it has left.", QUEUED, ALONE, returns((3, 11), (11, 14))),
     Experiment("A freed server takes a batch that is not ready.", ([1, 14], 4, 6, TOY), ALONE, leaves([7, 15])),
     Experiment(
         "A request that arrives while a ready batch waits for the server should join it.",

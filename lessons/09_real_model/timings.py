@@ -111,7 +111,7 @@ def _readings_used(result: float, calls: list[Call], readings: list[int]) -> tup
     start, stop = pairs[0]
     apart_ms = calls[stop].at_ms - calls[start].at_ms
     found = f"your readings of the clock are {apart_ms:g} ms apart, but your arithmetic makes that {show(result)}"
-    return start, stop, f"{found}: subtract first, and multiply the whole difference by 1,000"
+    return start, stop, f"{found}: it should be 1,000 times their whole difference, and not rounded"
 
 
 def _faults_of_order(calls: list[Call], start: int, stop: int) -> Iterator[str]:

@@ -1,19 +1,9 @@
 """Wrong answers to chapter 7: the cause that each is told, and the parts that it loses."""
 
-import math
-
 import pytest
 
 from batchlib.checks import CheckFailed, check
-from batchlib.course import COURSE
-from tests.support.mutation import worked_source
-
-
-def edited(name, right, wrong):
-    source, names = worked_source(COURSE.find(name)), {"math": math}
-    assert source.count(right) == 1
-    exec(compile(source.replace(right, wrong), "<answer>", "exec"), names)
-    return names[name]
+from tests.support.changed import changed
 
 
 @pytest.mark.parametrize(
@@ -31,7 +21,7 @@ def edited(name, right, wrong):
 )
 def test_the_cause(name, right, wrong, words):
     with pytest.raises(CheckFailed) as failure:
-        check(name, edited(name, right, wrong))
+        check(name, changed(name, right, wrong))
     assert words in failure.value.finding
 
 
@@ -47,7 +37,7 @@ def test_the_cause(name, right, wrong, words):
 )
 @pytest.mark.parametrize("seed", [None, 1, 2])
 def test_a_part_fails_only_for_its_own_behaviour(right, wrong, lost, kept, seed):
-    answer = edited("finish_steps", right, wrong)
+    answer = changed("finish_steps", right, wrong)
     check("finish_steps", answer, part=kept, seed=seed)
     with pytest.raises(CheckFailed):
         check("finish_steps", answer, part=lost, seed=seed)

@@ -1,19 +1,11 @@
 """Wrong answers to chapter 8: the cause that each is told, and the parts that it loses."""
 
-import math
-
 import pytest
 
 from batchlib.checks import CheckFailed, check
 from batchlib.course import COURSE
-from tests.support.mutation import retyped, worked_source
-
-
-def edited(name, right, wrong):
-    source, names = worked_source(COURSE.find(name)), {"math": math}
-    assert source.count(right) == 1
-    exec(compile(source.replace(right, wrong), "<answer>", "exec"), names)
-    return names[name]
+from tests.support.changed import changed
+from tests.support.mutation import retyped
 
 
 @pytest.mark.parametrize(
@@ -51,7 +43,7 @@ def edited(name, right, wrong):
 )
 def test_the_cause(name, right, wrong, words):
     with pytest.raises(CheckFailed) as failure:
-        check(name, edited(name, right, wrong))
+        check(name, changed(name, right, wrong))
     assert words in failure.value.finding
 
 
@@ -75,7 +67,7 @@ def test_the_cause(name, right, wrong, words):
 )
 @pytest.mark.parametrize("seed", [None, 1, 2])
 def test_a_part_fails_only_for_its_own_behaviour(right, wrong, lost, kept, seed):
-    answer = edited("run_engine", right, wrong)
+    answer = changed("run_engine", right, wrong)
     check("run_engine", answer, part=kept, seed=seed)
     with pytest.raises(CheckFailed):
         check("run_engine", answer, part=lost, seed=seed)
@@ -99,5 +91,5 @@ def test_overtaking_loses_only_admission():
 )
 def test_a_rule_that_is_kept_is_not_blamed(name, right, wrong, words):
     with pytest.raises(CheckFailed) as failure:
-        check(name, edited(name, right, wrong))
+        check(name, changed(name, right, wrong))
     assert words not in failure.value.finding

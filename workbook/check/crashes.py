@@ -50,7 +50,7 @@ def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str | None
         close = difflib.get_close_matches(missing[1], exercise.parameters, n=1)
         why = f"may mean `{close[0]}`" if close else "is not defined or imported"
         return f"line {site.number} uses `{missing[1]}`, which {why}"
-    values = _values(site) if with_values else ""
+    values = _values(site) if with_values and kind != "ZeroDivisionError" else ""  # They may not be the divisor's.
     for error, words in WHAT_HAPPENED.items():
         match = re.match(error, got.error)
         if match and (with_values or kind != "KeyError"):  # The key may be part of a hidden input.
