@@ -12,9 +12,11 @@ from matplotlib.artist import Artist
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
+from matplotlib.text import Text
 from PIL import Image
 
 from batchlib.drawing.style import DPI, WIDTH_IN, new_figure
+from batchlib.widgets.stamps import Stamps
 
 Values = dict[str, Any]
 REWIND = "Rewind"  # The preset that goes back to the first step, in order to play from there. A book leaves it out.
@@ -58,6 +60,7 @@ class Scene(ABC):
         self._canvas.draw()
         self._background = self._canvas.copy_from_bbox(self.figure.bbox)
         self._fixed = set(self._artists())
+        self._stamps = Stamps(self._canvas.get_renderer())
 
     @abstractmethod
     def frame(self, figure: Figure) -> None:
@@ -81,9 +84,7 @@ class Scene(ABC):
         sentence = self.paint(**values)
         renderer = self._canvas.get_renderer()
         for artist in sorted(self.painted(), key=lambda artist: artist.get_zorder()):
-            if isinstance(artist, PolyCollection) and artist.get_hatch():
-                _join(artist)
-            artist.draw(renderer)
+            self._draw(artist, renderer)
             artist.remove()
         png = io.BytesIO()
         Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB").save(png, "png", compress_level=1)
@@ -104,6 +105,14 @@ class Scene(ABC):
     def painted(self) -> list[Artist]:
         """What `paint` has added to the axes."""
         return [artist for artist in self._artists() if artist not in self._fixed]
+
+    def _draw(self, artist: Artist, renderer: Any) -> None:
+        if isinstance(artist, Text):
+            self._stamps.draw(artist, renderer)
+            return
+        if isinstance(artist, PolyCollection) and artist.get_hatch():
+            _join(artist)
+        artist.draw(renderer)
 
     def _artists(self) -> list[Artist]:
         return [artist for axes in self.figure.axes for artist in axes.get_children()]

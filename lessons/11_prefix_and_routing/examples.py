@@ -97,6 +97,7 @@ class Choice(NamedTuple):
     now_ms: float
     was_idle: bool
     waiting: list[int]
+    oldest_wait_ms: float
     chosen: int
 
 
@@ -107,7 +108,7 @@ def choices(order: list[int], requests: Requests) -> Iterator[Choice]:
         oldest_ms = requests[left[0]][0]
         now_ms = max(free_ms, oldest_ms)
         waiting = [each for each in left if requests[each][0] <= now_ms]
-        yield Choice(now_ms, now_ms > free_ms, waiting, chosen)
+        yield Choice(now_ms, now_ms > free_ms, waiting, now_ms - oldest_ms, chosen)
         free_ms = now_ms + requests[chosen][1]
 
 
