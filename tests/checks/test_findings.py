@@ -62,7 +62,7 @@ def test_what_the_results_alone_show(name, body, words):
         (
             "share_on_time",
             'return sum(s != "failed" and t < target for t, s in zip(times, statuses)) / len(times)',
-            ["equal to the target counts as late", 'Only the status "failed"'],
+            ["equal to the target counts as late", "was not served counts as on time"],
         ),
         (
             "completion_rate",

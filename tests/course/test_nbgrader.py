@@ -88,7 +88,7 @@ def test_round_trip_through_an_exchange(tmp_path):
     rows = read_grades(course / "grades.csv", "student_id")
     assert rows.pop("aaa")["score"] == rows.pop("zzz, by mail")["score"] == "8"
     (row,) = rows.values()
-    assert (row["score"], row["max_score"], row["status"]) == ("8", "10", "review")
+    assert (row["score"], row["max_score"], row["status"]) == ("8", "10", "graded")
     assert row["timestamp"]
     (page,) = (home / SECOND).rglob("*.html")
     feedback = page.read_text(encoding="utf-8")

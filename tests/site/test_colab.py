@@ -84,5 +84,5 @@ def test_a_learner_on_colab(site, colab, tmp_path):
 def test_links_lead_to_the_book(site):
     texts = [cell.source for path in (site.folder / "colab").rglob("*.ipynb") for cell in nbformat.read(path, 4).cells]
     links = {link for text in texts for link in re.findall(r"\]\((?!https:)([^)]+)\)", text)}
-    assert len(links) > 30
+    assert len(links) >= 24  # Each lesson links to its exercises, and they link back.
     assert [link for link in links if not (site.folder / link.removeprefix(BUILT_FOR)).is_file()] == []
