@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 import batchlib as bl
-from batchlib import traffic
+from batchlib import read_workload, traffic
 from batchlib.files import recordings
-from batchlib.files.logs import read_workload
 from batchlib.numeric import count
 from recorder.experiment import Experiment, Settings
 

@@ -14,8 +14,9 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 MAX_SHEET_MB = 10
 
 
-def decoded(content: bytes) -> str:
-    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+def decoded(content: bytes, encodings: list[str] = ENCODINGS) -> str:
+    """The one place where bytes become text. It gives "" if they are in none of the encodings."""
+    readings = from_bytes(content, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
     return str(min(readings, key=lambda reading: reading.encoding != "utf_8", default=""))  # Else the likeliest.
 
 

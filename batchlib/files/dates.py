@@ -1,4 +1,4 @@
-"""Dates with times of day. pandas reads them, always by a stated format: left to itself it swaps day and month."""
+"""Dates with times of day. The order of day and month is settled here, since pandas swaps the two as it likes."""
 
 import re
 import warnings
@@ -7,95 +7,78 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from batchlib.files.columns import BadCell, Column
-from batchlib.numeric import Ints, first
+from batchlib.files.table import Column, refuse, where
+from batchlib.numeric import Ints
 
-_STAMP = re.compile(
-    r"(?P<date>.{6,40}?)(?P<gap>[T\s,:_]+)"
-    r"(?P<clock>(?P<hour>[01]?\d|2[0-3]):[0-5]\d(:\d\d([.,]\d+)?)?|(?<=\d{8}T)\d{6}([.,]\d+)?)"
-    r"(?P<half>\s*[AP]M)?(?P<zone>\s*(Z|UTC|GMT)?\s*([-+]\d\d(:?\d\d)?( UTC)?)?)",
+STAMP = re.compile(
+    r"^(?P<date>.{6,40}?)(?:[T\s,:_]+(?=\d\d?:)|T(?=\d{6}))"
+    r"(?P<hour>[01]?\d|2[0-3]):?(?P<minute>[0-5]\d)(?::?(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9})\d*)?)?"
+    r"\s*(?P<half>[AP]M)?\s*(?P<zone>(?:Z|UTC|GMT)?\s*(?:(?P<offset>[-+]\d\d(?::?\d\d)?)(?: UTC)?)?)$",
     re.IGNORECASE,
 )
-_YEARS = range(1970, 2200)  # Their nanoseconds fit in 64 bits.
+_EARLIEST, _LATEST = np.datetime64("1970"), np.datetime64("2200")  # Their nanoseconds fit in 64 bits.
 _FIX = "write it like 2024-03-09 14:05:07.25, or delete the line"
 
 
-def elapsed_ns(column: Column, day_first: bool | None) -> Ints:
-    """Nanoseconds since the column's earliest time."""
-    cells = np.fromiter(map(str.strip, column.cells), object, len(column.lines))
-    stamps = _stamps(column, cells, np.arange(len(cells)), day_first)
-    return stamps - int(stamps.min())
+def unix_ns(column: Column, day_first: bool | None) -> Ints:
+    """Each date as nanoseconds since 1970. One without a zone counts as UTC."""
+    quick = _if_all_iso(column)
+    if quick is not None:
+        return quick
+    parts = column.str.extract(STAMP)
+    refuse(column, parts["date"].isna(), "is not a date and time, with any zone as Z or an offset", _FIX)
+    has_zone = parts["zone"].fillna("") != ""
+    problem = f"has {'no' if has_zone.iloc[0] else 'a'} time zone, unlike {column.index.name} {column.index[0]}"
+    refuse(column, has_zone != has_zone.iloc[0], problem, "give every time a zone, or none")
+
+    hour, minute, second = (parts[name].fillna("0").to_numpy(np.int64) for name in ("hour", "minute", "second"))
+    half = parts["half"].fillna("").str.upper().to_numpy()
+    refuse(column, (half != "") & ((hour < 1) | (hour > 12)), "is not a time on a 12-hour clock", _FIX)
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "PM"))
+    offset = parts["offset"].fillna("+00").str.replace(":", "").str.ljust(5, "0").to_numpy(np.int64)  # As +HHMM.
+    minute = minute - np.sign(offset) * (abs(offset) // 100 * 60 + abs(offset) % 100)
+    fraction_ns = parts["fraction"].fillna("").str.ljust(9, "0").to_numpy(np.int64)
+    since_midnight_ns = (3600 * hour + 60 * minute + second) * 10**9 + fraction_ns
+    return np.asarray(_midnights_ns(column, parts["date"], day_first) + since_midnight_ns)
 
 
-def _order(column: Column, cells: np.ndarray) -> bool:
-    """Whether the day comes first. The user is asked only if both orders fit, and they give different arrivals."""
-    dates = cells.astype("U10")
-    rows = np.flatnonzero(np.append(True, dates[1:] != dates[:-1]))  # One row is enough for a run of equal dates.
-    readings, refusals = {}, []
-    for day_first in (True, False):
-        try:
-            stamps = _stamps(column, cells, rows, day_first)
-            readings[day_first] = stamps - stamps[0]
-        except BadCell as refusal:
-            refusals.append(refusal)
-    if not readings:
-        return max(refusals, key=lambda refusal: refusal.row) is refusals[0]  # The order that fits for longer.
-    if len(readings) == 2 and (at := first(readings[True] != readings[False])) is not None:
-        raise column.error(rows[at], "may have the day or the month first", "pass day_first=True or day_first=False")
-    return True in readings
+def _if_all_iso(column: Column) -> Ints | None:
+    """The quick way, for a column that is written in one ISO format from top to bottom."""
+    with warnings.catch_warnings(action="ignore"):  # About the order of day and month in other formats.
+        layout = guess_datetime_format(column.iloc[0]) or ""
+    if not re.fullmatch(r"%Y-%m-%d.%H:%M:%S(\.%f)?(%z)?", layout) or column.isin(["now", "today"]).any():
+        return None
+    times = pd.to_datetime(column, format=layout, errors="coerce", utc=True, cache=False).dt.tz_convert(None).to_numpy()
+    return times.astype("M8[ns]").astype(np.int64) if _in_range(times).all() else None
 
 
-def _stamps(column: Column, cells: np.ndarray, rows: Ints, day_first: bool | None) -> Ints:
-    """Reads all that are written like the first row, then all like the first that is left, and so on."""
-    stamps, left, zoned = np.zeros(len(cells), np.int64), rows, set()
-    while len(left):
-        if not (parts := _STAMP.fullmatch(cells[left[0]])):
-            raise column.error(left[0], "is not a date and time, with any zone as Z or an offset", _FIX)
-        zoned.add(bool(parts["zone"]))
-        if len(zoned) > 1:
-            problem = f"has {'a' if parts['zone'] else 'no'} time zone, unlike {column.place(0)}"
-            raise column.error(left[0], problem, "give every time a zone, or none")
-        if day_first is None and _format(parts, True) != _format(parts, False):
-            day_first = _order(column, cells)
-        times = _parsed(cells[left], parts, bool(day_first))
-        if pd.isna(times[0]):
-            raise column.error(left[0], _why_not(parts, bool(day_first)), _FIX)
-        read = np.asarray(times.notna())
-        stamps[left[read]], left = times[read].as_unit("ns").to_numpy(np.int64), left[~read]
-    return stamps[rows]
+def _midnights_ns(column: Column, dates: Column, day_first: bool | None) -> Ints:
+    """The user is asked for the order of day and month only if both orders fit, and give different arrivals."""
+    rows, different = pd.factorize(dates)
+    readings = {}
+    for order in (True, False) if day_first is None else (day_first,):
+        readings[order] = np.array([_day(date, order) for date in different], "M8[D]")[rows]
+    day_first = max(readings, key=lambda order: np.argmin([*_in_range(readings[order]), False]))  # Fits for longest.
+    days = readings[day_first]
+    is_numeric = where(dates, lambda date: _day(date, True) != _day(date, False) and re.match(r"\d\d?\D\d", date))
+    hint = f" with the {'day' if day_first else 'month'} first" if is_numeric.any() else ""
+    refuse(column, ~_in_range(days), f"has no date from 1970 to 2199{hint}", _FIX)
+    other = readings.get(not day_first, days)
+    if _in_range(other).all():
+        fix = "pass day_first=True or day_first=False"
+        refuse(column, days - days[0] != other - other[0], "may have the day or the month first", fix)
+    return days.astype("M8[ns]").astype(np.int64)
 
 
-def _parsed(cells: np.ndarray, like: re.Match[str], day_first: bool) -> pd.DatetimeIndex:
-    """NaT for a cell that is not written `like` that one, or is no real time."""
-    if re.search(r"[-+]\d\d$", like["zone"]):
-        cells = cells + "00"  # An offset needs its minutes.
-    times = pd.to_datetime(cells, format=_format(like, day_first), errors="coerce", utc=True, cache=False)
-    is_word = (cells == "now") | (cells == "today")  # pandas reads these under any format.
-    in_utc = times.tz_convert(None).to_numpy()
-    in_range = (in_utc >= np.datetime64(f"{_YEARS.start}")) & (in_utc < np.datetime64(f"{_YEARS.stop}"))
-    return pd.DatetimeIndex(times.where(in_range & ~is_word))
+def _day(date: str, day_first: bool) -> np.datetime64:
+    """NaT unless the date exists and has a year of four digits."""
+    numbers = re.fullmatch(r"(\d\d?)\W+(\d\d?)\W+(\d{4})\.?", date)
+    if numbers:
+        day, month = numbers.group(1, 2) if day_first else numbers.group(2, 1)
+        date = f"{numbers[3]}-{month}-{day}"
+    layout = "%Y-%m-%d" if numbers else "mixed"
+    return pd.to_datetime(date if re.search(r"\d{4}", date) else "", format=layout, errors="coerce").to_datetime64()
 
 
-def _format(parts: re.Match[str], day_first: bool) -> str:
-    with warnings.catch_warnings(action="ignore"):  # About the order of day and month, which is settled below.
-        date = guess_datetime_format(re.sub(r"Sept\b", "Sep", parts["date"].title())) or ""
-    if not ("%Y" in date and "%d" in date):
-        return "%Y-%m-%d %H:%M"  # Which it does not fit, so it is refused.
-    if re.search(r"Sept\b", parts["date"].title()):
-        date = date.replace("%b", "%bt")
-    if "%m" in date:
-        order = iter(["%d", "%m"] if day_first and not date.startswith("%Y") else ["%m", "%d"])
-        date = re.sub("%[dm]", lambda _: next(order), date)
-    fields = iter(["%I" if parts["half"] else "%H", "%M", "%S", "%f"])
-    clock = re.sub(r"(?<=[.,])\d+|\d\d?", lambda _: next(fields), parts["clock"])
-    half = re.sub(r"\w+", "%p", parts["half"] or "")
-    return date + parts["gap"] + clock + half + re.sub(r"Z$|[-+][\d:]+", "%z", parts["zone"])
-
-
-def _why_not(parts: re.Match[str], day_first: bool) -> str:
-    if parts["half"] and not 1 <= int(parts["hour"] or 0) <= 12:
-        return "is not a time on a 12-hour clock"
-    problem = f"has no date from {_YEARS[0]} to {_YEARS[-1]}"
-    if _parsed(np.array([parts[0]], dtype=object), parts, not day_first).notna()[0]:
-        problem += f" with the {'day' if day_first else 'month'} first"
-    return problem
+def _in_range(times: np.ndarray) -> np.ndarray:
+    return np.asarray((times >= _EARLIEST) & (times < _LATEST))

@@ -1,20 +1,16 @@
-"""Where the rows are in a JSON document: in a benchmark tool's report, in an array, or in parallel lists."""
+"""The requests in a report of GuideLLM, or of the serving benchmark of vLLM or SGLang."""
 
 import heapq
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from batchlib.errors import InputError
-from batchlib.files.columns import Wanted
-from batchlib.files.records import Record, paths_in
 from batchlib.files.text import Notes
 
-_OUTCOMES = {"successful": "ok", "errored": "failed", "incomplete": "cancelled"}
+Record = dict[str, Any]
+_GUIDELLM_STATUS = {"successful": "ok", "errored": "failed", "incomplete": "cancelled"}
 
 
 def is_report(document: Any) -> bool:
-    """Whether GuideLLM wrote it, or the serving benchmark of vLLM or SGLang."""
     if not isinstance(document, dict):
         return False
     has_lists = any(isinstance(document.get(name), list) for name in ("benchmarks", "input_lens"))
@@ -23,52 +19,25 @@ def is_report(document: Any) -> bool:
 
 def requests_of(reports: list[Record], notes: Notes) -> list[Record]:
     """The requests of every run, each with its `run`, counted from 1."""
+    runs: list[list[Record]] = []
     try:
-        runs = [run for report in reports for run in _runs(report, notes)]
+        for report in reports:
+            runs += map(_guidellm, report["benchmarks"]) if "benchmarks" in report else [_serving(report, notes)]
         return [request | {"run": number} for number, run in enumerate(runs, 1) for request in run]
     except InputError:
         raise
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         raise InputError("looks like a benchmark's report, but is not laid out as its tool saves it") from None
 
 
-def records_in(document: Any, wanted: Wanted) -> list[Record]:
-    """The objects of an array, or of the array or parallel lists in an object. Any other object is one record."""
-    if not isinstance(document, dict):
-        if strays := [at for at, item in enumerate(document, 1) if not isinstance(item, dict)]:
-            raise InputError(f"record {strays[0]} is not a JSON object; give each row named keys")
-        return list(document)
-    tables = sorted(_tables(document), key=len, reverse=True)
-    for rows in tables:
-        with suppress(InputError):
-            wanted.choose([".".join(path) for path in paths_in(rows[0])])
-            return rows
-    is_a_wrapper = bool(tables) and len(tables[0]) > len(document) and tables[0] in document.values()
-    return tables[0] if is_a_wrapper else [document]  # Either way, the error will list the names that matter.
-
-
-def _tables(document: Record) -> Iterator[list[Record]]:
-    """The parts of an object that have the shape of a table."""
-    lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
-    yield from (rows for rows in lists.values() if all(isinstance(row, dict) for row in rows))
-    if lists:
-        yield _zipped(document, max(map(len, lists.values())))
-    for part in document.values():
-        if isinstance(part, dict):
-            yield from _tables(part)
-
-
-def _zipped(document: Record, length: int) -> list[Record]:
+def zipped(document: Record, length: int) -> list[Record]:
+    """A row for each place in those of an object's lists that have this length."""
     lists = {name: value for name, value in document.items() if isinstance(value, list) and len(value) == length}
     return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
 
-def _runs(report: Record, notes: Notes) -> list[list[Record]]:
-    return list(map(_guidellm, report["benchmarks"])) if "benchmarks" in report else [_serving(report, notes)]
-
-
 def _guidellm(benchmark: Record) -> list[Record]:
-    groups = {group: benchmark["requests"].get(group) or [] for group in _OUTCOMES}
+    groups = {group: benchmark["requests"].get(group) or [] for group in _GUIDELLM_STATUS}
     totals = benchmark.get("request_totals") or benchmark.get("metrics", {}).get("request_totals") or {}
     saved, sent = len(groups["successful"]), totals.get("successful") or 0
     if saved < sent or not any(groups.values()):
@@ -76,7 +45,7 @@ def _guidellm(benchmark: Record) -> list[Record]:
             f"holds only {saved:,} of a run's {sent:,} answered requests: "
             "run GuideLLM again without --sample-requests or --output-sampling"
         )
-    return [request | {"guidellm_status": _OUTCOMES[group]} for group in groups for request in groups[group]]
+    return [request | {"guidellm_status": _GUIDELLM_STATUS[group]} for group in groups for request in groups[group]]
 
 
 def _serving(report: Record, notes: Notes) -> list[Record]:
@@ -89,7 +58,7 @@ def _serving(report: Record, notes: Notes) -> list[Record]:
     for name in ("start_times", "output_lens", "ttfts", "itls", "latencies", "errors"):
         if name in report and len(report[name]) != sent:
             raise InputError(f"has {sent:,} input_lens, but {len(report[name]):,} {name}; save the run again")
-    requests = _zipped(report, sent)
+    requests = zipped(report, sent)
     for request in requests:
         request["failed"] = bool(request.get("errors")) or request.get("output_lens") == 0
         if request["failed"] and request.get("start_times") == "0.0":

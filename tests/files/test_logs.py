@@ -2,10 +2,10 @@
 
 import json
 
+import pandas as pd
 import pytest
 
-from batchlib import InputError
-from batchlib.files.logs import read_workload
+from batchlib import InputError, read_workload
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -107,7 +107,7 @@ def test_dates_a_minute_apart(saved, before, after):
     ],
 )
 def test_the_error_names_the_keyword_that_settles_it(saved, text, keywords, last_ms):
-    with pytest.raises(InputError, match=rf"line \d.*pass {next(iter(keywords))}="):
+    with pytest.raises(InputError, match=f"pass {next(iter(keywords))}="):
         read_workload(saved(text))
     assert read_workload(saved(text), **keywords).arrival_ms[-1] == last_ms
 
@@ -118,7 +118,7 @@ def test_the_error_names_the_keyword_that_settles_it(saved, text, keywords, last
         (times(1710000000, 1710000002), "Unix time in s;", 2000),
         (times(1710000000000, 1710000000002), "Unix time in ms;", 2),
         (times(0, 1710000000, name="time_s"), "over a year passes between lines 2 and 3", 1.71e12),
-        (FORMATS["Mooncake"].replace("2005", "7.5"), "despite its fractions", 2.5),
+        (FORMATS["Mooncake"].replace("2005", "7.5"), "despite their fractions", 2.5),
         ("arrival_ms,toks\n0,1\n2,1", "did not read 'toks'.*input_tokens_column", 2),
     ],
 )
@@ -164,3 +164,25 @@ def test_a_bad_time_is_named(saved, cells, words):
 def test_a_bad_keyword_is_named(saved, keywords):
     with pytest.raises(InputError, match=next(iter(keywords))):
         read_workload(saved(FORMATS["batchlib"]), **keywords)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"arrival_ms": [7.5, 5.25]},
+        {"time": pd.to_datetime(["2024-03-09 14:05:00.00225", "2024-03-09 14:05:00.0"])},
+        {"time": pd.to_datetime(["2024-03-09 14:05:00.00225", "2024-03-09 14:05:00.0"]).tz_localize("Asia/Kolkata")},
+    ],
+)
+def test_a_dataframe_reads_like_a_file_and_is_left_alone(times):
+    frame = pd.DataFrame(times | {"prompt_tokens": [3, 9], "hash_ids": [[4], [4, 5]]}, index=["a", "b"])
+    before = frame.copy()
+    work = read_workload(frame, prefix_tokens=8)
+    assert (work.arrival_ms.tolist(), work.input_tokens.tolist(), work.prefix_ids) == (
+        [0, 2.25],
+        [9, 3],
+        ((4, 5), (4,)),
+    )
+    pd.testing.assert_frame_equal(frame, before)
+    with pytest.raises(InputError, match="the DataFrame: row b, column 'prompt_tokens': the value is missing"):
+        read_workload(frame.assign(prompt_tokens=[3, None]))

@@ -1,4 +1,4 @@
-"""Rows that are not requests are refused, whatever wrote them, and logs that only resemble those are read."""
+"""Rows that are not requests are refused, whatever wrote them, and where the columns leave it open the user is asked."""
 
 from datetime import datetime, timedelta
 
@@ -49,42 +49,40 @@ OTHERS = {
     "JSON poll": "\n".join(f'{{"time_s": {i}, "gpu": {{"util": {NOISE[i]}}}}}' for i in range(9)),
 }  # fmt: skip
 
-HONEST = {
-    "even": table("time", lambda i: ()),
-    "even, with ids": table("time,id,Unnamed: 0,seq", lambda i: (1000 + 7 * i, i, 2 * i)),
+# These are logs, but nothing in them says so.
+UNCLEAR = {
     "numbered": table("time,n,count,request_count", lambda i: (i, i + 1, 1)),
-    "even, with tokens": table("time,input_tokens,output_tokens,total_tokens", lambda i: (NOISE[i], 5, NOISE[i] + 5)),
     "sweep of lengths": table("time,input_tokens,output_tokens", lambda i: (128 * (i + 1), 10 + i)),
-    "even, with latency": table("time,latency_ms,bytes", lambda i: (NOISE[i], NOISE[-i])),
-    "even, with its rate": table("time,target_rps,latency_ms", lambda i: (10, NOISE[i]), np.arange(40) / 10),
-    "even, with speed": table("time,output_tokens,throughput", lambda i: (NOISE[i], NOISE[-i])),
     "even, with ends": table("time,finish_ms", lambda i: (1000 * i + NOISE[i],)),
-    "even, with status": table("time,status,user", lambda i: (200, f"u{i % 3}")),
-    "even bursts": table("time,worker,latency_ms", lambda i: (i % 4, NOISE[i]), IN_FOURS),
     "gauges beside requests": table("time,queue_depth,gpu_util,requests_in_flight", lambda i: (i % 5, NOISE[i], 7), UNEVEN),
-    "tokens so far": table("time,input_tokens,output_tokens,cumulative_tokens", lambda i: (9, NOISE[i], SUMS[i])),
     "size of the test": table("time,num_requests,latency_ms", lambda i: (40, NOISE[i])),
-    "n of an OpenAI request": table("time,prompt_tokens,n", lambda i: (NOISE[i], 1 + i % 4)),
     "two runs": table("time,request_id", lambda i: (i % 20,), UNEVEN),
     "ids by client": table("time,client,request_id", lambda i: (i % 4, i // 4), UNEVEN),
     "conversations": table("time,trace_id,turn", lambda i: (i // 4, i % 4), UNEVEN),
-    "a retry": table("time,request_id,state", lambda i: (min(i, 37), "ab"[i % 2]), UNEVEN),
     "name and value": table("time,name,value", lambda i: (f"a{i % 3}", NOISE[i]), UNEVEN),
 }  # fmt: skip
 
+HONEST = {
+    "even": table("time", lambda i: ()),
+    "even, with ids": table("time,id,Unnamed: 0,seq", lambda i: (1000 + 7 * i, i, 2 * i)),
+    "even, with tokens": table("time,input_tokens,output_tokens,total_tokens", lambda i: (NOISE[i], 5, NOISE[i] + 5)),
+    "even, with latency": table("time,latency_ms,bytes", lambda i: (NOISE[i], NOISE[-i])),
+    "even, with its rate": table("time,target_rps,latency_ms", lambda i: (10, NOISE[i]), np.arange(40) / 10),
+    "even, with speed": table("time,output_tokens,throughput", lambda i: (NOISE[i], NOISE[-i])),
+    "even, with status": table("time,status,user", lambda i: (200, f"u{i % 3}")),
+    "even bursts": table("time,worker,latency_ms", lambda i: (i % 4, NOISE[i]), IN_FOURS),
+    "tokens so far": table("time,input_tokens,output_tokens,cumulative_tokens", lambda i: (9, NOISE[i], SUMS[i])),
+    "n of an OpenAI request": table("time,prompt_tokens,n", lambda i: (NOISE[i], 1 + i % 4)),
+    "a retry": table("time,request_id,state", lambda i: (min(i, 37), "ab"[i % 2]), UNEVEN),
+}  # fmt: skip
 
-@pytest.mark.parametrize("kind", OTHERS)
+
+@pytest.mark.parametrize("kind", OTHERS | UNCLEAR)
 def test_other_rows_are_refused_unless_overruled(saved, kind):
-    with pytest.raises(InputError, match=r"its rows are not requests: .*rows_are_requests=True"):
-        read_workload(saved(OTHERS[kind]))
-    assert (
-        len(
-            read_workload(
-                saved(OTHERS[kind]), rows_are_requests=True, input_tokens_column=False, output_tokens_column=False
-            )
-        )
-        >= 9
-    )
+    path = saved((OTHERS | UNCLEAR)[kind])
+    with pytest.raises(InputError, match=r"its rows may not be requests: .*rows_are_requests=True"):
+        read_workload(path)
+    assert len(read_workload(path, rows_are_requests=True, input_tokens_column=False, output_tokens_column=False)) >= 9
 
 
 @pytest.mark.parametrize("kind", HONEST)
@@ -99,14 +97,9 @@ def test_one_event_of_each_request_can_be_selected(saved):
 
 
 def test_one_series_of_a_poll_is_still_a_poll(saved):
-    with pytest.raises(InputError, match="not requests"):
+    with pytest.raises(InputError, match="not be requests"):
         read_workload(saved(OTHERS["many series"]), where="__name__=m1")
 
 
 def test_a_count_can_be_the_samples(saved):
     assert read_workload(saved(OTHERS["counts"]), samples_column="count").samples.tolist() == NOISE[:40]
-
-
-def test_a_doubtful_file_gets_a_warning(saved):
-    with pytest.warns(UserWarning, match="a row comes every 1 s, with a value of 'score'"):
-        read_workload(saved(table("time,score", lambda i: (NOISE[i],))))

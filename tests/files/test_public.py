@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from batchlib import InputError
+from batchlib import InputError, read_workload
 from batchlib.cli import main
 from batchlib.files import public
-from batchlib.files.logs import read_workload
 
 NAME, BODY = "made/up.csv", b"arrival_ms\n" + b"1\n" * 50_000
 

@@ -57,7 +57,7 @@ def test_only_a_failed_request_may_lack_its_tokens(saved, name, good, bad):
     text = f"arrival_ms,output_tokens,{name}\n0,5,{good}\n1,,{bad}\n"
     work = read_workload(saved(text))
     assert (work.output_tokens.tolist(), work._source.failed) == ([5, 0], 1)
-    with pytest.raises(InputError, match="line 4, column 'output_tokens': the cell is empty"):
+    with pytest.raises(InputError, match="line 4, column 'output_tokens': the value is missing"):
         read_workload(saved(f"{text}2,,{good}\n"))
 
 
@@ -106,7 +106,7 @@ def test_answers_may_be_moments_or_durations(saved, text, keywords):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (RUN.replace("10.1", ""), "line 2, column 'first_token_ms': the cell is empty"),
+        (RUN.replace("10.1", ""), "line 2, column 'first_token_ms': the value is missing"),
         (RUN.replace("10.1", "5"), "line 2.*before the arrival"),
         (RUN.replace("20.3", "9"), "line 2.*before the first token"),
         (RUN.replace("4,ok", "0,ok"), "line 2, column 'output_tokens'.*served"),

@@ -2,13 +2,10 @@
 
 import gzip
 import json
-import warnings
 
 import pytest
 
-from batchlib import InputError
-from batchlib.files.logs import read_workload
-from batchlib.files.text import reading
+from batchlib import InputError, read_workload
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,7 +20,7 @@ def assert_same(path):
     assert (work.arrival_ms.tolist(), work.input_tokens.tolist()) == ([0, 2.5, 1234.125], [12, 1500, 7])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("text", [CLEAN, JSON], ids=["csv", "json"])
 def test_encodings_and_line_ends(saved, text, encoding, end):
@@ -53,7 +50,8 @@ SAME = {
     "nested JSON": JSON.replace('"input_tokens"', '"usage": {"prompt_tokens"').replace("}", "}}"),
     "nested rivals": JSON.replace("}", ', "upstream": {"timestamp": 4, "input_tokens": 9}}'),
     "long cell": CLEAN.replace("Zoë", "x" * 200_000),
-    "JSON strings and keys": JSON.replace("2.5", '"2.5"').replace('"input_tokens": 7', '"x": [], "InputTokens": 7'),
+    "JSON strings and further keys": JSON.replace("2.5", '"2.5"').replace(": 7", ': 7, "x": []'),
+    "short row": CLEAN.replace(",b", ""),
 }
 
 
@@ -65,13 +63,11 @@ def test_harmless_differences_are_silent(saved, way):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (CLEAN.encode("cp1252"), "Windows-1252"),
         ("Requests, by time\nDate,2024-03-09\n\n" + CLEAN, "skipped lines 1, 2, above the header"),
         ("sep=;\n" + CLEAN.replace(",", ";"), "skipped line 1, above"),
         (CLEAN + "Total,1519,\n", "skipped a total on line 5"),
         (CLEAN.replace("2.5", "# restart\n2.5"), "skipped a comment on line 3"),
         (CLEAN.replace("2.5", "arrival_ms,input_tokens,who\n2.5"), "repeat of the header on line 3"),
-        (CLEAN.replace(",b", ""), "short row .* on line 3"),
         (CLEAN.replace("Zoë", '"two\nlines"'), "several lines.* at line 2"),
         (f"```csv\n{CLEAN}```", "skipped"),
         (f"```\n// note\n{JSON}```", "skipped a comment on lines 1, 2, 6"),
@@ -104,27 +100,28 @@ def test_a_bad_cell_is_named_by_its_line_in_the_file(saved, cell):
     ("text", "words"),
     [
         (" \n", "is empty"),
-        ("arrival_ms\n", "no rows below the header"),
+        ("arrival_ms\n", "no rows of data"),
         ("0,12\n2,15\n", "no header"),
         ("arrival_ms,arrival_ms\n0,1\n", "rename one"),
         (CLEAN.replace("2.5", "#N/A"), "line 3, column 'arrival_ms'"),
-        (CLEAN.replace("2.5", "2,5"), "line 3 has 4 cells"),
-        (CLEAN.replace("Zoë", '"Zoë'), "line 2: a quote"),
+        (CLEAN.replace("2.5", "2,5"), "line 3 goes on past the header's last column, 'who'"),
+        (CLEAN.replace("Zoë", '"Zoë'), "line 2 or a later one has a quote"),
         (CLEAN.replace("1234.125", '"1234,125"'), "line 4.*with '.' as the decimal mark"),
         (CLEAN.replace("1500", "1.000"), "line 3.*pass decimal="),
-        (CLEAN + "1300", "line 5, column 'input_tokens': the cell is empty"),
+        (CLEAN + "1300", "line 5, column 'input_tokens': the value is missing"),
         (JSON[:-9], "line 3, character"),
         ("Title\n" + JSON, "line 1, character 1"),
         (JSON + "[1]", "line 4"),
-        (JSON.replace("1500", "null"), "line 2, column 'input_tokens': 'null'"),
+        (JSON.replace("1500", "null"), "line 2, column 'input_tokens': the value is missing"),
         (JSON.replace("1500", "true"), "line 2, column 'input_tokens'"),
-        (JSON.replace(', "input_tokens": 1500', ""), "line 2: the key 'input_tokens' is missing"),
-        (JSON.replace(', "input_tokens": 12', ""), "line 2: the key 'input_tokens' is not on line 1"),
+        (JSON.replace(', "input_tokens": 1500', ""), "line 2, column 'input_tokens': the value is missing"),
+        (JSON.replace(', "input_tokens": 12', ""), "line 1, column 'input_tokens': the value is missing"),
         (ARRAY[:-9], r"line \d+, character \d+: the JSON is broken or cut short"),
         (ARRAY.replace("1500", '"many"'), "record 2, column 'input_tokens': 'many'"),
-        ("[]", "holds no records"),
+        ("[]", "no rows of data"),
         ('[{"arrival_ms": 0}, 3]', "record 2 is not a JSON object"),
-        ('{\n"arrival_ms": 0}', "no array of requests"),
+        ('{\n"start_ms": 0}', "no array of requests"),
+        (CLEAN.encode("utf-16-le"), "without a byte-order mark: save it as UTF-8"),
         ('{"log": [{"seen": 0}, {"seen": 1}]}', "time_column.*'seen'"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
         (gzip.compress(b"x" * 257 + b"ustar\0", mtime=0), "a tar archive"),
@@ -153,33 +150,39 @@ def test_the_limits_are_checked_before_any_row(saved):
 
 
 @pytest.mark.parametrize(
-    ("start", "piece", "where"),
+    ("start", "piece"),
     [
-        ("[", "{}," * 11, "one line"),
-        ('{"arrival_ms": [', "0," * 11, "one line"),
-        ("arrival_ms\n", "0;" * 11, "one line"),
-        ("[\n", "{}," * 6 + "\n", "one JSON document"),
+        ("[", "{}," * 11),
+        ('{"arrival_ms": [', "0," * 11),
+        ("[\n", "{}," * 6 + "\n"),
+        ("arrival_ms\n", "0;" * 51),
+        ("arrival_ms" + ",x" * 50 + "\n", "0\n"),
     ],
+    ids=["array", "lists", "array of many lines", "long row", "wide header"],
 )
-def test_too_many_values_are_refused_before_they_are_parsed(saved, start, piece, where):
-    with pytest.raises(InputError, match=f"more than the limit of 10,000,000 values in {where}"):
+def test_too_many_values_are_refused_before_they_are_parsed(saved, start, piece):
+    with pytest.raises(InputError, match=r"more than the limit of .0,000,000 values"):
         read_workload(saved(gzip.compress((start + piece * 1_000_000).encode(), 1)))
 
 
 def test_the_limit_applies_after_unpacking(saved):
-    with pytest.raises(InputError, match="too large once unpacked"), reading(saved(gzip.compress(b"0\n" * 501)), 1000):
-        pass
+    with pytest.raises(InputError, match="too large once unpacked"):
+        read_workload(saved(gzip.compress(b"0" * 1_000_000) * 501))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "cp1252", "shift_jis", "gbk"])
+def test_an_object_that_is_keyed_by_ids_makes_no_columns(saved):
+    lines = [json.dumps({"arrival_ms": at, "seen": {f"id{at}": 1}}) for at in range(2000)]
+    assert len(read_workload(saved("\n".join(lines)))) == 2000
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252", "shift_jis", "gbk"])
 @pytest.mark.parametrize("note", ["\x1b[31m😀\x1b[0m", "€ 5 – “q”", "日本語のテキスト", "<meta charset=big5>"])
 def test_no_text_in_another_column_spoils_a_log(saved, encoding, note):
-    with warnings.catch_warnings(action="error" if encoding.startswith("utf") else "ignore"):
-        assert_same(saved(CLEAN.replace("Zoë", note * 30).encode(encoding, "replace")))
+    assert_same(saved(CLEAN.replace("Zoë", note * 30).encode(encoding, "replace")))
 
 
-@pytest.mark.parametrize("bad", [249, 250, 251, 700])
-def test_lines_are_counted_across_blocks(saved, bad):
+@pytest.mark.parametrize("bad", [6, 8, 700])
+def test_lines_are_counted_past_cells_of_several(saved, bad):
     rows = ['5,1,"two\nlines"' if at % 100 == 7 else "5,1,x" for at in range(800)]
     rows[bad] = "5,oops,x"
     text = "arrival_ms,input_tokens,who\n" + "\n".join(rows)

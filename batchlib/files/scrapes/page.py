@@ -13,7 +13,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from batchlib.errors import InputError
-from batchlib.files.text import FilePath, first_few, reading
+from batchlib.files.text import FilePath, first_few, read_text, reading
 
 LIMIT_MB = 20  # Triton writes about 1 kB for each model version, and vLLM about 50 kB for each engine.
 
@@ -47,7 +47,8 @@ def read_page(file: FilePath) -> Page:
     if not isinstance(file, str | os.PathLike) or "\n" in str(file) or "://" in str(file):
         raise InputError(f"a scrape must be the path of a saved file, not {file!r:.60}")
     path = Path(file)
-    with reading(path, LIMIT_MB * 10**6, depth=2) as (saved, _):
+    with reading(path, depth=2):
+        saved = read_text(path, LIMIT_MB * 10**6)
         text = re.sub(r"\r{0,2}\n|\r", "\n", _PROGRESS.sub("", saved))
     lines = [line.strip() for line in text.split("\n")]
     # Triton comes first, since its vLLM backend adds vLLM's names to its own page.

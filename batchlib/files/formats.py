@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from batchlib.files.columns import key
+from batchlib.files.table import find
 
 
 @dataclass(frozen=True)
@@ -24,19 +24,19 @@ _SERVING = {"input_tokens": "input_lens", "output_tokens": "output_lens", "ttft"
 _NGINX_TIME = "msec|time_iso8601|time_local|timestamp|time|ts"
 
 BATCHLIB = Format("batchlib", "ms", ("arrival_ms",), any_origin=True)
-MOONCAKE = Format("Mooncake", "ms", ("timestamp", "input_length", "output_length", "hash_ids"), prefix_tokens=512)
+
 JMETER = Format(
     "JMeter", None, ("timeStamp", "elapsed", "label", "responseCode|success|threadName"),
     {"label": "label", "message": "responseMessage", "duration": "elapsed"}, duration_unit="ms",
 )  # fmt: skip
 
-_FORMATS = (
+FORMATS = (
     BATCHLIB,
     Format("vLLM", "s", ("queued_ts", "input_toks", "output_toks"), any_origin=True),
     Format("Vidur", "s", ("arrived_at", "num_prefill_tokens", "num_decode_tokens")),
     Format("BurstGPT", "s", ("Timestamp", "Request tokens", "Response tokens")),
     Format("Qwen-Bailian", "s", ("timestamp", "input_length", "output_length", "chat_id"), prefix_tokens=16),
-    MOONCAKE,
+    Format("Mooncake", "ms", ("timestamp", "input_length", "output_length", "hash_ids"), prefix_tokens=512),
     Format("vllm bench serve", "s", ("start_times", "input_lens"), _SERVING, any_origin=True),
     Format("SGLang's benchmark, or an older vLLM's", "s", ("rebuilt_starts", "input_lens"), _SERVING),
     Format(
@@ -75,7 +75,7 @@ _FORMATS = (
 # Files that people take for logs, by their marks: what each is, and what to read instead.
 _LOCUST = "Locust saves no row for each request, so log them in a listener to its request event, or at the server"
 _AIPERF = "AIPerf's summary: read profile_export.jsonl, which --export-level records saves"
-_SUMMARIES = {
+SUMMARIES = {
     ("User Count", "Requests/s"): f"Locust's history, in which a row is a second's summary and not a request. {_LOCUST}",
     ("Request Count", "Requests/s", "Failures/s"): f"Locust's summary. {_LOCUST}",
     ("request_latency.avg",): _AIPERF,
@@ -85,22 +85,9 @@ _SUMMARIES = {
 }  # fmt: skip
 
 
-def find(choices: str, names: list[str]) -> list[int]:
-    """The places of the first of the names "a|b" that the file has."""
-    keys = list(map(key, names))
-    wanted = next((each for each in map(key, choices.split("|")) if each in keys), None)
-    return [at for at, each in enumerate(keys) if each == wanted]
-
-
 def known_format(names: list[str]) -> Format | None:
-    keys = set(map(key, names))
-    return next((each for each in _FORMATS if _has(each.marks, keys)), None)
+    return next((known for known in FORMATS if all(find(mark, names) for mark in known.marks)), None)
 
 
 def known_summary(names: list[str]) -> str | None:
-    keys = set(map(key, names))
-    return next((what for marks, what in _SUMMARIES.items() if _has(marks, keys)), None)
-
-
-def _has(marks: tuple[str, ...], keys: set[str]) -> bool:
-    return all(not keys.isdisjoint(map(key, mark.split("|"))) for mark in marks)
+    return next((what for marks, what in SUMMARIES.items() if all(find(mark, names) for mark in marks)), None)
