@@ -10,12 +10,11 @@ import pandas as pd
 
 from batchlib.errors import InputError
 from batchlib.files.reports import Record, is_report, requests_of, zipped
-from batchlib.files.text import COMMENT, Notes, some_lines
+from batchlib.files.text import COMMENT, Notes, check_size, some_lines
 
-MOST_VALUES = 10_000_000  # In one document, which must be in memory all at once.
-MOST_KEYS = 500  # An object with more is keyed by ids, and would bring new columns without end.
+MOST_IN_A_DOCUMENT = 10_000_000  # Values. A document is in memory all at once.
+MOST_KEYS = 1000  # Later ones are ignored, since an object that is keyed by ids would bring new columns without end.
 DEEPEST = 6
-_BLOCK = 10_000  # The lines that are held as dictionaries at one time.
 
 # Fractions stay text, since as a float a Unix time would lose its last digits. pandas' own reader rounds them.
 _DECODER = json.JSONDecoder(parse_float=str)
@@ -27,8 +26,7 @@ def read_json(text: str, knows: Callable[[str], bool], notes: Notes) -> pd.DataF
     first_line = re.search(r"[\[{].*", text)
     is_lines = first_line and re.fullmatch(r"{.*}[,\s]*", first_line[0])
     largest = max(text.split("\n"), key=len) if is_lines else text
-    if sum(map(largest.count, ",[{")) > MOST_VALUES:
-        raise InputError(f"has more than the limit of {MOST_VALUES:,} values in one document: save a request to a line")
+    check_size(sum(map(largest.count, ",[{")), MOST_IN_A_DOCUMENT, "in one JSON document: save a request to a line")
 
     values = _values(text, notes)
     opening = list(islice(values, 2))
@@ -71,7 +69,7 @@ def _rows_in(document: Record, knows: Callable[[str], bool]) -> list[Record]:
     """The longest table in an object that has a known column. Failing that, the object is the only row."""
     tables = sorted(_tables(document), key=len, reverse=True)
     for rows in tables:
-        if any(map(knows, _flat(rows[:1]).columns)):
+        if any(map(knows, _flat(rows[0]))):
             return rows
     # An array of rows with unknown names is still the better choice, since the error will list those.
     if tables and tables[0] in document.values() and len(tables[0]) > len(document):
@@ -91,29 +89,34 @@ def _tables(document: Record) -> Iterator[list[Record]]:
 
 
 def _frame(numbered: Iterator[tuple[int, Any]], counted_in: str) -> pd.DataFrame:
-    blocks = []
-    while block := list(islice(numbered, _BLOCK)):
-        for number, record in block:
-            if not isinstance(record, dict):
-                raise InputError(f"{counted_in} {number} is not a JSON object; give each row named keys")
-        numbers, records = zip(*block, strict=True)
-        blocks.append(_flat(list(records)).set_axis(pd.Index(numbers, name=counted_in)))
-    if len({name for frame in blocks for name in frame.columns}) > MOST_KEYS * DEEPEST:
-        raise InputError(f"has more than the limit of {MOST_KEYS * DEEPEST:,} keys; give every {counted_in} the same")
-    return pd.concat(blocks) if blocks else pd.DataFrame()
+    """A column for each key, with None where a row lacks it."""
+    numbers: list[int] = []
+    columns: dict[str, list[Any]] = {}
+    for row, (number, record) in enumerate(numbered):
+        if not isinstance(record, dict):
+            raise InputError(f"{counted_in} {number} is not a JSON object; give each row named keys")
+        numbers.append(number)
+        for name, value in _flat(record).items():
+            if name not in columns:
+                if len(columns) == MOST_KEYS:
+                    continue
+                columns[name] = []
+            cells = columns[name]
+            if len(cells) != row:
+                cells += [None] * (row - len(cells))
+            cells.append(value)
+        check_size(row * len(columns))
+    padded = {name: cells + [None] * (len(numbers) - len(cells)) for name, cells in columns.items()}
+    return pd.DataFrame(padded, pd.Index(numbers, name=counted_in), dtype=object)
 
 
-def _flat(records: list[Record], prefix: str = "", depth: int = 0) -> pd.DataFrame:
-    """A column for each key, followed by those of the objects inside it."""
-    if len(set().union(*records)) > MOST_KEYS:
-        if not depth:
-            raise InputError(f"has more than the limit of {MOST_KEYS} keys in its rows; give every row the same")
-        return pd.DataFrame(index=range(len(records)))
-    frame = pd.DataFrame(records, dtype=object).add_prefix(prefix)
-    parts = [frame]
-    for name in frame.columns:
-        values = frame[name].tolist()
-        if depth < DEEPEST and dict in set(map(type, values)):
-            parts.append(_flat([value if isinstance(value, dict) else {} for value in values], f"{name}.", depth + 1))
-            frame[name] = [bool(value) if isinstance(value, dict) else value for value in values]  # Frees its memory.
-    return pd.concat(parts, axis="columns")
+def _flat(record: Record, depth: int = 0) -> Record:
+    """An object with the keys of those inside it. An inner object itself becomes whether it holds anything."""
+    if depth == DEEPEST or dict not in map(type, record.values()):
+        return record
+    flat = dict(record)
+    for name, value in record.items():
+        if isinstance(value, dict):
+            flat[name] = bool(value)
+            flat |= {f"{name}.{inner}": cell for inner, cell in _flat(value, depth + 1).items()}
+    return flat

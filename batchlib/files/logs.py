@@ -16,7 +16,7 @@ from batchlib.files.formats import BATCHLIB, known_format, known_summary
 from batchlib.files.options import LogOptions
 from batchlib.files.parse import read_table
 from batchlib.files.rows import Log, select_rows
-from batchlib.files.table import Mask, cell_error, is_blank, key, refuse, where, without_unit
+from batchlib.files.table import Mask, cell_error, filled, is_blank, key, refuse, where, without_unit
 from batchlib.files.text import FilePath, Notes, listed, name_of, reading, shown
 from batchlib.numeric import Floats, Ints
 from batchlib.possible import first_before
@@ -138,9 +138,9 @@ def _sizes(log: Log, failed: Mask) -> dict[str, Floats]:
     for role in filter(log.__contains__, SIZES):
         column, least = log[role], 1 if role == "samples" else 0
         if f"failed_{role}" in log:
-            column = column.mask(failed & where(column, is_blank), log[f"failed_{role}"].to_numpy())
+            column = filled(column, failed, log[f"failed_{role}"].to_numpy())
         try:
-            sizes[role] = log.table.counts(column.mask(failed & where(column, is_blank), str(least)), least=least)
+            sizes[role] = log.table.counts(filled(column, failed, str(least)), least=least)
         except InputError as error:
             is_nested = "." in log.columns[role] and not role_of(log.columns[role])
             if log.options.choices[role] or not is_nested:
@@ -174,11 +174,10 @@ def _prefixes(log: Log, input_tokens: Floats | None, order: Ints) -> dict[str, A
 
 def _ids(cell: Any) -> list[int] | None:
     """The ids in a list, or in the text of one. None if the cell holds anything else."""
-    if isinstance(cell, np.ndarray | tuple):
-        cell = np.asarray(cell).tolist()
     if not isinstance(cell, list):
+        text = str(np.asarray(cell).tolist())  # A DataFrame may hold tuples or arrays.
         try:
-            cell = [] if is_blank(str(cell)) else json.loads(str(cell))
+            cell = [] if is_blank(text) else json.loads(text)
         except (ValueError, RecursionError):
             return None
     return cell if isinstance(cell, list) and set(map(type, cell)) <= {int} else None

@@ -12,12 +12,11 @@ import pandas as pd
 from batchlib.errors import InputError
 from batchlib.files.json_rows import read_json
 from batchlib.files.table import Mask, Table, apply, where
-from batchlib.files.text import COMMENT, FilePath, Notes, read_text, shown, some_lines
+from batchlib.files.text import COMMENT, FilePath, Notes, check_size, read_text, shown, some_lines
 
 Knows = Callable[[str], bool]  # Whether a name is one that the reader is looking for.
 
 MOST_LINES = 5_000_000
-MOST_VALUES = 50_000_000  # A value of two bytes can take a hundred in memory.
 HEADER_WITHIN = 100  # Lines.
 _TOTAL = re.compile(r"(?i)(grand |sub)?totals?\s*:?\s*")
 
@@ -47,7 +46,7 @@ def read_table(source: FilePath | pd.DataFrame, knows: Knows, notes: Notes, deci
 def _parse(text: str, knows: Knows, notes: Notes) -> tuple[pd.DataFrame, str]:
     if text.count("\n") > MOST_LINES:
         raise InputError(f"has more than the limit of {MOST_LINES:,} lines: read a part of it")
-    _check_size(sum(map(text.count, ",;|\t[{")))
+    check_size(sum(map(text.count, ",;|\t[{")))
     lines = (line[0] for line in re.finditer(r"\S.*", text))
     top = list(islice((line for line in lines if not COMMENT.match(line)), 20))
     if not text.strip():
@@ -57,11 +56,6 @@ def _parse(text: str, knows: Knows, notes: Notes) -> tuple[pd.DataFrame, str]:
     if top and _ACCESS.match(top[0]):
         return _read_access_log(text), ""
     return _read_delimited(text, knows, notes)
-
-
-def _check_size(values: int) -> None:
-    if values > MOST_VALUES:
-        raise InputError(f"has more than the limit of {MOST_VALUES:,} values: read fewer rows or columns")
 
 
 def _read_access_log(text: str) -> pd.DataFrame:
@@ -97,24 +91,22 @@ def _read_delimited(text: str, knows: Knows, notes: Notes) -> tuple[pd.DataFrame
 
 def _holds_data(frame: pd.DataFrame, names: list[str], knows: Knows, notes: Notes) -> Mask:
     """All rows but empty ones, comments, totals and repeats of the header."""
-    is_empty = np.ones(len(frame), bool)
-    header_cells = np.zeros(len(frame))
-    for column, name in enumerate([*names, ""]):
-        cells = apply(frame[column], str.strip).to_numpy()
-        is_empty &= cells == ""
-        header_cells += cells == (name or None)
-    is_comment = frame[0].str.match(COMMENT).to_numpy(bool)
+    # Nearly all rows start with a digit, and those need no closer look.
+    odd = frame[~np.strings.isdigit(frame[0].to_numpy("U1"))]
+    cells = np.array([apply(odd[column], str.strip) for column in odd]).T
+    is_comment = where(odd[0], COMMENT.match)
     if not knows(names[0]):  # Then "#1" may be the label of a whole row.
-        is_comment = is_comment & (frame[len(names) - 1] == "").to_numpy()
+        is_comment &= cells[:, len(names) - 1] == ""
     skipped = {
         "a comment": is_comment,
-        "a total": frame[0].str.fullmatch(_TOTAL).to_numpy(bool),
-        "a repeat of the header": header_cells > len(names) / 2,
+        "a total": where(odd[0], _TOTAL.fullmatch),
+        "a repeat of the header": np.mean(cells[:, :-1] == [name or None for name in names], axis=1) > 0.5,
     }
     for what, rows in skipped.items():
         if rows.any():
-            notes.append(f"skipped {what} on {some_lines(frame.index[rows].tolist())}")
-    return ~np.any([is_empty, *skipped.values()], axis=0)
+            notes.append(f"skipped {what} on {some_lines(odd.index[rows].tolist())}")
+    is_empty = (cells == "").all(axis=1)
+    return ~frame.index.isin(odd.index[np.any([is_empty, *skipped.values()], axis=0)])
 
 
 def _find_header(lines: list[str], knows: Knows) -> tuple[int, str, list[str]]:
@@ -136,7 +128,7 @@ def _find_header(lines: list[str], knows: Knows) -> tuple[int, str, list[str]]:
 def _read_cells(body: str, delimiter: str, width: int, first_line: int, notes: Notes) -> pd.DataFrame:
     """The first `width` cells of every row, empty rows included, under the line on which the row starts."""
     lines = body.count("\n") + 1
-    _check_size(lines * width)
+    check_size(lines * width)
     numbers = delimiter.join(map(str, range(width)))  # As a header, so that pandas knows the width.
     try:
         frame = pd.read_csv(

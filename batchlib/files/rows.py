@@ -109,8 +109,11 @@ def _column(log: Log, name: str) -> Column:
 
 
 def _part(requests: Column, part: str) -> Column:
-    found = {cell: _REQUEST_LINE.match(cell) for cell in requests.unique()}
-    return apply(requests, {cell: (match and match[part]) or "" for cell, match in found.items()}.get)
+    def part_of(cell: str) -> str:
+        parts = _REQUEST_LINE.match(cell)
+        return (parts and parts[part]) or ""
+
+    return apply(requests, part_of)
 
 
 def _leave_out(log: Log, what: str, rows: Mask) -> None:
@@ -141,8 +144,7 @@ def _statuses(log: Log) -> Strings:
     if "cancelled" in log:
         status[where(log["cancelled"], _is_set)] = "cancelled"
     if "status" in log:
-        cells = log["status"]
-        stated = apply(cells, {cell: _status(cell) for cell in cells.unique()}.get).to_numpy("U9")
+        stated = apply(log["status"], _status).to_numpy("U9")
         status = np.where(stated == "ok", status, stated)
     return status
 

@@ -5,8 +5,9 @@ A column is a pandas Series of strings. Its index holds each row's line in the f
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,6 +31,7 @@ _NUMBER = {
     )
     for mark, other in _OTHER_MARK.items()
 }
+_ALL_PLAIN = re.compile(r"(?:[0-9]{1,20}+(?:\.[0-9]++)?+\n)*+")  # A whole column that needs no closer look.
 # The decimal mark that is customary, by a file's delimiter and the sign in a cell such as 1,234 or 1.234.
 _CUSTOMARY_MARK = {(";", ","): ",", (",", ","): ".", ("\t", "."): ".", ("|", "."): "."}
 
@@ -50,11 +52,12 @@ class Table:
     def take(self, rows: Mask) -> "Table":
         return self if rows.all() else replace(self, frame=self.frame[rows])
 
-    def column(self, name: str, rows: int | None = None) -> Column:
-        """A column's cells, or those of its first `rows`, without the spaces around them."""
+    def column(self, name: str) -> Column:
+        """A column's cells as text, without the spaces around them."""
         if self.names.count(name) > 1:
             raise InputError(f"several columns are called {shown(name)}; rename one of them")
-        return apply(self.frame[name].iloc[:rows], lambda cell: str(cell).strip())
+        cells = map(str.strip, map(str, self.frame[name].tolist()))
+        return pd.Series(np.fromiter(cells, object), self.frame.index, object, name)
 
     def sample(self, name: str) -> list[str]:
         """Some cells from the top of a column that are not blank, which show what kind of column it is."""
@@ -63,13 +66,15 @@ class Table:
 
     def plain(self, column: Column, *, whole: bool = False) -> Column:
         """Numbers that are at least 0, as text that Python reads, so that none of their digits is lost."""
-        mark = self.decimal or self._decimal_mark(column, whole)
-        cells = column.unique()
-        numbers = {cell: _plain(cell, mark) for cell in cells}
-        plain = apply(column, numbers.get)
-        if (plain == "").any():
-            clash = f" with {mark!r} as the decimal mark" if is_number(column[plain == ""].iloc[0]) else ""
-            refuse(column, plain == "", f"is not a number{clash}")
+        text = "\n".join(column.tolist()) + "\n"
+        mark = self.decimal or (self._decimal_mark(column, whole) if "." in text or "," in text else ".")
+        if mark == "." and _ALL_PLAIN.fullmatch(text) and text.count("\n") == len(column):
+            return column
+        plain = apply(column, partial(_plain, mark=mark))
+        wrong = column[plain == ""]
+        if len(wrong):
+            clash = f" with {mark!r} as the decimal mark" if is_number(wrong.iloc[0]) else ""
+            raise cell_error(wrong, 0, f"is not a number{clash}")
         values = plain.to_numpy(float)
         refuse(column, values < 0, "is negative")
         refuse(column, values > 1e20, "is too large")  # Even for Unix time in nanoseconds.
@@ -86,10 +91,12 @@ class Table:
 
     def _decimal_mark(self, column: Column, whole: bool) -> str:
         """A cell such as 2,5 shows the mark. Only a column of cells such as 1.234 or 1,234 leaves it open."""
+        shown_by_cells = _mark_shown(column)
+        if shown_by_cells:
+            return shown_by_cells
         marked = column[where(column, lambda cell: "." in cell or "," in cell)]
-        shown_by_cells = _mark_shown(marked.tolist())
-        if shown_by_cells or marked.empty or not is_number(marked.iloc[0]):
-            return shown_by_cells or "."
+        if not is_number(marked.iloc[0]):
+            return "."  # Either will do to say that it is none.
         sign = "." if "." in marked.iloc[0] else ","
         is_usual_point = sign == "." and self.delimiter in (",", "")
         # Counts that were printed with three decimals would all end in 000, so otherwise the sign groups thousands.
@@ -109,7 +116,7 @@ class Table:
         raise cell_error(marked, 0, f"has a {sign!r} that can be read in two ways", fix)
 
 
-def _mark_shown(cells: list[str]) -> str | None:
+def _mark_shown(cells: Iterable[str]) -> str | None:
     """The decimal mark of the first cell that is a number with only one of the two."""
     for cell in cells:
         marks = [mark for mark in ".," if _plain(cell, mark)]
@@ -136,14 +143,20 @@ def is_blank(cell: str) -> bool:
     return cell.strip().casefold() in _BLANK
 
 
-def apply(column: Column, function: Callable[[Any], object]) -> Column:
-    """`Series.map`, without its guess at the type of the results."""
-    return pd.Series(list(map(function, column.tolist())), column.index, object, column.name)
+def apply(column: Column, function: Callable[[str], object]) -> Column:
+    """The function of each cell. It is called once for each different cell."""
+    rows, different = pd.factorize(column)
+    return pd.Series(np.fromiter(map(function, different.tolist()), object)[rows], column.index, object, column.name)
 
 
 def where(column: Column, test: Callable[[str], object]) -> Mask:
-    """The rows whose cell passes the test, which sees each different cell once."""
-    return column.isin([cell for cell in column.unique() if test(cell)]).to_numpy()
+    """The rows whose cell passes the test."""
+    return apply(column, test).to_numpy(bool)
+
+
+def filled(column: Column, rows: Mask, others: Any) -> Column:
+    """The column with `others` in place of the blank cells in these rows."""
+    return column.mask(rows & where(column, is_blank), others) if rows.any() else column
 
 
 def without_unit(column: Column, unit: str | None) -> Column:

@@ -16,6 +16,7 @@ FilePath = str | os.PathLike[str]
 Notes = list[str]  # What was skipped or assumed. Each becomes a warning.
 
 MOST_BYTES = 500_000_000
+MOST_VALUES = 50_000_000  # A value of two bytes can take a hundred in memory.
 # A comment or a Markdown fence. A spreadsheet's #N/A, #DIV/0! or #### is a bad cell instead.
 COMMENT = re.compile(r"//|```|#(?!N/A|[A-Z/0]+[!?]|#+$)")
 _NOT_TEXT = {
@@ -86,6 +87,11 @@ def _read_bytes(file: Path, most_bytes: int) -> bytes:
     if len(content) > most_bytes:
         raise InputError(f"is too large once unpacked, since {limit}")
     return content
+
+
+def check_size(values: int, most: int = MOST_VALUES, fix: str = "in all: read fewer rows or columns") -> None:
+    if values > most:
+        raise InputError(f"has more than the limit of {most:,} values {fix}")
 
 
 def shown(value: object) -> str:

@@ -9,7 +9,7 @@ from batchlib.files.columns import named_unit, role_of
 from batchlib.files.dates import unix_ns
 from batchlib.files.options import UNITS
 from batchlib.files.rows import Log
-from batchlib.files.table import Column, Mask, cell_error, find, is_blank, is_number, place, refuse, where, without_unit
+from batchlib.files.table import Column, Mask, cell_error, filled, find, is_number, place, refuse, without_unit
 from batchlib.files.text import shown
 from batchlib.numeric import LARGEST, Floats, first
 
@@ -62,8 +62,9 @@ def elapsed_ms(log: Log, column: Column, unit: str | None) -> Floats:
         stamps_ns = unix_ns(column, log.options.day_first)
         return (stamps_ns - int(stamps_ns.min())) / 1e6
     # As floats, 2.1 - 0.1 is not 2, and a Unix time is held only to a quarter of a microsecond.
-    stamps = np.array(list(map(Decimal, log.table.plain(without_unit(column, unit)))))
-    result: Floats = ((stamps - stamps.min()) * UNIT_MS[unit]).astype(float)
+    stamps, unit_ms = log.table.plain(without_unit(column, unit)).tolist(), UNIT_MS[unit]
+    origin = min(map(Decimal, stamps))
+    result = np.fromiter(((stamp - origin) * unit_ms for stamp in map(Decimal, stamps)), float)
     refuse(column, result > LARGEST, "is thousands of years after the first request", f"correct it, or {_ASK}")
     return np.round(result) if unit == "serial" else result  # A spreadsheet keeps no more than milliseconds.
 
@@ -88,8 +89,8 @@ def arrivals_ms(log: Log, stamp_ms: Floats, failed: Mask) -> tuple[Floats, Float
     at_end = _is_stamped_at_end(log)
     arrival_ms, back_ms = _spread(log, stamp_ms, at_end), None
     if at_end and log.columns.get("duration", name) != name:
-        duration = log["duration"]
-        back_ms = durations_ms(log, duration.mask(failed & where(duration, is_blank), "0"))
+        duration = filled(log["duration"], failed, "0")
+        back_ms = durations_ms(log, duration)
         arrival_ms = arrival_ms - back_ms
         log.remarks.append(f"{name} is when a request ended, so each was moved back by its {duration.name}")
     elif log.options.stamped == "end":
