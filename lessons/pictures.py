@@ -31,9 +31,9 @@ def beside(
     titles: tuple[str, str] = ("Yours", "Expected"),
     marked: Sequence[str] | None = None,
 ) -> Any:
-    """Two panels on the same scale. `key` says what each look means here.
+    """Two panels on the same scale, or None if there is nothing finite to draw.
 
-    The rows that differ are `marked`, unless you name others.
+    `key` says what each look means here. The rows that differ are `marked`, unless you name others.
     """
     from batchlib.drawing.contrast import contrast
 
@@ -43,10 +43,9 @@ def beside(
     bars = [bar for rows in (yours, right) for row in rows.values() for bar in row]
     if not bars or not all(math.isfinite(bar.start + bar.width) for bar in bars):
         return None
-    first = max(names.index(marked[0]) - MOST_ROWS // 2, 0) if marked and len(names) > MOST_ROWS else 0
-    return contrast(
-        dict(zip(titles, (yours, right), strict=True)), names[first : first + MOST_ROWS], marked, x_label, key
-    )
+    if marked and len(names) > MOST_ROWS:  # Keep the first marked row in the middle.
+        names = names[max(names.index(marked[0]) - MOST_ROWS // 2, 0) :]
+    return contrast({titles[0]: yours, titles[1]: right}, names[:MOST_ROWS], marked, x_label, key)
 
 
 def _rounded(row: Sequence[Bar]) -> list[tuple[Any, ...]]:
@@ -57,8 +56,8 @@ def journeys(arrivals_ms: Sequence[float], times: Sequence[Sequence[float]]) -> 
     """A row for each request, from its arrival through its (dispatch, completion)."""
     rows = {}
     for request, (arrival, (left, done)) in enumerate(zip(arrivals_ms, times, strict=False)):
-        ride = Bar(left, done - left, text=f"{left:g} to {done:g}")
-        rows[letter(request)] = [Bar(arrival, 0, "dot"), Bar(arrival, left - arrival, "wait"), ride]
+        service = Bar(left, done - left, text=f"{left:g} to {done:g}")
+        rows[letter(request)] = [Bar(arrival, 0, "dot"), Bar(arrival, left - arrival, "wait"), service]
     return rows
 
 

@@ -25,7 +25,7 @@ EARLY = "dispatch_ms < max(arrivals_ms)"
         ("latencies", "arrival in arrivals_ms]", "arrival in sorted(arrivals_ms)]", "arithmetic", "sorted"),
         ("latencies", "+ execution_ms", "+ execution_ms / len(arrivals_ms)", "arithmetic", "shared out"),
         ("latencies", EARLY, "dispatch_ms <= max(arrivals_ms)", "impossible dispatch", "moment of an arrival"),
-        ("latencies", EARLY, "dispatch_ms < min(arrivals_ms)", "impossible dispatch", "earliest arrival only"),
+        ("latencies", EARLY, "dispatch_ms < min(arrivals_ms)", "impossible dispatch", "only some arrivals"),
         ("latencies", "execution_ms < 0", "execution_ms <= 0", "bad numbers", "0 ms is refused"),
         ("latencies", "execution_ms < 0", "min(dispatch_ms, execution_ms) < 0", "bad numbers", "ValueError"),
     ],
