@@ -14,11 +14,18 @@ from workbook.check.verdict import Trial
 from workbook.check.words import title
 
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.name)
+WITH_INPUTS = [exercise for exercise in EXERCISES if exercise.parameters]
 MISTAKES = [
     pytest.param(exercise, at, id=f"{exercise.name}-{mistake.__name__}")
     for exercise in EXERCISES
     for at, mistake in enumerate(exercise.mistakes)
 ]
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_a_chapter_has_the_same_few_files(chapter):
+    names = {path.name for path in COURSE.chapters[chapter].glob("[!.]*")} - {"__pycache__"}
+    assert names - {"examples.py", "given.py"} == {"lesson.md", "assignment.md", "checks.py", "mistakes.py"}
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
@@ -65,7 +72,7 @@ def test_no_part_gives_points_for_a_constant_or_a_refusal(exercise):
                 check(exercise.name, answer, part=part.name)
 
 
-@pytest.mark.parametrize("exercise", [each for each in EXERCISES if each.parameters], ids=lambda each: each.name)
+@pytest.mark.parametrize("exercise", WITH_INPUTS, ids=lambda exercise: exercise.name)
 def test_every_mutant_that_changes_behaviour_fails(exercise):
     exercise = replace(exercise, max_lines=100_000)  # Many mutants never return.
     trials = {source: Trial(exercise, define(source, exercise), 0, COURSE.bounds) for source in set(mutants(exercise))}
@@ -81,7 +88,7 @@ def test_the_examples_in_statements_are_right(chapter):
     notebook, names, examples = read(material.solutions(chapter)), {}, 0
     for exercise in COURSE.exercises(chapter):
         exec(cell(notebook, exercise.name).source, names)
-    prose = " ".join(" ".join(each.source.split()) for each in notebook.cells if each.cell_type == "markdown")
+    prose = " ".join(" ".join(text.source.split()) for text in notebook.cells if text.cell_type == "markdown")
     for call, result in re.findall(r"`(\w+\([^`]*\))` is `([^`]+)`", prose):
         got, stated = eval(call, names), eval(result, names)
         assert got == stated or got == pytest.approx(stated), call

@@ -12,6 +12,7 @@ ANSWERS = list(map(json.loads, (ROOT / "benchmarks/answers.jsonl").read_text(enc
 
 @pytest.mark.parametrize("name", dict.fromkeys(answer["exercise"] for answer in ANSWERS))
 def test_right_ones_pass_and_wrong_ones_fail(name):
-    for answer in (each for each in ANSWERS if each["exercise"] == name):
-        exec(compile(answer["source"], "<answer>", "exec"), names := {})
+    for answer in (answer for answer in ANSWERS if answer["exercise"] == name):
+        names = {}
+        exec(compile(answer["source"], "<answer>", "exec"), names)
         assert solved(**{name: names[name]}) == answer["right"], answer["source"]
