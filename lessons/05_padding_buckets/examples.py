@@ -1,6 +1,6 @@
 """Chapter 5's worked examples and pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from workbook.check import Step
@@ -16,20 +16,19 @@ def padded_row(length: float, width: float, text: str = "", start: float = 0) ->
     return [Bar(start, length, text=text or f"{length:g}"), Bar(start + length, width - length, "padding")]
 
 
-def positions(batches: Batches) -> int:
-    return sum(len(batch) * max(batch, default=0) for batch in batches)
+def positions(batches: Iterable[list[int]]) -> int:
+    return sum(len(batch) * max(batch) for batch in batches)
 
 
-def bucket_of(length: int, boundaries: Sequence[int]) -> int | None:
-    return next((boundary for boundary in boundaries if length <= boundary), None)
-
-
-def in_buckets(lengths: list[int], boundaries: Sequence[int]) -> dict[int, list[int]]:
-    """Each boundary's members. A length past the last boundary is in none."""
-    return {edge: [length for length in lengths if bucket_of(length, boundaries) == edge] for edge in boundaries}
-
-
-# ---- padded_positions
+def in_buckets(lengths: list[int], boundaries: Iterable[int]) -> dict[int, list[int]]:
+    """The members of each bucket that has any, by its boundary. A length past the last is in none."""
+    buckets = {}
+    for edge in boundaries:
+        members = [length for length in lengths if length <= edge]
+        lengths = [length for length in lengths if length > edge]
+        if members:
+            buckets[edge] = members
+    return buckets
 
 
 def walk_positions(total: int | None, lengths: list[int], boundaries: list[int]) -> Iterator[Step]:
@@ -41,10 +40,10 @@ def walk_positions(total: int | None, lengths: list[int], boundaries: list[int])
         yield Step("With no lengths, every bucket is empty and the total is 0.", "the total", on=([], boundaries))
     for count, length in enumerate(lengths, 1):
         buckets = in_buckets(lengths[:count], boundaries)
-        edge = next(edge for edge in boundaries if length in buckets[edge])
+        edge = min(edge for edge in boundaries if length <= edge)
         words = (
             f"The {length} joins the bucket up to {edge}, which is then {len(buckets[edge])} × {max(buckets[edge])}, "
-            f"so the total for {lengths[:count]} is {positions(list(buckets.values()))}."
+            f"so the total for {lengths[:count]} is {positions(buckets.values())}."
         )
         yield Step(words, f"the length {length}", on=(lengths[:count], boundaries))
 
@@ -64,29 +63,19 @@ def draw_positions(yours: int, right: int | None, lengths: list[int], boundaries
     return beside(yours_total, rows | right_total, "positions", RECTANGLE | {"prefill": "total"}, marked=["total"])
 
 
-# ---- pack
-
-
-def _decisions(batches: Batches) -> Iterator[tuple[list[int], int]]:
-    """Each length, after the batch that was being filled when its turn came."""
-    current: list[int] = []
-    for batch in batches:
-        for place, length in enumerate(batch):
-            yield current, length
-            current = batch[: place + 1]
-
-
-def walk_pack(batches: Batches, lengths: list[int], limit: int) -> Iterator[Step]:
-    for count, (current, length) in enumerate(_decisions(batches), 1):
-        so_far = (lengths[:count], limit)
-        if not current:
-            yield Step(f"The {length} starts the first batch, giving [[{length}]].", "the first length", on=so_far)
-            continue
+def walk_pack(_: Batches, lengths: list[int], limit: int) -> Iterator[Step]:
+    current = lengths[:1]
+    if current:
+        yield Step(
+            f"The {lengths[0]} starts the first batch, giving {[current]}.", "the first length", on=(current, limit)
+        )
+    for count, length in enumerate(lengths[1:], 2):
         joined = [*current, length]
         need = positions([joined])
         verdict = f"within {limit}, so it joins" if need <= limit else f"over {limit}, so it starts a new one"
         words = f"With the {length}, the current batch {current} would need {len(joined)} × {max(joined)} = {need}"
-        yield Step(f"{words}, {verdict}.", f"the last of {lengths[:count]}", on=so_far)
+        yield Step(f"{words}, {verdict}.", f"the last of {lengths[:count]}", on=(lengths[:count], limit))
+        current = joined if need <= limit else [length]
 
 
 def draw_pack(yours: Batches, right: Batches, _: list[int], limit: int) -> Any:
@@ -103,22 +92,15 @@ def draw_pack(yours: Batches, right: Batches, _: list[int], limit: int) -> Any:
     return beside(rows(yours), rows(right), "positions", RECTANGLE | {"dot": "the limit"})
 
 
-# ---- run_sorted
-
-
-def _batches(texts: list[str], size: int) -> list[list[str]]:
-    ordered = sorted(texts, key=len)
-    return [ordered[start : start + size] for start in range(0, len(ordered), size)]
-
-
 def walk_sorted(answers: list[str], texts: list[str], size: int, _: Any) -> Iterator[Step]:
     """An answer from `shout` shows both whose it is and how wide its batch was."""
     words = f"Each text gets one answer, repeats and a short last batch included, so there are {len(texts)}."
     yield Step(words, "the number of answers", len)
     words = f"They go back in the order of the texts, so without padding they read {_unpadded(answers)}."
     yield Step(words, "the order of the answers", _unpadded)
-    words = f"Sorted by length, with ties in their original order, the batches are {_batches(texts, size)}."
-    yield Step(words, "the batches", list)
+    ordered = sorted(texts, key=len)
+    batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
+    yield Step(f"Sorted by length, with ties in their original order, the batches are {batches}.", "the batches", list)
 
 
 def _unpadded(answers: list[str]) -> list[str]:
@@ -136,7 +118,28 @@ def draw_sorted(yours: list[str], right: list[str], texts: list[str], *_: Any) -
     return beside(rows(yours), rows(right), "positions", key)
 
 
-# ---- best_boundaries
+def better_nearby(edges: list[int], lengths: list[int], buckets: int) -> str:
+    """Names one boundary to add or to move, which shows a choice that the answer passed over."""
+
+    def used_by(boundaries: Iterable[int]) -> int:
+        return positions(in_buckets(lengths, sorted(boundaries)).values())
+
+    used, filled = used_by(edges), in_buckets(lengths, edges)
+    spare = set(lengths) - set(edges)
+    if len(filled) < buckets:
+        fewest, new = min((used_by([*filled, new]), new) for new in spare)
+        return (
+            f"Your boundaries fill only {len(filled)} of the {buckets} buckets, "
+            f"and one more at {new} would cut the positions from {used} to {fewest}."
+        )
+    moves = [(used_by({*edges, new} - {old}), old, new) for old in edges[:-1] for new in spare]
+    fewest, old, new = min(moves, default=(used, 0, 0))
+    if fewest < used:
+        return (
+            f"You miss or misjudge a better choice: moving your boundary at {old:g} to {new} "
+            f"cuts the positions from {used} to {fewest}."
+        )
+    return "No move of a single boundary improves on yours, but moving several at once does, and you miss that choice."
 
 
 def draw_boundaries(yours: list[int], best: list[int], lengths: list[int], _: int) -> Any:
