@@ -3,15 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from batchlib.table import in_full
 from workbook.check import Step
 
-from .scrapes import EXECUTIONS, INFERENCES, REQUEST_US, REQUESTS, Scrape, minus
-
-Row = tuple[float, float, float, int]
-
-
-# ---- mean_latency
+from .mistakes import EXECUTIONS, INFERENCES, REQUEST_US, REQUESTS, Row, Scrape, minus
 
 
 def walk_latency(mean_ms: float | None, before: Scrape, after: Scrape) -> Iterator[Step]:
@@ -19,9 +13,6 @@ def walk_latency(mean_ms: float | None, before: Scrape, after: Scrape) -> Iterat
     result = "None" if mean_ms is None else f"{mean_ms:.6g} ms"
     words = f"The duration rose by {rise[REQUEST_US]} µs and the requests by {rise[REQUESTS]}, so the mean is {result}."
     yield Step(words, "the mean", on=(before, after))
-
-
-# ---- mean_batch_size
 
 
 def walk_size(size: float | None, before: Scrape, after: Scrape) -> Iterator[Step]:
@@ -32,9 +23,6 @@ def walk_size(size: float | None, before: Scrape, after: Scrape) -> Iterator[Ste
     result = "None" if size is None else f"{size:.6g}"
     words = f"The window has {window[INFERENCES]} inferences in {window[EXECUTIONS]} executions, giving {result}."
     yield Step(words, "the mean", on=(before, after))
-
-
-# ---- counters_for
 
 
 def walk_counters(counters: Scrape, rows: list[Row]) -> Iterator[Step]:
@@ -56,13 +44,6 @@ def walk_counters(counters: Scrape, rows: list[Row]) -> Iterator[Step]:
     yield Step("There are just those 5 keys.", "the number of keys", len)
 
 
-# ---- diagnose
-
-
-def _ran(window: Scrape) -> float:
-    return window["requests"] - window["cache_hits"]
-
-
 def walk_verdict(verdict: str, window: Scrape, max_batch: int) -> Iterator[Step]:
     for name, evidence in _evidence(window, max_batch):
         if name == verdict:
@@ -74,23 +55,17 @@ def walk_verdict(verdict: str, window: Scrape, max_batch: int) -> Iterator[Step]
 
 def _evidence(window: Scrape, max_batch: int) -> Iterator[tuple[str, str]]:
     """The first three verdicts in order, each with the numbers that decide it."""
-    executions, hits = window["executions"], window["cache_hits"]
+    executions, ran = window["executions"], window["requests"] - window["cache_hits"]
     yield "idle", f"The execution count is {executions}"
-    requests = f"Without the {hits} cache hits, the request count" if hits else "The request count"
-    yield "not batching", f"{requests} is {_ran(window)} and the execution count is {executions}"
+    yield "not batching", f"Without cache hits, the request count is {ran} and the execution count is {executions}"
     size, enough = window["inferences"] / executions, 0.75 * max_batch
     if size < enough:
-        evidence = (
-            f"Batches average {in_full(size, 4)} samples, under the {enough:g} that is three quarters of {max_batch}"
-        )
-    elif window["queue_us"] <= window["compute_us"]:
-        evidence = (
-            f"The {window['queue_us']} µs in the queue are no longer than the {window['compute_us']} in the model"
-        )
+        why = f"under the {enough:g} that is three quarters of {max_batch}"
     else:
-        evidence = f"Batches average {in_full(size, 4)} samples, at least {enough:g}, and the queue time is the longer"
-    yield "short of capacity", evidence
+        why = f"at least {enough:g}, with {window['queue_us']} µs in the queue and {window['compute_us']} in the model"
+    yield "short of capacity", f"Batches average {size:.4g} samples, {why}"
 
 
 def _if_chosen(verdict: str, answer: str) -> str:
+    """Makes all other verdicts look alike, so that only an answer of `verdict` is marked at its step."""
     return repr(answer) if answer == verdict else "passed over it"

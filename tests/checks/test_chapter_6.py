@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.changed import failed_parts
+from tests.support.changed import changed, failed_parts, finding
 
 FELL = "inferences < 0 or executions < 0"
 RISE = 'after["nv_inference_count"] - before["nv_inference_count"]'
@@ -24,3 +24,8 @@ RISE = 'after["nv_inference_count"] - before["nv_inference_count"]'
 )
 def test_a_wrong_batch_size_loses_one_part(right, wrong, part):
     assert failed_parts("mean_batch_size", right, wrong) == [part]
+
+
+@pytest.mark.parametrize("wrong", [RISE.replace(" - ", " + "), 'before["nv_inference_count"]'])
+def test_a_wrong_subtraction_is_not_blamed_on_a_restart(wrong):
+    assert "restart" not in finding(changed("mean_batch_size", RISE, wrong))
