@@ -13,9 +13,6 @@ from ..pictures import Bar, Rows, beside, letter
 Metrics = tuple[float, float | None, float | None]
 
 
-# ---- compute_bound_batch
-
-
 def walk_bound(size: int, bytes_per_weight: float, tb_per_s: float, tflops: float) -> Iterator[Step]:
     read_s, request_s = bytes_per_weight / tb_per_s, 2 / tflops
     yield Step(f"Reading 10¹² weights takes {in_full(read_s, 4)} s, whatever the batch.")
@@ -26,31 +23,18 @@ def walk_bound(size: int, bytes_per_weight: float, tb_per_s: float, tflops: floa
 
 def examine_bound(ask: Callable[..., int | None], *_: Any) -> str | None:
     """Triples one figure at a time, on a GPU whose batch is so large that rounding hardly shows."""
-    base, right = ask(3, 5, 10_001), 3001
-    if not base or base < 100:  # Rounding could be all that moves a small answer.
-        is_inverted = (ask(3, 10_001, 5) or 0) > 100
-        return "Your ratio is upside down: faster arithmetic should take a larger batch." if is_inverted else None
-    trials = [
-        ("bytes_per_weight", "triples the reading time, so it should triple the batch", ask(9, 5, 10_001), 3),
-        ("tb_per_s", "speeds up the reading, so it should cut the batch to a third", ask(3, 15, 10_001), 1 / 3),
-        ("tflops", "speeds up the arithmetic, so it should triple the batch", ask(3, 5, 30_003), 3),
-    ]
-    for name, effect, tripled, factor in trials:
-        if tripled is None:
+    gpu = {"bytes_per_weight": 3, "tb_per_s": 5, "tflops": 10_001}
+    base = ask(*gpu.values())
+    for name, value in gpu.items():
+        tripled = ask(*(gpu | {name: 3 * value}).values())
+        if not base or not tripled or base < 100:  # Rounding could be all that moves a small answer.
             return None
+        factor, should = (1 / 3, "cut the batch to a third") if name == "tb_per_s" else (3, "triple the batch")
         if tripled == base:
-            return f"`{name}` plays no part in your batch size, but tripling it {effect}."
+            return f"`{name}` plays no part in your batch size, but tripling it should {should}."
         if abs(tripled / base - factor) > 0.05:
-            return f"Tripling `{name}` {effect}, but it multiplies yours by {in_full(tripled / base, 2)}."
-    if abs(base / right - 1) > 0.05:
-        units = "each weight takes two operations, and both speeds are in units of 10¹², not of 1024⁴ or 10⁹"
-        return (
-            f"A constant is wrong, since your batch is always {in_full(base / right, 3)} times the right one: {units}."
-        )
+            return f"Tripling `{name}` should {should}, but it multiplies yours by {in_full(tripled / base, 2)}."
     return None
-
-
-# ---- static_slot_use
 
 
 def batches_of(output_tokens: list[int], slots: int) -> list[list[int]]:
@@ -97,9 +81,6 @@ def draw_slot_use(yours: float, right: float, output_tokens: list[int], slots: i
     return beside(overall(yours), {**layout, **overall(right)}, "steps", key, marked=["overall"])
 
 
-# ---- token_metrics
-
-
 def walk_metrics(metrics: Metrics, arrival_ms: float, _: float, tokens_ms: list[float]) -> Iterator[Step]:
     ttft_ms, tpot_ms, stall_ms = metrics
     words = (
@@ -132,7 +113,7 @@ def draw_metrics(yours: Metrics, right: Metrics, arrival_ms: float, _: float, to
         }
         if tpot_ms is not None:
             starts = (tokens_ms[0] + gap * tpot_ms for gap in range(len(gaps) or 1))
-            bars["TPOT"] = [Bar(start, tpot_ms, text=f"{in_full(tpot_ms, 4)}") for start in starts]
+            bars["TPOT"] = [Bar(start, tpot_ms, text=in_full(tpot_ms, 4)) for start in starts]
         if stall_ms is not None:
             bars["longest gap"] = [Bar(stall_from_ms, stall_ms, "capacity wait", f"{stall_ms:g}")]
         return bars
@@ -141,16 +122,13 @@ def draw_metrics(yours: Metrics, right: Metrics, arrival_ms: float, _: float, to
     return beside(rows(*yours), rows(*right), "time (ms)", key)
 
 
-# ---- finish_steps
-
-
 def walk_finishes(finishes: list[int], output_tokens: list[int], slots: int) -> Iterator[Step]:
     holders: list[int] = []
     for request, (tokens, finish) in enumerate(zip(output_tokens, finishes, strict=True)):
         if request < slots:
             slot = "has a slot from step 1"
         else:
-            before = next(each for each in holders if finishes[each] == finish - tokens)
+            before = next(holder for holder in holders if finishes[holder] == finish - tokens)
             holders.remove(before)
             slot = f"takes the first slot to come free, {letter(before)}'s after step {finishes[before]}"
         holders.append(request)
