@@ -1,21 +1,14 @@
-"""Chapter 8's worked examples and pictures, apart from the engine's."""
+"""Chapter 8's worked examples and pictures."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 from batchlib.numeric import several
-from batchlib.table import in_full
 from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside, letter
-
-Events = list[tuple[str, int]]
-Ask = Callable[..., Any]
-
-
-# ---- kv_capacity
+from .mistakes import Events, Moment, Pairs, moments
 
 
 def walk_capacity(
@@ -29,86 +22,22 @@ def walk_capacity(
     yield Step(f"{fit}, with {free_bytes % per_token:,} bytes to spare.", "the whole tokens", lambda answer: answer)
 
 
-def examine_capacity(ask: Ask, *_: Any) -> str | None:
-    """Triples one figure at a time, with so much memory that rounding hardly shows."""
-    model = {"layers": 3, "attention_heads": 20, "kv_heads": 5, "head_dim": 7, "value_bytes": 4}
-    free_bytes, right = 8_400_000, 10_000
-    base = ask(free_bytes, *model.values())
-    if not base or base < 100:
-        return None
-    for name, value in model.items():
-        tripled = ask(free_bytes, *(model | {name: 3 * value}).values())
-        if not tripled:
-            return None
-        factor, should = (1, "leave it alone") if name == "attention_heads" else (1 / 3, "cut it to a third")
-        if tripled == base and factor != 1:
-            return f"`{name}` plays no part in your capacity, but a token's bytes are in proportion to it."
-        if abs(tripled / base - factor) > 0.02:
-            return f"Tripling `{name}` multiplies your capacity by {in_full(tripled / base, 2)}, but should {should}."
-    if abs(base / right - 1) > 0.02:
-        rule = "a token stores two vectors for each KV head, and every size is already in bytes"
-        return f"A constant is wrong, since your capacity is {in_full(base / right, 3)} times the right one: {rule}."
-    return None
-
-
-# ---- free_blocks_after
-
-
-class Entry(NamedTuple):
-    """An event, with what its request had before it. `earlier` has that request's earlier entries."""
-
-    name: str
-    tokens: int
-    had: int
-    was_free: int
-    free: int | None
-    earlier: list["Entry"]
-
-    @property
-    def taken(self) -> int:
-        return 0 if self.free is None else self.was_free - self.free
-
-
-def ledger(results: list[int | None], events: Events, total_blocks: int) -> list[Entry]:
-    entries: list[Entry] = []
+def walk_blocks(results: list[int | None], events: Events, free: int, block_size: int) -> Iterator[Step]:
     cached: dict[str, int] = {}
-    was_free = total_blocks
-    for (name, tokens), free in zip(events, results, strict=True):
-        had = cached.get(name, 0)
-        entries.append(Entry(name, tokens, had, was_free, free, [each for each in entries if each.name == name]))
-        if free is not None:
-            cached[name], was_free = had + tokens if tokens else 0, free
-    return entries
-
-
-def walk_blocks(results: list[int | None], events: Events, total_blocks: int, block_size: int) -> Iterator[Step]:
-    before = None
-    for at, entry in enumerate(ledger(results, events, total_blocks)):
-        words = _booked(entry, block_size)
-        if before and before.free is None:
-            words = f"The refusal changed nothing, so {words}"
-        elif entry.earlier and entry.earlier[-1].had and not entry.earlier[-1].tokens:
-            words = f"Starting again from nothing, {words}"
-        yield Step(f"{words}.", f"event {at + 1}, {events[at]}", (at,))
-        before = entry
+    for at, (name, tokens) in enumerate(events):
+        before = cached.get(name, 0)
+        after = before + tokens if tokens else 0
+        more = math.ceil(after / block_size) - math.ceil(before / block_size)
+        if tokens:
+            needs = f"needs {several(more, 'new block')} with {free} free" if more else "stays within its last block"
+            words = f"{name}'s growth from {before} to {several(after, 'token')} {needs}"
+        else:
+            words = f"{name} holds {several(-more, 'block')} to give back"
+        yield Step(f"{words}, which gives {results[at]}.", f"event {at + 1}, {events[at]}", (at,))
+        if more <= free:
+            cached[name] = after
+            free -= more
     yield Step(f"The list has one entry for each event, which makes {len(events)}.", "the list's length", len)
-
-
-def _booked(entry: Entry, block_size: int) -> str:
-    name, tokens, had, was_free, free, _ = entry
-    if not tokens and not had:
-        return f"{name} has nothing to give back, which leaves {free} free"
-    if not tokens:
-        return f"{name} gives back the {several(-entry.taken, 'block')} of its {several(had, 'token')}, leaving {free} free"
-    grows = f"{name}'s growth from {had} to {several(had + tokens, 'token')}"
-    if free is None:
-        more = math.ceil((had + tokens) / block_size) - math.ceil(had / block_size)
-        return f"{grows} needs {several(more, 'new block')} with {was_free} free, which gives None"
-    if not entry.taken:
-        return f"{grows} stays within its last block, leaving {free} free"
-    if not free:
-        return f"{grows} takes the last {several(entry.taken, 'block')}, leaving 0 free"
-    return f"{grows} takes {several(entry.taken, 'new block')}, leaving {free} free"
 
 
 def draw_blocks(yours: list[int | None], right: list[int | None], events: Events, total_blocks: int, _: int) -> Any:
@@ -125,9 +54,6 @@ def draw_blocks(yours: list[int | None], right: list[int | None], events: Events
     return beside(rows(yours), rows(right), "blocks", {"service": "taken", "padding": "free", "capacity wait": "None"})
 
 
-# ---- plan_step
-
-
 def _places(running: list[int], waiting: list[int]) -> list[str]:
     return [f"{letter(at)} ({'running' if at < len(running) else 'waiting'})" for at in range(len(running + waiting))]
 
@@ -141,8 +67,6 @@ def walk_plan(given: list[int], running: list[int], waiting: list[int], budget: 
             why = "finds the budget spent, so it gets 0"
         elif lacking > left:
             why = f"lacks {lacking} with only {left} of the budget left, so it gets just {left}"
-        elif at + 1 == max_seqs:
-            why = f"has the last slot, and lacks {lacking} with {left} of the budget left, so it gets {lacking}"
         else:
             why = f"lacks {lacking} with {left} of the budget left, so it gets {lacking}"
         yield Step(f"Request {name} {why}.", f"{letter(at)}'s tokens", (at,))
@@ -163,69 +87,28 @@ def draw_plan(yours: list[int], right: list[int], running: list[int], waiting: l
     return beside(rows(yours), rows(right), "tokens in the step", key, marked=marked)
 
 
-# ---- choose_victims
-
-
-class Turn(NamedTuple):
-    """A request that is still running when its turn comes. `free` is the blocks that it finds."""
-
-    asker: int
-    needs: bool
-    free: int
-    victim: int | None
-
-
-def turns(victims: list[int], computed: list[int], free: int, block_size: int) -> Iterator[Turn]:
+def walk_victims(victims: list[int], computed: list[int], free: int, block_size: int) -> Iterator[Step]:
     gone = 0
     for asker, tokens in enumerate(computed):
         if asker in victims[:gone]:
-            return
-        needs = tokens % block_size == 0
-        victim = victims[gone] if needs and not free else None
-        yield Turn(asker, needs, free, victim)
-        if victim is not None:
-            gone += 1
-            free += math.ceil(computed[victim] / block_size)
-        if needs and victim != asker:
-            free -= 1
-
-
-def walk_victims(victims: list[int], computed: list[int], free_blocks: int, block_size: int) -> Iterator[Step]:
-    story = list(turns(victims, computed, free_blocks, block_size))
-    for asker, needs, free, victim in story:
-        if not needs:
+            break
+        if tokens % block_size:
             yield Step(f"Request {asker} has room in its last block, and needs nothing.")
-        elif victim is None:
-            yield Step(f"Request {asker}'s last block is full, so it takes a free one, leaving {free - 1}.")
-        else:
-            place = victims.index(victim)
-            newest = f"it is itself the newest, so {victim} goes" if victim == asker else f"the newest, {victim}, goes"
-            taken = sum(turn.needs for turn in story[:asker])
-            none = f"older ones took the {taken} {'free or freed' if place else 'free'}" if taken else "none is free"
-            yield Step(f"Request {asker} needs a block and {none}; {newest}.", f"victim number {place + 1}", (place,))
-            if victim != asker:
-                freed = math.ceil(computed[victim] / block_size)
-                yield Step(f"That frees {several(freed, 'block')}, and request {asker} takes one.")
-    words = f"{_why_no_more(story)}, so nobody {'else ' if victims else ''}is preempted."
-    yield Step(words, "the end of the list", partial(_beyond, len(victims)))
-
-
-def _why_no_more(story: list[Turn]) -> str:
-    asks = [turn for turn in story if turn.needs]
-    if not asks:
-        return "No request's last block is full"
-    last = asks[-1]
-    if last.victim == last.asker:
-        return f"Once preempted, request {last.asker} needs no block"
-    if last.victim is not None:
-        return f"Request {last.asker} has its block, and no other that still runs needs one"
-    if any(turn.victim is not None for turn in asks):
-        return f"A victim gives back all its blocks, which leaves one for request {last.asker}"
-    return f"The {several(asks[0].free, 'free block')} can serve the {len(asks)} whose last block is full"
-
-
-def _beyond(count: int, victims: list[int]) -> str:
-    return f"{victims[count:]} there"
+            continue
+        if not free:
+            victim = victims[gone]
+            words = f"Request {asker}'s last block is full and none is free, so the newest, {victim}, goes."
+            yield Step(words, f"victim number {gone + 1}", (gone,))
+            gone += 1
+            if victim == asker:
+                break
+            free = math.ceil(computed[victim] / block_size)
+        yield Step(f"Request {asker} needs a block, and takes one of the {free} free.")
+        free -= 1
+    words = (
+        f"No running request is left without room for its token, so nobody {'else ' if victims else ''}is preempted."
+    )
+    yield Step(words, "the end of the list", lambda answer: f"{answer[gone:]} there")
 
 
 def draw_victims(yours: list[int], right: list[int], computed: list[int], _: int, block_size: int) -> Any:
@@ -251,3 +134,75 @@ def draw_victims(yours: list[int], right: list[int], computed: list[int], _: int
         "recompute": "victim, in order",
     }
     return beside(rows(yours), rows(right), "tokens", key)
+
+
+def walk_engine(results: Pairs, requests: Pairs, kv_tokens: int) -> Iterator[Step]:
+    if requests:
+        prompt, output = requests[0]
+        alone = (requests[:1], kv_tokens)
+        words = f"Alone, A makes a token in every step from step 1, so it finishes in step {output}."
+        yield Step(words, "A's finish, with no other request", (0, 0), alone)
+        words = f"Alone, A computes its prompt and then {several(output - 1, 'decode')}, {prompt + output - 1} in all."
+        yield Step(words, "A's work, with no other request", (0, 1), alone)
+
+    story = list(moments(requests, kv_tokens))
+    for moment in story:
+        for event in _events(moment, kv_tokens):
+            yield Step(f"In step {moment.step} {event}.")
+        for request in moment.work:
+            if results[request][0] == moment.step:
+                yield from _finish(story, request)
+    yield Step(f"The list has one tuple for each request, which makes {len(requests)}.", "the list's length", len)
+
+
+def _events(moment: Moment, kv_tokens: int) -> Iterator[str]:
+    """The preemptions and admissions of one step, each with its reason."""
+    used = moment.cache(moment.decoding + moment.preempted)
+    for request in moment.preempted:
+        yield f"the running lengths add up to {used}, more than {kv_tokens}, so the newest, {letter(request)}, is preempted"
+        used -= moment.length[request]
+    for request in moment.admitted:
+        length, room = moment.length[request], kv_tokens - used
+        yield f"{letter(request)} is next in the queue, with a length of {length} and room for {room}, so it is admitted"
+        used += length
+
+
+def _finish(story: list[Moment], request: int) -> Iterator[Step]:
+    name, own = letter(request), [moment for moment in story if request in moment.work]
+    starts = " and again in step ".join(str(moment.step) for moment in own if request in moment.admitted)
+    words = f"{name} is admitted in step {starts}, and makes the last of its output in step {own[-1].step}."
+    yield Step(words, f"{name}'s finish", (request, 0))
+    work = [moment.work[request] for moment in own]
+    total = f"{' + '.join(map(str, work))} = {sum(work)}" if len(work) > 1 else f"{work[0]} in all"
+    words = f"{name} computes its length on admission and 1 in any other step, {total}."
+    yield Step(words, f"{name}'s work", (request, 1))
+
+
+def _bar(moment: Moment, request: int, prompt: int) -> Bar:
+    tokens = moment.work.get(request)
+    if tokens is None:
+        return Bar(moment.step - 1, 1, "capacity wait")
+    if request in moment.decoding:
+        look = "service"
+    else:
+        look = "prefill" if tokens == prompt else "recompute"
+    return Bar(moment.step - 1, 1, look, str(tokens))
+
+
+def draw_engine(yours: Pairs, right: Pairs, requests: Pairs, kv_tokens: int) -> Any:
+    """An answer has only totals, so the steps that lead to them are drawn on the expected side alone."""
+    story = list(moments(requests, kv_tokens))
+    expected = {
+        letter(request): [_bar(moment, request, prompt) for moment in story[: right[request][0]]]
+        for request, (prompt, _) in enumerate(requests)
+    }
+    totals = {letter(request): [Bar(0, finish, "padding", str(work))] for request, (finish, work) in enumerate(yours)}
+    marked = [letter(at) for at, result in enumerate(right) if at >= len(yours) or tuple(yours[at]) != result]
+    key = {
+        "padding": "until it finishes",
+        "capacity wait": "waiting",
+        "prefill": "prefill",
+        "service": "decode",
+        "recompute": "recompute",
+    }
+    return beside(totals, expected, "steps (on the bars: tokens computed)", key, marked=marked)

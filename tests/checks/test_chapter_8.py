@@ -12,6 +12,7 @@ from tests.support.mutation import retyped
     ("name", "right", "wrong", "words"),
     [
         ("kv_capacity", "free_bytes // per_token", "round(free_bytes / per_token)", "round down"),
+        ("kv_capacity", "* value_bytes", "* 2", "`value_bytes`"),
         ("free_blocks_after", "more > free", "more >= free", "the last free block"),
         ("plan_step", "running + waiting", "sorted(running) + waiting", "order of their lists"),
         (
@@ -74,7 +75,8 @@ def test_a_part_fails_only_for_its_own_behaviour(right, wrong, lost, kept, seed)
 
 
 def test_overtaking_loses_only_admission():
-    (overtakes,) = (each for each in retyped(COURSE.find("run_engine")).mistakes if each.__name__ == "overtakes")
+    mistakes = retyped(COURSE.find("run_engine")).mistakes
+    (overtakes,) = (mistake for mistake in mistakes if mistake.__name__ == "overtakes")
     check("run_engine", overtakes, part="preemption")
     with pytest.raises(CheckFailed):
         check("run_engine", overtakes, part="admission")
@@ -87,6 +89,8 @@ def test_overtaking_loses_only_admission():
         ("plan_step", "token_budget -= tokens", "pass", "budget spent"),
         ("choose_victims", "needs = 1 if", "needs = 2 if", "a part-filled one too"),
         ("choose_victims", "asker += 1", "asker += 2", "preempted itself"),
+        ("run_engine", "+ length[waiting[0]]", "* length[waiting[0]]", "exactly fills"),
+        ("run_engine", "+ length[waiting[0]]", "* length[waiting[0]]", "several victims"),
     ],
 )
 def test_a_rule_that_is_kept_is_not_blamed(name, right, wrong, words):
