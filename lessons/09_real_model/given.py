@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 EARLIER_WORK_MS = 250
-CLOCK_STARTS_S = 100
+COLD_START_MS, HICCUP_MS = 400, 60
+CLOCK_STARTS_S = 100  # Not 0, so that one reading cannot pass for a duration.
 MODEL_MS = 10
 
 
@@ -29,6 +30,9 @@ class Call:
     queued_ms: float
     size: int = 0
     work_ms: float = 0
+
+
+Timed = tuple[Any, list[Call]]  # An answer's result, and the calls that it made.
 
 
 class Device:
@@ -48,9 +52,9 @@ class Device:
         self.runs[size] += 1
         work_ms = device_ms(size)
         if self.noisy:
-            work_ms += (60, -1, 0)[(self.runs[size] + size) % 3] + self.runs[size] / 10
+            work_ms += (HICCUP_MS, -1, 0)[(self.runs[size] + size) % 3] + self.runs[size] / 10
             if self.runs[size] == 1:
-                work_ms += 400
+                work_ms += COLD_START_MS
         self.calls.append(Call("run", self.now_ms, self.queued_ms, size, work_ms))
         self.queued_ms += work_ms
 
@@ -63,8 +67,8 @@ class Device:
         return CLOCK_STARTS_S + self.now_ms / 1000
 
 
-def on_device(function: Callable[..., Any], *arguments: Any, noisy: bool = False) -> tuple[Any, list[Call]] | None:
-    """The function's result and the calls that it made, or None if it returns nothing."""
+def on_device(function: Callable[..., Any], *arguments: Any, noisy: bool = False) -> Timed | None:
+    """Calls an answer on a new device. Gives None if it returns nothing."""
     device = Device(noisy)
     result = function(device.run, device.synchronize, device.clock, *arguments)
     return None if result is None or result is ... else (result, device.calls)
@@ -94,7 +98,8 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return self.closed
 
     def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
-        self.ready.append(handle := asyncio.Handle(callback, args, self, context))
+        handle = asyncio.Handle(callback, args, self, context)
+        self.ready.append(handle)
         return handle
 
     call_soon_threadsafe = call_soon  # type: ignore[assignment]
@@ -114,7 +119,8 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return asyncio.Future(loop=self)
 
     def create_task(self, coro: Any, **options: Any) -> Any:
-        self.tasks.append(task := asyncio.Task(coro, loop=self, **options))
+        task = asyncio.Task(coro, loop=self, **options)
+        self.tasks.append(task)
         return task
 
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
@@ -126,7 +132,7 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         self.note(context.get("exception"))
 
     def note(self, error: BaseException | None) -> None:
-        """asyncio catches whatever a task or callback raises, even what the checker stops an endless loop with."""
+        """Keeps the error with which the checker stops an endless loop, since asyncio would swallow it."""
         if error and not isinstance(error, Exception | asyncio.CancelledError):
             self.interruption = error
 
@@ -137,7 +143,8 @@ class VirtualLoop(asyncio.AbstractEventLoop):
                 self.now_s = max(self.now_s, self.timers[0][0])
             while self.timers and self.timers[0][0] <= self.now_s:
                 self.ready.append(heapq.heappop(self.timers)[2])
-            if not (handle := self.ready.popleft()).cancelled():
+            handle = self.ready.popleft()
+            if not handle.cancelled():
                 handle._run()
             for task in [task for task in self.tasks if task.done()]:
                 self.tasks.remove(task)
@@ -189,10 +196,9 @@ class Batch:
 
 @dataclass
 class Record:
-    """What `serve` did. The times of callers are by their place in the list."""
+    """What `serve` did. `done_ms` has each caller's time under its place in the list."""
 
     batches: list[Batch] = field(default_factory=list)
-    taken_ms: dict[int, float] = field(default_factory=dict)
     done_ms: dict[int, float] = field(default_factory=dict)
     returned_ms: float | None = None
 
@@ -246,13 +252,6 @@ class _Service(asyncio.Queue[Any]):
         """Like `asyncio.sleep(0)`, but with no global name, since those may be gone as Python exits."""
         yield
 
-    def get_nowait(self) -> Any:
-        request = super().get_nowait()
-        for at, future in enumerate(self.futures):
-            if isinstance(request, tuple) and request[-1] is future:
-                self.record.taken_ms[at] = self.now_ms()
-        return request
-
     async def model(self, texts: Any) -> list[str]:
         texts = texts if isinstance(texts, str) else list(texts)
         self.record.batches.append(Batch(self.now_ms(), texts))
@@ -282,6 +281,7 @@ def with_callers(serve: Callable[..., Any], callers: list[Caller], max_batch: in
         service = _Service(loop, callers)
         worker = asyncio.ensure_future(serve(service, service.model, max_batch, max_wait_ms / 1000))
         worker.add_done_callback(service.note_return)
+        # Time enough for each caller to wait out a timer and be run four times.
         loop.advance((callers[-1][0] + len(callers) * (max_wait_ms + 4 * MODEL_MS)) / 1000)
         worker.remove_done_callback(service.note_return)
         try:
@@ -297,18 +297,25 @@ def with_callers(serve: Callable[..., Any], callers: list[Caller], max_batch: in
 MANY_BAD = ([(0, "a"), (1, "bad"), (2, "c"), (3, "bad"), (4, "e"), (90, "bad"), (120, "g")], 6, 6)
 
 
-def driven(function: Callable[..., Any], callers: list[Caller], max_batch: int, max_wait_ms: float) -> list[Fate]:
-    """An answer that fails on bad requests alone has lost that part, so it is let off where one meets a cancellation."""
+def driven(serve: Callable[..., Any], callers: list[Caller], max_batch: int, max_wait_ms: float) -> list[Fate]:
+    """What each caller got, as it is graded.
 
-    def due(callers: list[Caller]) -> list[Fate]:
-        words = ["cancels" if len(each) > 2 else "error" if each[1] == "bad" else each[1].upper() for each in callers]
-        return [Fate(each, None, Record()) for each in words]
+    An answer that mishandles bad requests has lost that part. So that it does not lose the
+    cancellations' part for the same fault, it passes any case that has both.
+    """
+    has_both = any(len(caller) > 2 for caller in callers) and any(caller[1] == "bad" for caller in callers)
+    if has_both and not _handles_bad_requests(serve):
+        return [_right_fate(*caller) for caller in callers]
+    return with_callers(serve, callers, max_batch, max_wait_ms)
 
-    if any(len(caller) > 2 for caller in callers) and any(caller[1] == "bad" for caller in callers):
-        try:
-            copes = with_callers(function, *MANY_BAD) == due(MANY_BAD[0])
-        except Exception:
-            copes = False
-        if not copes:
-            return due(callers)
-    return with_callers(function, callers, max_batch, max_wait_ms)
+
+def _handles_bad_requests(serve: Callable[..., Any]) -> bool:
+    try:
+        return with_callers(serve, *MANY_BAD) == [_right_fate(*caller) for caller in MANY_BAD[0]]
+    except Exception:
+        return False
+
+
+def _right_fate(_: float, text: str, *cancel_ms: float) -> Fate:
+    words = "error" if text == "bad" else text.upper()
+    return Fate("cancels" if cancel_ms else words, None, Record())

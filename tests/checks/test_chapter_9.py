@@ -127,13 +127,13 @@ def test_right_answers_of_other_styles_pass(name, old, new):
 WRONG = [
     ("fit_cost", "regression(sizes,", "regression(sorted(sizes),", "order of the timings"),
     ("fit_cost", "regression(sizes, times_ms)", "regression(*zip(*dict(zip(sizes, times_ms)).items()))", "timed twice"),
-    ("fit_cost", "regression(sizes, times_ms)", "regression(sorted(sizes), sorted(times_ms))", "stay paired"),
+    ("fit_cost", "regression(sizes, times_ms)", "regression(sorted(sizes), sorted(times_ms))", "the time per sample"),
     ("time_sizes", "statistics.median(timings)", "statistics.mean(timings)", "the mean of the timings"),
     ("time_sizes", "statistics.median(timings)", "min(timings)", "the fastest timing"),
     ("fit_cost", "return intercept", "return max(intercept, 0)", "negative fixed time"),
     ("fit_cost", "return intercept", "return intercept + slope", "the line at size 0"),
     ("serve", "zip(batch, results)", "zip(dict(batch).items(), results)", "the same text"),
-    ("time_once", "    synchronize()\n    start", "    run(size)\n    synchronize()\n    start", "`run` twice"),
+    ("time_once", "    synchronize()\n    start", "    run(size)\n    synchronize()\n    start", "`run` 2 times"),
     ("time_once", "    synchronize()\n", "", "never call `synchronize`"),
     (
         "time_once",
@@ -142,17 +142,17 @@ WRONG = [
         "never call `run`",
     ),
     ("time_once", "(clock() - start) * 1000", "clock() - start * 1000", "11 ms apart"),
-    ("time_once", "clock() - start", "start - clock()", "subtract the later"),
+    ("time_once", "clock() - start", "start - clock()", "take the earlier from the later"),
     ("time_once", "clock()", "__import__('time').perf_counter()", "never call `clock`"),
     ("time_once", "run(size)", "run(1)", "a batch of 1"),
-    ("time_sizes", "range(repeats)", "range(3)", "whatever `repeats` is."),
-    ("time_sizes", "range(repeats)", "range(repeats - 1)", "too few"),
+    ("time_sizes", "range(repeats)", "range(3)", "you make only 4."),
+    ("time_sizes", "range(repeats)", "range(repeats - 1)", "needs 4 calls with its warm-up"),
     ("time_sizes", "range(repeats)", "range(repeats + 1)", "more than `repeats`"),
     ("time_sizes", "statistics.median(timings)", "sorted(timings)[repeats // 2]", "upper middle"),
     ("time_sizes", "statistics.median(timings)", "timings[repeats // 2]", "without sorting"),
     ("time_sizes", "in sizes:", "in sorted(sizes):", "ascending order"),
     ("time_sizes", " * 1000", "", "in seconds"),
-    ("time_sizes", "return results", "return dict(zip(sizes, results))", "a dict"),
+    ("time_sizes", "return results", "return dict(zip(sizes, results))", "where a list with one number"),
     ("time_sizes", "    synchronize()\n    start", "    start", "start the clock"),
     ("time_sizes", "    synchronize()\n    return", "    return", "stop the clock"),
     (
@@ -169,14 +169,14 @@ WRONG = [
     ("serve", "timeout(max_wait_s)", "timeout(2 * max_wait_s)", "too late"),
     ("serve", "await answer(batch, model)", "return await answer(batch, model)", "returns at 11 ms"),
     ("serve", "await answer(batch, model)", "asyncio.create_task(answer(batch, model))", "still busy"),
-    ("serve", "zip(batch, results)", "zip(batch, results[::-1])", "another caller's answer"),
+    ("serve", "zip(batch, results)", "zip(batch, results[::-1])", "gets 'B', and not its own answer"),
     ("serve", "[text for text, _ in batch]", "batch", "a list of tuples"),
     ("serve", "if not future.done():", "if future.done():\n            break\n        else:", "holds the cancelled"),
     ("serve", GATHERING, "        time.sleep(max_wait_s)\n", "with room and time left"),
 ]
 
 
-@pytest.mark.parametrize(("name", "old", "new", "cause"), WRONG, ids=[each[-1] for each in WRONG])
+@pytest.mark.parametrize(("name", "old", "new", "cause"), WRONG, ids=[row[-1] for row in WRONG])
 def test_wrong_answers_fail_and_are_told_why(name, old, new, cause):
     assert cause in failure(name, old, new).finding
 
