@@ -1,46 +1,50 @@
-"""Chapter 10's exercises: named mistakes, cases and hints. The right answers are in assignment.md."""
+"""What is graded in chapter 10. The right answers are in assignment.md."""
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import permutations
 from random import Random
 
-from workbook.check import Case, Exercise, Maybe, Part, worked_solutions
+from batchlib import SizeOrTimeout, Workload, simulate
+from workbook.check import Case, Exercise, Experiment, Maybe, Part
 
-from . import examples, experiments, policies, policy_causes, setting_causes, settings
-from .given import KINDS, Client, dispatched, tuned
-from .settings import SETTINGS, Cost, Setting, p95
-
-worked = worked_solutions(__file__)
-
-Plan = tuple[float, int]
+from . import examples, mistakes
+from .examples import INVALID, best_p95, fresh_p95, is_valid
+from .given import KINDS, Batch, Client, Setting, dispatched, tuned
+from .mistakes import worked
 
 # ---- triton_config
 
-triton_config = worked["triton_config"]
-
-
-def wait_in_ms(max_batch: int, max_wait_ms: float) -> dict[str, float]:
-    """Milliseconds in place of microseconds.
-
-    Triton would accept this without complaint, and wait a thousandth as long as you planned.
-    """
-    return {"max_batch_size": max_batch, "max_queue_delay_microseconds": max_wait_ms}
-
-
-def wait_in_seconds(max_batch: int, max_wait_ms: float) -> dict[str, float]:
-    """Seconds in place of microseconds.
-
-    Dividing by 1,000 gives Ray's unit. A microsecond is smaller than a millisecond, so there are more of them.
-    """
-    return wait_in_ms(max_batch, max_wait_ms / 1000)
-
+CAP, DELAY = "max_batch_size", "max_queue_delay_microseconds"
+WHOLE_MS = (8, 5)
+RESIDUE = "A float residue moves your delay by a microsecond: round to the nearest, and neither down nor up."
+UNIT_RULES = [
+    Experiment(
+        f'Your keys are not Triton\'s, which are exactly "{CAP}" and "{DELAY}".',
+        WHOLE_MS,
+        gives=lambda config: set(config) != {CAP, DELAY},
+    ),
+    Experiment(
+        "Your delay is not in microseconds, as a plain number. A millisecond has 1,000.",
+        WHOLE_MS,
+        gives=lambda config: config.get(DELAY, 5000) != 5000,
+    ),
+    Experiment(
+        "A fraction of a millisecond is mishandled: convert first, and round afterwards.", (8, 2.5), control=WHOLE_MS
+    ),
+    Experiment("A timeout of 0 is mishandled: it is a delay of 0, under the same key.", (8, 0), control=WHOLE_MS),
+    Experiment("A timeout of over a second is mishandled: all of it counts.", (8, 1500), control=WHOLE_MS),
+    Experiment(RESIDUE, (8, 1.001), control=(8, 1.125)),  # Just under a whole number of microseconds.
+    Experiment(RESIDUE, (8, 2.007), control=(8, 2.125)),  # Just over one.
+]
 
 TRITON_CONFIG = Exercise(
-    triton_config,
-    dict,
-    [Part("units", [], lambda rng: (rng.randint(1, 64), rng.randint(0, 400) / 8), experiments=experiments.UNITS)],
-    [wait_in_ms, wait_in_seconds],
-    (
+    worked["triton_config"],
+    shape=dict,
+    parts=[Part("units", [], lambda rng: (rng.randint(1, 64), rng.randint(0, 400) / 8), experiments=UNIT_RULES)],
+    mistakes=[mistakes.wait_in_ms, mistakes.wait_in_seconds],
+    hints=(
         "Read the second key's name to its end.",
         "There are 1,000 microseconds in a millisecond.",
         'Fill in the number.\n    return {"max_batch_size": max_batch, "max_queue_delay_microseconds": round(...)}',
@@ -50,68 +54,110 @@ TRITON_CONFIG = Exercise(
 
 # ---- ongoing_needed
 
-ongoing_needed = worked["ongoing_needed"]
-
-
-def one_too_many(arrivals_ms: list[float], completions_ms: list[float]) -> int:
-    """The count is one too high.
-
-    A request is among those who are inside at its own arrival, so it need not be added again.
-    """
-    return ongoing_needed(arrivals_ms, completions_ms) + 1
-
-
-def leavers_still_count(arrivals_ms: list[float], completions_ms: list[float]) -> int:
-    """A request that completes as another arrives is counted with it.
-
-    It has just left, so its place is free.
-    """
-    return ongoing_needed(arrivals_ms, [time + 0.01 for time in completions_ms])
-
 
 def some_stays(rng: Random) -> Case:
     arrivals_ms = [rng.randint(0, 24) for _ in range(rng.randint(1, 8))]
     return arrivals_ms, [8 * (time // 8 + rng.randint(1, 2)) for time in arrivals_ms]
 
 
+def reorderings(arrivals_ms: list[int], completions_ms: list[int]) -> list[Case]:
+    _, *orders = permutations(range(len(arrivals_ms)))
+    return [([arrivals_ms[at] for at in order], [completions_ms[at] for at in order]) for order in orders]
+
+
+def miscount(finding: str, case: Case, control: Case, peak: int) -> Experiment:
+    return Experiment(finding, case, control, gives=lambda answer: answer == peak)
+
+
+ALONE, APART, TOGETHER = ([1], [8]), ([1, 10], [8, 18]), ([1, 2], [8, 10])
+EARLY_PEAK, CHAIN = ([1, 2, 20], [8, 10, 28]), ([1, 5, 12], [8, 15, 20])
+PEAKS = [
+    ([0, 2, 4], [8, 20, 20]),
+    ([9, 0, 0], [17, 8, 8]),
+    ([1, 20, 22], [8, 28, 30]),  # The peak comes after the first has left.
+    ([1, 2, 20, 21], [8, 8, 28, 29]),  # Two leave at once.
+]
+ANY_ORDER = "Requests that are listed out of order are mishandled, and they may come in any order."
+PEAK_RULES = [
+    miscount("Two requests whose stays overlap are not counted as inside together.", TOGETHER, control=ALONE, peak=1),
+    miscount("A request that has completed should no longer count.", APART, control=ALONE, peak=2),
+    miscount(
+        "A request that completes as another arrives should not count with it.",
+        ([1, 8], [8, 18]),
+        control=APART,
+        peak=2,
+    ),
+    miscount(
+        "A peak that ends before the last arrival is missed: keep the most so far.",
+        EARLY_PEAK,
+        control=TOGETHER,
+        peak=1,
+    ),
+    miscount(
+        "Two stays that overlap a third, but not each other, should not count together.",
+        CHAIN,
+        control=EARLY_PEAK,
+        peak=3,
+    ),
+    Experiment("Requests that arrive at the same moment should each count.", ([1, 1], [8, 10]), control=TOGETHER),
+    Experiment(
+        "A request that completes before an earlier one is mishandled.", ([1, 5, 12], [15, 8, 20]), control=CHAIN
+    ),
+    *(Experiment(ANY_ORDER, case, control) for control in (APART, EARLY_PEAK, CHAIN) for case in reorderings(*control)),
+    Experiment(
+        "Stays between two whole milliseconds should count too.", ([1.125, 1.25], [1.375, 1.4375]), control=TOGETHER
+    ),
+]
+
 ONGOING_NEEDED = Exercise(
-    ongoing_needed,
-    int,
-    [Part("peak", [([0, 2, 4], [8, 20, 20]), ([9, 0, 0], [17, 8, 8])], some_stays, experiments=experiments.PEAK)],
-    [one_too_many, leavers_still_count],
-    (
+    worked["ongoing_needed"],
+    shape=int,
+    parts=[Part("peak", PEAKS, some_stays, experiments=PEAK_RULES)],
+    mistakes=[mistakes.one_too_many, mistakes.leavers_still_count],
+    hints=(
         "The number inside can only go up at an arrival, so those are the only moments to look at.",
         "At each arrival time, count the requests that have arrived by then and not yet completed.",
         "For one moment:\n    inside = sum(start <= now < end for start, end in zip(arrivals_ms, completions_ms))",
     ),
     allowed=lambda starts, ends: (
-        0 < len(starts) == len(ends) and all(0 <= a < b for a, b in zip(starts, ends, strict=True))
+        0 < len(starts) == len(ends) and all(0 <= start < end for start, end in zip(starts, ends, strict=True))
     ),
     paired=(0, 1),
     walk=examples.walk_ongoing,
-    picture=examples.draw_ongoing,
 )
 
 # ---- tune
 
-tune = worked["tune"]
+
+def judge_setting(setting: Setting | None, client: Client) -> tuple[str, str]:
+    """The kind of fault and the objection, or two empty strings."""
+    best_ms = best_p95(client)
+    if setting is None:
+        if best_ms > client.target_ms:
+            return "", ""
+        return "gives up", f"But there is a setting whose p95 is {best_ms:.1f} ms."
+    if not is_valid(*setting):
+        return "invalid", INVALID
+    yours_ms = fresh_p95(client, *setting)
+    said = f"On fresh traffic from this client, your setting's p95 is {yours_ms:.1f} ms"
+    if best_ms > client.target_ms:
+        return "hopeless", f"{said}. No setting meets the target, so the answer is None."
+    if yours_ms > client.target_ms:
+        return "late", f"{said}, which misses the target."
+    if client.band and yours_ms > client.band * best_ms:
+        return "slow", f"{said}. The best is {best_ms:.1f} ms, and you must come within {client.band - 1:.0%} of it."
+    return "", ""
 
 
-def never_waits(arrivals_ms: list[float], cost: Cost, target_ms: float) -> Setting | None:
-    """No timeout is tried that is long enough to gather a clump.
-
-    When requests come in clumps, an eager server starts on the first one alone, and the rest wait behind it.
-    """
-    best_ms, setting = min((p95(tuple(arrivals_ms), cost, each), each) for each in SETTINGS if each[1] == 0)
-    return setting if best_ms <= target_ms else None
-
-
-def always_answers(arrivals_ms: list[float], cost: Cost, target_ms: float) -> Setting | None:
-    """The best setting is returned even when it misses the target.
-
-    Someone would deploy it. When nothing works, saying so is the answer.
-    """
-    return tune(arrivals_ms, cost, math.inf)
+def likeness_of_setting(setting: Setting | None, client: Client) -> tuple[object, ...]:
+    """The kind of fault, whether the setting ever waits, and whether a larger cap would do better."""
+    kind, _ = judge_setting(setting, client)
+    if setting is None or kind == "invalid":
+        return kind, None
+    cap, wait_ms = setting
+    waits = cap > 1 and wait_ms > 0 and client.kind != "flood"  # In a flood, batches fill with or without a timeout.
+    uncapped_ms = min(fresh_p95(client, 8, wait_ms), fresh_p95(client, 16, wait_ms))
+    return kind, waits, fresh_p95(client, cap, wait_ms) > examples.NEAR * uncapped_ms
 
 
 def clients(kind: str, target_ms: float, band: float | None = None) -> Callable[[Random], Case]:
@@ -127,57 +173,50 @@ def client(kind: str, target_ms: float, slower: float = 1, band: float | None = 
 
 
 def near_the_best(name: str, band: float) -> Part:
-    picked = [client("photos", 60, 1, band), client("photos", 60, 8, band), client("photos", 38, 1, band)]
-    picked += [client("search", 60, 1, band), client("steep photos", 40)]
+    picked = [
+        client("photos", 60, band=band),
+        client("photos", 60, slower=8, band=band),
+        client("photos", 38, band=band),
+        client("search", 60, band=band),
+        client("steep photos", 40),
+    ]
     return Part(name, picked, clients("photos", 60, band), draws=1)
 
 
-# Each case costs an answer hundreds of simulations, so there are few. Those with a loose target show which setting it
-# prefers, which None would hide.
+# Each case costs an answer hundreds of simulations, so there are few. A target of 40 or 60 is loose, and
+# shows which setting an answer prefers where None would hide it.
+WAITING_WINS = [client("photos", 38), client("photos", 38, slower=8), client("photos", 60), client("quiet photos", 38)]
+WAITING_LOSES = [
+    client("search", 8.5),
+    client("search", 8, slower=8),  # Exactly the best p95.
+    client("search", 40),
+    client("uneven search", 8.5),
+    client("bunched search", 6.5625),  # Just over the 6.5 ms that a batch of 4 takes.
+]
+INFEASIBLE = [client("search", 7), client("photos", 28, slower=8), client("flood", 50), client("photos", 60)]
+
 TUNE = Exercise(
-    tune,
-    Maybe((int, float)),
-    [
-        Part(
-            "waiting wins",
-            [client("photos", 38), client("photos", 38, 8), client("photos", 60), client("quiet photos", 38)],
-            clients("photos", 38),
-            draws=1,
-        ),
-        Part(
-            "waiting loses",
-            [
-                client("search", 8.5),
-                client("search", 8, 8),
-                client("search", 40),
-                client("uneven search", 8.5),
-                client("bunched search", 6.5625),
-            ],
-            clients("search", 8.5),
-            draws=1,
-        ),
-        Part(
-            "nothing is feasible",
-            [client("search", 7), client("photos", 28, 8), client("flood", 50), client("photos", 60)],
-            clients("flood", 50),
-            draws=1,
-        ),
+    worked["tune"],
+    shape=Maybe((int, float)),
+    parts=[
+        Part("waiting wins", WAITING_WINS, clients("photos", 38), draws=1),
+        Part("waiting loses", WAITING_LOSES, clients("search", 8.5), draws=1),
+        Part("nothing is feasible", INFEASIBLE, clients("flood", 50), draws=1),
         near_the_best("within 25", 1.25),
         near_the_best("within 5", 1.05),
     ],
-    [never_waits, always_answers],
-    (
+    mistakes=[mistakes.never_waits, mistakes.always_answers],
+    hints=(
         "You have a simulator, and it is quick. What would you try by hand?",
         "Loop over a few caps and timeouts, including 0. Simulate each on the log and keep the lowest p95. "
         "Then compare that with the target.",
         "One trial:\n    run = bl.simulate(bl.Workload(arrivals_ms), bl.SizeOrTimeout(cap, wait), batch_time_ms)\n"
         "    results.append((run.summary().p95_ms, (cap, wait)))",
     ),
-    objection=lambda setting, client: settings.judge(setting, client)[1] or None,
+    objection=lambda setting, client: judge_setting(setting, client)[1] or None,
     judged=True,
-    likeness=settings.likeness,
-    examine=setting_causes.examine,
-    picture=examples.draw_setting,
+    likeness=likeness_of_setting,
+    examine=examples.examine_tuner,
     drive=tuned,
     quote=lambda client: f"tune({KINDS[client.kind].log},\n     {client.cost!r}, target_ms={client.target_ms:g})",
     may_use_library=True,
@@ -186,39 +225,45 @@ TUNE = Exercise(
 
 # ---- next_batch
 
-next_batch = worked["next_batch"]
+
+@lru_cache(256)
+def least_busy_ms(client: Client) -> float:
+    """The least busy time of 30 fixed timeouts, among those that serve 99% on time."""
+    work = Workload(client.arrivals("fresh"))
+    policies = [SizeOrTimeout(client.max_batch, client.target_ms * step / 30) for step in range(30)]
+    summaries = [simulate(work, policy, client.cost).summary() for policy in policies]
+    return min(summary.busy_ms for summary in summaries if summary.p99_ms <= client.target_ms)
 
 
-def forgets_service(
-    now_ms: float, waiting_ms: list[float], free_ms: float, cap: int, cost: Cost, target_ms: float
-) -> Plan:
-    """The wait leaves too little time for the batch itself.
+def judge_schedule(batches: list[Batch], client: Client) -> tuple[str, str]:
+    """The kind of fault and the objection, or two empty strings."""
+    reason = examples.why_impossible(batches, client)
+    if reason:
+        return "impossible", reason
+    if not client.band:
+        return "", ""
+    on_time = examples.share_on_time(batches, client)
+    if on_time < examples.ON_TIME:
+        late = next(batch for batch in batches if examples.late_in(batch, client))
+        return "late", (
+            f"Only {on_time:.1%} are on time, and 99% must be. The first late batch leaves at {late.left_ms:.1f} ms "
+            f"with a size of {late.size:g}, and completes {late.done_ms - late.waiting_ms[0]:g} ms after its oldest arrived."
+        )
+    ratio = sum(batch.done_ms - batch.left_ms for batch in batches) / least_busy_ms(client)
+    if ratio > client.band:
+        return (
+            "busy",
+            f"You use {ratio:.2f} times the busy time of the best fixed timeout. This check allows {client.band:g}.",
+        )
+    return "", ""
 
-    The target covers the service as well. Work back from when the oldest request must complete.
-    """
-    return next_batch(now_ms, waiting_ms, free_ms, cap, lambda size: 0, target_ms)
 
-
-def no_room_to_grow(
-    now_ms: float, waiting_ms: list[float], free_ms: float, cap: int, cost: Cost, target_ms: float
-) -> Plan:
-    """The wait leaves no room for the batch to grow.
-
-    Your dispatch suits the batch as it is now. If one more request joins just before it, the batch runs for longer,
-    and the oldest is late.
-    """
-    return next_batch(now_ms, waiting_ms, free_ms, cap, lambda size: cost(size - 1), target_ms)
-
-
-def leaves_too_soon(
-    now_ms: float, waiting_ms: list[float], free_ms: float, cap: int, cost: Cost, target_ms: float
-) -> Plan:
-    """Batches leave with time to spare.
-
-    Being early earns nothing here. Every millisecond of the target that you leave unused could have gathered a
-    larger batch.
-    """
-    return max(now_ms, free_ms), min(len(waiting_ms), cap)
+def likeness_of_schedule(batches: list[Batch], client: Client) -> tuple[object, ...]:
+    """The kind of fault and, on a few arrivals where there is none, every decision."""
+    kind, _ = judge_schedule(batches, client)
+    if kind or not client.listed_ms:
+        return (kind,)
+    return kind, [(round(batch.left_ms, 2), batch.size) for batch in batches]
 
 
 def chats(band: float | None) -> Callable[[Random], Case]:
@@ -229,8 +274,8 @@ def chats(band: float | None) -> Callable[[Random], Case]:
     return draw
 
 
-def short(*arrivals_ms: float) -> Case:
-    return (Client("chat", 0, 1, 40, None, arrivals_ms),)
+def short(*arrivals_ms: float, max_batch: int = 8) -> Case:
+    return (Client("chat", seed=0, slower=1, target_ms=40, listed_ms=arrivals_ms, max_batch=max_batch),)
 
 
 # A policy that can produce an impossible schedule earns nothing, so every part tries these.
@@ -242,47 +287,44 @@ AWKWARD = [
     short(*[0] * 8, *[1] * 8),
     short(0, 31.5),
     short(0, 29.5, 29.5, 29.5),
-    (Client("chat", 0, 1, 40, None, (3,) * 4, max_batch=3),),
+    short(3, 3, 3, 3, max_batch=3),
 ]
 
 
-def scored(band: float) -> list[Case]:
-    """A quick model and a slow one, so that no cost or target can be built in."""
-    return [*AWKWARD, client("chat", 50, 1, band), client("chat", 50, 8, band)]
+def scored(name: str, band: float, points: int = 1) -> Part:
+    """It has a quick model and a slow one, so that no cost or target can be built in."""
+    picked = [*AWKWARD, client("chat", 50, band=band), client("chat", 50, slower=8, band=band)]
+    return Part(name, picked, chats(band), points, draws=4)
 
 
 NEXT_BATCH = Exercise(
-    next_batch,
-    [(float, float, float)],
-    [
+    worked["next_batch"],
+    shape=[Batch],
+    parts=[
         Part("possible", AWKWARD, chats(None), draws=4),
-        Part("on time", scored(math.inf), chats(math.inf), draws=4),
-        Part("within 25", scored(1.25), chats(1.25), draws=4),
-        Part("within 5", scored(1.05), chats(1.05), points=2, draws=4),
+        scored("on time", math.inf),
+        scored("within 25", 1.25),
+        scored("within 5", 1.05, points=2),
     ],
-    [forgets_service, no_room_to_grow, leaves_too_soon],
-    (
+    mistakes=[mistakes.forgets_service, mistakes.no_room_to_grow, mistakes.leaves_too_soon],
+    hints=(
         "Start with the eager policy, which passes two checks. Then ask how late the batch could leave.",
         "The oldest request must complete by its arrival plus the target. Subtract the batch's time, allowing for one "
         "more to join. Never plan a time before now_ms or free_ms, and don't wait if the batch is full.",
         "Fill in the last chance.\n    size = min(len(waiting_ms), max_batch)\n    soonest_ms = max(now_ms, free_ms)\n"
         "    if size == max_batch:\n        return soonest_ms, size\n    return max(soonest_ms, ...), size",
     ),
-    objection=lambda batches, client: policies.judge(batches, client).reason or None,
+    objection=lambda batches, client: judge_schedule(batches, client)[1] or None,
     judged=True,
-    likeness=policies.likeness,
-    examine=policy_causes.examine,
+    likeness=likeness_of_schedule,
+    examine=examples.examine_policy,
     picture=examples.draw_policy,
     drive=dispatched,
     quote=lambda client: (
         f"next_batch on {f'the arrivals {list(client.listed_ms)}' if client.listed_ms else KINDS[client.kind].log}\n"
         f"with max_batch={client.max_batch}, batch_time_ms={client.cost!r}, target_ms={client.target_ms:g}"
     ),
-    retell=lambda batches: (
-        "planned "
-        + ", ".join(f"({left:.6g}, {size:g})" for _, left, size in batches[:4])
-        + (", ..." if len(batches) > 4 else "")
-    ),
+    retell=examples.retell_plans,
 )
 
 EXERCISES = [TRITON_CONFIG, ONGOING_NEEDED, TUNE, NEXT_BATCH]

@@ -1,6 +1,7 @@
 """The capstone's invented clients, and the server on which a learner's policy is tried."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -9,6 +10,8 @@ from random import Random
 from typing import Any, NamedTuple
 
 from ..given import BatchTime
+
+Setting = tuple[int, float]  # A cap and a timeout.
 
 
 def clump(size: int, span_ms: float) -> list[float]:
@@ -91,8 +94,8 @@ class Client:
 
     @property
     def cost(self) -> BatchTime:
-        fixed_ms, each_ms, power = KINDS[self.kind].cost
-        return BatchTime(fixed_ms * self.slower, each_ms * self.slower, power)
+        fixed_ms, per_request_ms, power = KINDS[self.kind].cost
+        return BatchTime(fixed_ms * self.slower, per_request_ms * self.slower, power)
 
     def arrivals(self, day: str) -> list[float]:
         times = self.listed_ms or KINDS[self.kind].traffic(Random(f"{self.kind}/{self.seed}/{day}"))
@@ -103,26 +106,36 @@ def tuned(tune: Callable[..., Any], client: Client) -> Any:
     return tune(client.arrivals("log"), client.cost, client.target_ms)
 
 
-def dispatched(policy: Callable[..., Any], client: Client) -> list[tuple[float, float, float]]:
-    """Carries out whatever the policy says, possible or not, until it says something that cannot be carried out.
+@dataclass(frozen=True)
+class Batch:
+    """One decision of a policy, with what the policy was told. Nothing here is known to be possible."""
 
-    Each batch is (when it was decided, its dispatch, its size). A size of 0 means that nobody was sent.
-    """
-    times, batches = client.arrivals("fresh"), list[tuple[float, float, float]]()
-    sent, here, now, free_ms = 0, 0, 0.0, 0.0
-    while sent < len(times):
-        now = max(now, times[sent])
-        while here < len(times) and times[here] <= now:
-            here += 1
-        plan = policy(now, times[sent:here], free_ms, client.max_batch, client.cost, client.target_ms)
-        if not (isinstance(plan, tuple | list) and len(plan) == 2 and all(isinstance(each, Real) for each in plan)):
+    decided_ms: float
+    waiting_ms: list[float]
+    free_ms: float
+    left_ms: float
+    size: float
+    done_ms: float
+
+
+def dispatched(policy: Callable[..., Any], client: Client) -> list[Batch]:
+    """Carries out the policy's decisions, until all are served or one names no batch that could be sent."""
+    unsent, batches = client.arrivals("fresh"), list[Batch]()
+    now_ms = free_ms = 0.0
+    while unsent:
+        now_ms = max(now_ms, unsent[0])
+        count = bisect_right(unsent, now_ms)
+        plan = policy(now_ms, unsent[:count], free_ms, client.max_batch, client.cost, client.target_ms)
+        if not (isinstance(plan, tuple | list) and len(plan) == 2 and all(isinstance(value, Real) for value in plan)):
             raise TypeError(f"a policy returns (dispatch_ms, size), but this one returned {plan!r}")
-        dispatch_ms, size = float(plan[0]), float(plan[1])
-        if here < len(times) and times[here] <= dispatch_ms:
-            now = times[here]
+        left_ms, size = float(plan[0]), float(plan[1])
+        if count < len(unsent) and unsent[count] <= left_ms:  # An arrival drops the decision.
+            now_ms = unsent[count]
             continue
-        batches.append((now, dispatch_ms, size if math.isfinite(dispatch_ms) else 0))
-        if not (1 <= size <= len(times) - sent and size % 1 == 0 and math.isfinite(dispatch_ms)):
+        can_be_sent = 1 <= size <= count and size % 1 == 0 and math.isfinite(left_ms)
+        done_ms = left_ms + client.cost(int(size)) if can_be_sent else left_ms
+        batches.append(Batch(now_ms, unsent[:count], free_ms, left_ms, size, done_ms))
+        if not can_be_sent:
             break
-        sent, now, free_ms = sent + int(size), max(now, dispatch_ms), dispatch_ms + client.cost(int(size))
+        unsent, now_ms, free_ms = unsent[int(size) :], max(now_ms, left_ms), done_ms
     return batches

@@ -39,15 +39,10 @@ def tuner(caps=(1, 4, 16), waits=(0, 2, 4, 6, 16), rank="p95", verdict="p95", re
     return defined(TUNER.format(caps=caps, waits=waits, rank=rank, verdict=verdict, result=result), "tune")
 
 
-@pytest.fixture
-def failure(monkeypatch):
-
-    def failure(answer):
-        with pytest.raises(CheckFailed) as raised:
-            check(answer.__name__, answer)
-        return raised.value
-
-    return failure
+def failure(answer):
+    with pytest.raises(CheckFailed) as raised:
+        check(answer.__name__, answer)
+    return raised.value
 
 
 def test_a_tuner_may_try_the_full_grid_on_a_simulator_of_its_own():
@@ -89,23 +84,24 @@ def test_any_reasonable_grid_passes(caps, waits):
     ("change", "words"),
     [
         ({"rank": "np.mean", "verdict": "np.mean"}, "mean latency"),
-        ({"rank": "np.mean"}, "for a lower mean latency"),
+        ({"rank": "np.mean"}, "timeout of 0 ms ends before a clump"),
         ({"verdict": "np.mean"}, "mean latency"),
+        ({"verdict": "np.median"}, "median latency"),
         ({"rank": "p99", "verdict": "p99"}, "p99"),
-        ({"rank": "p99"}, "for a lower p99"),
+        ({"rank": "p99"}, "You wait 2 ms where nobody more will come"),
         ({"caps": (16,)}, "cap of 16 is too large"),
         ({"caps": (8,)}, "cap of 8 is too large"),
         ({"caps": (1, 2, 4)}, "is too small"),
         ({"waits": (0, 1, 2)}, "ends before a clump has all arrived"),
         ({"caps": (1, 2)}, "cap of 2 is too small"),
-        ({"waits": (6,)}, "no timeout that just gathers one"),
+        ({"waits": (6,)}, "each with many timeouts"),
         ({"waits": (1, 2, 4, 16)}, "Only a timeout of 0"),
         ({"caps": (1, 2, 4), "result": "best[::-1]"}, "wrong way round"),
         ({"result": "best[::-1]"}, "wrong way round"),
     ],
     ids=str,
 )
-def test_a_wrong_tuner_is_told_its_own_fault(change, words, failure):
+def test_a_wrong_tuner_is_told_its_own_fault(change, words):
     failed = failure(tuner(**change))
     assert failed.mistake is None
     assert words in failed.finding
@@ -121,7 +117,7 @@ def test_a_wrong_tuner_is_told_its_own_fault(change, words, failure):
         ("target_ms - batch_time_ms(size + 1)", "should move with the arrival"),
     ],
 )
-def test_a_wrong_policy_is_shown_its_own_decisions(deadline, words, failure):
+def test_a_wrong_policy_is_shown_its_own_decisions(deadline, words):
     failed = failure(defined(POLICY.format(deadline=deadline), "next_batch"))
     assert failed.mistake is None
     assert words in failed.finding
@@ -169,12 +165,17 @@ def test_a_fault_loses_only_the_parts_that_name_it(answer, lost):
     [
         ("(waiting_ms), max_batch)", "(waiting_ms), 8)", "must stop at max_batch"),
         ("min(len(waiting_ms), max_batch)", "max_batch", "have not arrived"),
+        (
+            "max(now_ms, free_ms, waiting_ms[0] + target_ms - batch_time_ms(size + 1)), size",
+            "size, now_ms",
+            "way round",
+        ),
         ("now_ms, free_ms), size", "now_ms, 0), size", "before free_ms"),
         ("waiting_ms[0] + target_ms - batch_time_ms(size + 1)", "float('inf')", "wait for ever"),
-        ("batch_time_ms(size + 1)", "(8 + 2 * size)", "misses the target"),
+        ("batch_time_ms(size + 1)", "(8 + 2 * size)", "it takes 64 ms, and the target is 400"),
     ],
 )
-def test_a_policy_that_breaks_a_rule_is_told_which(old, new, words, failure):
+def test_a_policy_that_breaks_a_rule_is_told_which(old, new, words):
     source = POLICY.format(deadline="waiting_ms[0] + target_ms - batch_time_ms(size + 1)")
     assert words in failure(defined(source.replace(old, new), "next_batch")).finding
 
@@ -188,12 +189,12 @@ def test_a_policy_that_breaks_a_rule_is_told_which(old, new, words, failure):
         ("round(ms)", "not in microseconds"),
     ],
 )
-def test_a_wrong_delay_is_told_why(delay, words, failure):
+def test_a_wrong_delay_is_told_why(delay, words):
     source = f"def triton_config(cap, ms): return dict(max_batch_size=cap, max_queue_delay_microseconds={delay})"
     assert words in failure(defined(source, "triton_config")).finding
 
 
-def test_a_peak_between_whole_milliseconds_counts(failure):
+def test_a_peak_between_whole_milliseconds_counts():
     def ongoing_needed(arrivals_ms, completions_ms):
         stays = list(zip(arrivals_ms, completions_ms, strict=True))
         return max(sum(start <= now < end for start, end in stays) for now in range(100))
