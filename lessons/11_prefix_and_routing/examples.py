@@ -1,15 +1,17 @@
-"""Worked examples and pictures for chapter 11's first three exercises."""
+"""Chapter 11's worked examples and pictures, and the ways to measure and question a router."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
 
 from batchlib.numeric import several
+from batchlib.tokens import Generation, ReplicaState
 from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside
-from .pool import Entry, history
-from .pool import Events as Events
+from .given import BLOCK, REPLICAS, Moment, Trace, serve
 
+Events = list[tuple[str, str]]
 Requests = list[tuple[float, float]]
 
 # ---- tokens_hit
@@ -42,107 +44,151 @@ def draw_hits(yours: int, right: int, prompt: str, _: list[str], block_size: int
 # ---- evictions
 
 
-def walk_pool(_: object, events: Events, total_blocks: int) -> Iterator[Step]:
-    for at, entry in enumerate(history(events, total_blocks)):
-        words = _started(entry, total_blocks) if entry.blocks else _finished(entry)
-        yield Step(f"{words}.", f"event {at + 1}, {events[at]}", (at,))
-    yield Step(f"The list has one entry for each event, which makes {len(events)}.", "the list's length", len)
-
-
-def _started(entry: Entry, total_blocks: int) -> str:
-    request, blocks, in_use, was_free, *_ = entry
-    if entry.evicted is None:
-        needed = len(in_use | set(blocks))
-        return f"{request} would bring the blocks in use to {needed}, with room for {total_blocks}, so it gets None"
-    hits = "".join(block for block in blocks if block in in_use or block in was_free)
-    if hits == blocks:
-        return f"{request} shares {hits!r} and adds nothing, so it evicts ''"
-    added = "".join(block for block in blocks if block not in hits)
-    does = f"{request} shares {hits!r} and adds {added!r}" if hits else f"{request} adds {blocks!r}"
-    if not entry.evicted:
-        return f"{does}, for which there is room, so it evicts ''"
-    queue = entry.evicted + entry.free
-    return f"{does}; the free blocks are then {queue!r}, oldest first, so it evicts {entry.evicted!r}"
-
-
-def _finished(entry: Entry) -> str:
-    if not entry.leaving:
-        return f"{entry.request} was refused, so it frees nothing, which gives ''"
-    freed = entry.free[len(entry.was_free) :]
-    kept = "".join(block for block in entry.leaving if block not in freed)
-    frees = f"frees {'only ' if kept else ''}{freed!r}" if freed else "frees nothing"
-    still = f", since {kept!r} is still in use" if kept else ""
-    return f"{entry.request} finishes and {frees}{still}; nothing is evicted, which gives ''"
-
-
-def draw_pool(yours: list[str | None], right: list[str | None], events: Events, _: int) -> Any:
-    def bars(evicted: str | None) -> list[Bar]:
+def walk_pool(right: list[str | None], events: Events, total_blocks: int) -> Iterator[Step]:
+    held: dict[str, str] = {}
+    free = ""
+    for at, ((request, blocks), evicted) in enumerate(zip(events, right, strict=True)):
         if evicted is None:
-            return [Bar(0, 1, "capacity wait", "refused")]
-        return [Bar(at, 1, "recompute", block) for at, block in enumerate(evicted)] or [Bar(0, 0, "dot")]
-
-    def rows(results: list[str | None]) -> Rows:
-        names = [f"{request} uses {blocks}" if blocks else f"{request} finishes" for request, blocks in events]
-        names += ["no such event"] * (len(results) - len(events))
-        return {f"{at + 1}. {names[at]}": bars(evicted) for at, evicted in enumerate(results)}
-
-    key = {"recompute": "evicted", "dot": "nothing evicted", "capacity wait": "None"}
-    return beside(rows(yours), rows(right), "blocks evicted, in order", key)
+            needed = len(set(blocks).union(*held.values()))
+            words = f"would bring the blocks in use to {needed}, with room for {total_blocks}, so it gets None"
+        elif blocks:
+            held[request] = blocks
+            free = "".join(block for block in free if block not in blocks)
+            in_use = several(len(set("".join(held.values()))), "block")
+            queue = f"{free!r} free, oldest first" if free else "none free"
+            words = f"starts, with {in_use} then in use and {queue}, so it evicts {evicted!r}"
+            free = free[len(evicted) :]
+        else:
+            leaving = held.pop(request, "")
+            freed = "".join(block for block in reversed(leaving) if block not in "".join(held.values()))
+            free += freed
+            words = f"finishes and frees {repr(freed) if freed else 'no block'}. Nothing is evicted, which gives ''"
+        yield Step(f"{request} {words}.", f"event {at + 1}, {events[at]}", at=(at,))
+    yield Step(f"The list has one entry for each event, which makes {len(events)}.", "the list's length", at=len)
 
 
 # ---- admission_order
 
 
-class Choice(NamedTuple):
-    now_ms: float
-    was_idle: bool
-    waiting: list[int]
-    oldest_wait_ms: float
-    chosen: int
-
-
-def choices(order: list[int], requests: Requests) -> Iterator[Choice]:
-    free_ms = 0.0
-    for at, chosen in enumerate(order):
-        left = sorted(order[at:])
-        oldest_ms = requests[left[0]][0]
-        now_ms = max(free_ms, oldest_ms)
-        waiting = [each for each in left if requests[each][0] <= now_ms]
-        yield Choice(now_ms, now_ms > free_ms, waiting, now_ms - oldest_ms, chosen)
-        free_ms = now_ms + requests[chosen][1]
-
-
-def _ties(choice: Choice, requests: Requests) -> bool:
-    return [requests[each][1] for each in choice.waiting].count(requests[choice.chosen][1]) > 1
+def starts_ms(order: list[int], requests: Requests) -> dict[int, float]:
+    """When each request's service starts, in this order."""
+    starts, free_ms = {}, 0.0
+    for chosen in order:
+        arrival_ms, service_ms = requests[chosen]
+        starts[chosen] = max(free_ms, arrival_ms)
+        free_ms = starts[chosen] + service_ms
+    return starts
 
 
 def walk_order(order: list[int], requests: Requests, patience_ms: float) -> Iterator[Step]:
-    for at, choice in enumerate(choices(order, requests)):
-        now_ms, was_idle, waiting, wait_ms, chosen = choice
-        when = f"The slot is idle until {now_ms:g} ms, when" if was_idle else f"At {now_ms:g} ms,"
+    for at, (chosen, now_ms) in enumerate(starts_ms(order, requests).items()):
+        waiting = [index for index in sorted(order[at:]) if requests[index][0] <= now_ms]
+        wait_ms = now_ms - requests[waiting[0]][0]
         if len(waiting) == 1:
-            why = f"only request {chosen} is there, so it goes"
+            why = "no other is there"
         elif wait_ms >= patience_ms:
-            why = f"the oldest has waited {wait_ms:g} ms and the patience is {patience_ms:g}, so request {chosen} goes"
+            why = f"it is the oldest and has waited {wait_ms:g} ms, with a patience of {patience_ms:g}"
         else:
-            shortest = "the first of the shortest" if _ties(choice, requests) else "the shortest"
-            why = f"{waiting} are there and the oldest has waited only {wait_ms:g} ms, so {shortest}, {chosen}, goes"
-        yield Step(f"{when} {why}.", f"choice number {at + 1}", (at,))
-    yield Step(f"Each request is served once, which makes {len(order)}.", "the list's length", len)
+            why = f"the oldest of {waiting} has waited only {wait_ms:g} ms, and it is the first of the shortest"
+        yield Step(f"At {now_ms:g} ms request {chosen} goes, since {why}.", f"choice number {at + 1}", at=(at,))
+    yield Step(f"Each request is served once, which makes {len(order)}.", "the list's length", at=len)
 
 
 def draw_order(yours: list[int], right: list[int], requests: Requests, _: float) -> Any:
     def rows(order: list[int]) -> Rows:
-        bars, free_ms = {}, 0.0
-        for chosen in order:
-            arrival_ms, service_ms = requests[chosen]
-            start_ms = max(free_ms, arrival_ms)
-            served = Bar(start_ms, service_ms, text=f"{start_ms:g}")
-            bars[chosen] = [Bar(arrival_ms, 0, "dot"), Bar(arrival_ms, start_ms - arrival_ms, "wait"), served]
-            free_ms = start_ms + service_ms
-        return {f"request {request}": bars[request] for request in sorted(bars)}
+        bars = {}
+        for index, start_ms in sorted(starts_ms(order, requests).items()):
+            arrival_ms, service_ms = requests[index]
+            wait, service = Bar(arrival_ms, start_ms - arrival_ms, "wait"), Bar(start_ms, service_ms)
+            bars[f"request {index}"] = [Bar(arrival_ms, 0, "dot"), wait, service]
+        return bars
 
     if sorted(yours) != sorted(right):
         return None
-    key = {"dot": "arrival", "wait": "waiting", "service": "served, from this time"}
-    return beside(rows([int(each) for each in yours]), rows(right), "time (ms)", key)
+    key = {"dot": "arrival", "wait": "waiting", "service": "served"}
+    return beside(rows(list(map(int, yours))), rows(right), "time (ms)", key)
+
+
+# ---- route
+
+
+@lru_cache(256)
+def replay(trace: Trace, choices: tuple[int, ...]) -> Generation:
+    return serve(trace, lambda request, _: choices[request.index])
+
+
+@lru_cache(64)
+def best_built_in(trace: Trace) -> tuple[str, Generation]:
+    runs = {name: serve(trace, name) for name in ("round_robin", "least_loaded", "prefix")}
+    return min(runs.items(), key=lambda named: named[1].ttft_ms.mean())
+
+
+def state(running: int = 0, prefill: int = 0, cached: int = 0, waiting: int = 0) -> ReplicaState:
+    return ReplicaState(waiting, running, prefill, cached, 1000)
+
+
+PROMPT, CACHED = 4400, 4096
+HOLDER = f"a replica that has {CACHED:,} of a prompt's {PROMPT:,} tokens"
+
+# Each has the state of one replica that should be chosen, that of the others, and what to say if it is not.
+TOO_FEW_HITS = [
+    (state(cached=CACHED), state(), f"When all are idle, you pass over {HOLDER}. A hit takes work away."),
+    (
+        state(running=1, cached=CACHED),
+        state(),
+        f"You pass over {HOLDER} because it is decoding one request, which costs far less than computing them again.",
+    ),
+    (
+        state(running=1, prefill=500, cached=CACHED),
+        state(),
+        f"You pass over {HOLDER} to avoid a wait for 500 tokens, and so compute {CACHED:,} more.",
+    ),
+    (
+        state(running=5, cached=CACHED),
+        state(running=1),
+        f"You pass over {HOLDER} because it has five requests and the others have one. "
+        "But all five are decoding, which hardly delays a first token.",
+    ),
+]
+TOO_MUCH_QUEUEING = [
+    (
+        state(running=1, cached=CACHED),
+        state(running=1, prefill=6000, cached=CACHED),
+        "When the replicas differ only in `prefill_tokens`, you pick one with 6,000 over one with none.",
+    ),
+    (
+        state(),
+        state(running=2, prefill=7000, cached=CACHED),
+        f"To hit on {CACHED:,} tokens, you send a request behind 7,000, while a replica is idle.",
+    ),
+    (
+        state(),
+        state(running=1, prefill=2000, cached=BLOCK),
+        f"To hit on only {BLOCK} tokens, you send a request behind 2,000, while a replica is idle.",
+    ),
+    (
+        state(running=5, cached=CACHED),
+        state(running=1, prefill=3000, cached=CACHED),
+        "With the same hits everywhere, you send a request behind 3,000 tokens of prefill rather than beside "
+        "five requests that are decoding, which hardly delay a first token.",
+    ),
+]
+
+
+def examine_router(ask: Callable[[Moment], list[int] | None], choices: list[int], trace: Trace) -> str | None:
+    """Tries single decisions, with the better replica in each place of the list."""
+
+    def picks(special: ReplicaState, others: ReplicaState) -> list[bool]:
+        fleets = [tuple(special if at == place else others for at in range(REPLICAS)) for place in range(REPLICAS)]
+        # A router that crashes here shows nothing, so it counts as right.
+        return [ask(Moment(PROMPT, fleet)) in ([place], None) for place, fleet in enumerate(fleets)]
+
+    if not any(picks(state(), state(running=2, prefill=40_000, waiting=10))):
+        return "When nothing hits anywhere, you pick a replica with the most work ahead, while another is idle."
+    # With as many hits as the best router, the time must be lost in queues.
+    has_hits = replay(trace, tuple(choices)).hit_rate >= best_built_in(trace)[1].hit_rate
+    probes = TOO_MUCH_QUEUEING + TOO_FEW_HITS if has_hits else TOO_FEW_HITS + TOO_MUCH_QUEUEING
+    for better, others, finding in probes:
+        if not all(picks(better, others)):
+            return finding
+    return None

@@ -16,7 +16,7 @@ FREED = "[block for block in reversed(leaving) if block not in in_use]"
         ("tokens_hit", "other[:end] == prompt[:end]", "prompt[:end] in other", "in the middle of an earlier prompt"),
         ("tokens_hit", "other[:end] == prompt[:end]", "True", "that no earlier prompt has"),
         ("evictions", "reversed(leaving)", "leaving", "first block is evicted before its last"),
-        ("evictions", "free += ", "free = ", "No eviction is reported"),
+        ("evictions", "free += ", "free = ", "'st' free, oldest first, so it evicts 's'"),
         ("admission_order", "now_ms += ", "now_ms = ", "the clock must reach its end"),
         ("evictions", FINISH, "pass", "A finish gets no entry"),
         ("evictions", FINISH, "results.append('' if leaving else None)", "finish of a refused request"),
