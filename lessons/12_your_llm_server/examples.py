@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 from batchlib.numeric import several
@@ -25,11 +24,6 @@ def minus(after: list[int], before: list[int]) -> list[int]:
     return [late - early for early, late in zip(before, after, strict=True)]
 
 
-def rank_in(before: list[int], after: list[int], percent: int) -> float:
-    """Before it is rounded."""
-    return percent * (after[-1] - before[-1]) / 100
-
-
 def walk_bracket(
     right: Bracket, bounds: list[float], before: list[int], after: list[int], percent: int
 ) -> Iterator[Step]:
@@ -38,30 +32,16 @@ def walk_bracket(
     if right is None:
         yield Step("With no requests there is no percentile, so the answer is None.", "the empty window")
         return
-    rank, (low, high) = math.ceil(rank_in(before, after, percent)), right
+    rank, (low, high) = math.ceil(percent * window[-1] / 100), right
     yield Step(f"Of those, p{percent} is the one of rank {rank}.")
     reached = window[bounds.index(high)]
     yield Step(
         f"The first count to reach {rank} is {reached}, at {high:g} ms, which is the high bound.",
         "the high bound",
-        (1,),
+        at=(1,),
     )
     before_it = f"The bound before that is {low:g} ms" if low else "That is the first bucket, so its low bound is 0"
-    yield Step(f"{before_it}.", "the low bound", (0,))
-
-
-def draw_bracket(
-    yours: Bracket, right: Bracket, bounds: list[float], before: list[int], after: list[int], _: int
-) -> Any:
-    if yours is None or right is None:
-        return None
-    edges, counts = pairwise([0, *bounds]), pairwise([0, *minus(after, before)])
-    buckets = [Bar(low, high - low, "padding", str(n - m)) for (low, high), (m, n) in zip(edges, counts, strict=True)]
-
-    def rows(low: float, high: float) -> Rows:
-        return {"the window": buckets, "the bracket": [Bar(low, high - low)]}
-
-    return beside(rows(*yours), rows(*right), "time (ms)", {"padding": "requests in each bucket", "service": "bracket"})
+    yield Step(f"{before_it}.", "the low bound", at=(0,))
 
 
 # ---- stream_times
@@ -79,12 +59,14 @@ def with_tokens(chunks: Chunks) -> list[float]:
 def walk_stream(right: Times, sent_ms: float, chunks: Chunks) -> Iterator[Step]:
     (ttft_ms, tpot_ms), times_ms, tokens = right, with_tokens(chunks), tokens_in(chunks)
     first = f"The first token comes at {times_ms[0]:g} ms"
-    yield Step(f"{first}, so the TTFT is {times_ms[0]:g} − {sent_ms:g} = {ttft_ms:g} ms.", "the TTFT", (0,))
+    yield Step(f"{first}, so the TTFT is {times_ms[0]:g} − {sent_ms:g} = {ttft_ms:g} ms.", "the TTFT", at=(0,))
     if tpot_ms is None:
-        yield Step("It is the only token, so the TPOT is None.", "the TPOT", (1,))
+        yield Step("It is the only token, so the TPOT is None.", "the TPOT", at=(1,))
         return
     yield Step(f"There are {tokens} tokens in all, and the last comes at {times_ms[-1]:g} ms.")
-    yield Step(f"The TPOT is ({times_ms[-1]:g} − {times_ms[0]:g}) ÷ {tokens - 1} = {tpot_ms:.4g} ms.", "the TPOT", (1,))
+    yield Step(
+        f"The TPOT is ({times_ms[-1]:g} − {times_ms[0]:g}) ÷ {tokens - 1} = {tpot_ms:.4g} ms.", "the TPOT", at=(1,)
+    )
 
 
 def draw_stream(yours: Times, right: Times, sent_ms: float, chunks: Chunks) -> Any:
@@ -109,13 +91,8 @@ def rises(before: Scrape, after: Scrape) -> Scrape:
     return {key: after[key] - before[key] for key in after if key != "cache_use"}
 
 
-def is_queueing(before: Scrape, after: Scrape) -> bool:
-    rise = rises(before, after)
-    return 2 * rise["queue_ms"] > rise["ttft_ms"]
-
-
 def walk_diagnosis(right: str, before: Scrape, after: Scrape) -> Iterator[Step]:
-    rise, queueing = rises(before, after), is_queueing(before, after)
+    rise, queueing = rises(before, after), right in ("cache", "slots")
     verdict = "more than half, so requests are queueing" if queueing else "not more than half, so they are not queueing"
     yield Step(
         f"In the window, requests queued for {rise['queue_ms']:,g} of {rise['ttft_ms']:,g} ms. That is {verdict}."
@@ -136,22 +113,18 @@ def passing(tests: Tests, ttft_ms: float, tpot_ms: float) -> Tests:
     return [test for test in tests if test[2] <= ttft_ms and test[3] <= tpot_ms]
 
 
-def fleets(tests: Tests, rate_per_s: float, ttft_ms: float, tpot_ms: float) -> list[tuple[str, int]]:
-    return [(gpu, math.ceil(rate_per_s / each_per_s)) for gpu, each_per_s, *_ in passing(tests, ttft_ms, tpot_ms)]
-
-
 def walk_fleets(right: Fleet, tests: Tests, prices: Prices, rate_per_s: float, *targets: float) -> Iterator[Step]:
-    for test in tests:
-        gpu, each_per_s, *times_ms = test
-        name = f"The test of {gpu!r} at {each_per_s:g} req/s"
-        if missed := [what for what, got, most in zip(("TTFT", "TPOT"), times_ms, targets, strict=True) if got > most]:
+    for gpu, tested_per_s, *times_ms in tests:
+        name = f"The test of {gpu!r} at {tested_per_s:g} req/s"
+        missed = [what for what, got, most in zip(("TTFT", "TPOT"), times_ms, targets, strict=True) if got > most]
+        if missed:
             yield Step(f"{name} misses on {' and '.join(missed)}.")
             continue
-        replicas = math.ceil(rate_per_s / each_per_s)
+        replicas = math.ceil(rate_per_s / tested_per_s)
         needs = f"For {rate_per_s:g} req/s that takes {several(replicas, 'replica')}"
         yield Step(f"{name} passes. {needs}, at {prices[gpu] * replicas:g} an hour.")
     if right is None:
         yield Step("No test passes, so the answer is None.", "whether there is a fleet")
         return
-    yield Step(f"The cheapest fleet is on {right[0]!r}.", "the GPU", (0,))
-    yield Step(f"The cheapest fleet has {several(right[1], 'replica')}.", "the number of replicas", (1,))
+    yield Step(f"The cheapest fleet is on {right[0]!r}.", "the GPU", at=(0,))
+    yield Step(f"The cheapest fleet has {several(right[1], 'replica')}.", "the number of replicas", at=(1,))

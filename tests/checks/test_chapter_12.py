@@ -29,7 +29,7 @@ def test_the_exercises_agree_with_read_counters(server):
     window = bl.read_counters(*pages)
     scrapes = [{key: values(page, name)[0] for key, name in NAMES.items()} for page in pages]
     assert COURSE.find("points_to").reference(*scrapes) == window.points_to
-    bounds_ms, counts = window.histograms["ttft"].upper_ms, [values(each, "time_to_first.*bucket") for each in pages]
+    bounds_ms, counts = window.histograms["ttft"].upper_ms, [values(page, "time_to_first.*bucket") for page in pages]
     for percent in (1, 50, 90, 99, 100):
         assert COURSE.find("bracket").reference(bounds_ms, *counts, percent) == window.bracket("ttft", percent)
 
@@ -38,7 +38,12 @@ WRONG = [
     ("bracket", "100 * within >= percent * window[-1]", "within >= percent / 100 * window[-1]", "float residue"),
     ("bracket", "100 * within >=", "100 * within >", "exactly the rank"),
     ("bracket", "percent * window[-1]", "percent * sum(window)", "cumulative"),
-    ("bracket", "low = high", "low = high if window.count(within) == 1 or not low else low", "empty bucket"),
+    (
+        "bracket",
+        "low = high",
+        "low = high if window.count(within) == 1 or not low else low",
+        "the bound before that is 250 ms",
+    ),
     ("bracket", "window[-1] == 0", "window[0] == 0", "empty first bucket"),
     ("cheapest_fleet", "prices[fleet[0]] * fleet[1]", "(fleet[1], -prices[fleet[0]])", "dear replicas beat many"),
     ("stream_times", "if tokens > 0", "if tokens > 0 and time_ms", "at time 0"),
@@ -54,7 +59,7 @@ WRONG = [
 ]
 
 
-@pytest.mark.parametrize(("name", "old", "new", "words"), WRONG, ids=[each[-1] for each in WRONG])
+@pytest.mark.parametrize(("name", "old", "new", "words"), WRONG, ids=[row[-1] for row in WRONG])
 def test_a_broken_rule_is_named(name, old, new, words):
     exercise = COURSE.find(name)
     source = worked_source(exercise)
