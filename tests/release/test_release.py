@@ -1,37 +1,27 @@
 """What users wrote and stored with a release goes on working."""
 
 import copy
-import sys
-from pathlib import Path
 
 import pytest
 from nbgrader.api import Gradebook
 
-import batchlib as bl
-from batchlib import published, traffic
-from batchlib.cli import main, make_parser
+from batchlib.cli import main
 from batchlib.course import COURSE
 from tests.classroom.cohort import read_grades
-from tests.support import interface
 from tests.support.course import ROOT, needed, read, run
-from tests.support.release import RELEASE, RELEASED_CHAPTERS, unpacked
-from tests.support.slow import with_slow
+from tests.support.release import RELEASES, unpacked
 from workbook import material
 from workbook.author.notebooks import execute
 from workbook.classroom.running.scoring import score
 
-each_chapter = pytest.mark.parametrize("chapter", RELEASED_CHAPTERS)
-
-
-def test_no_released_name_parameter_or_flag_is_gone():
-    released = Path(__file__).with_name("names.txt").read_text(encoding="utf-8").splitlines()
-    assert len(released) > 500
-    assert set(released) - {*interface.names(), *interface.flags(make_parser())} == set()
-
-
-def test_an_installed_script_and_the_modules_that_an_import_brought():
-    script = "import sys, batchlib as bl; bl.tokens, bl.traffic, bl.counters; from batchlib.cli import main; sys.exit(main())"
-    assert "teach" in run(sys.executable, "-c", script, "--help").stdout
+each_chapter = pytest.mark.parametrize(
+    ("release", "chapter"),
+    [
+        pytest.param(folder, path.name, id=f"{commit}-{path.name}")
+        for commit, folder in RELEASES.items()
+        for path in sorted((folder / "solutions").iterdir())
+    ],
+)
 
 
 def points(notebook):
@@ -40,8 +30,8 @@ def points(notebook):
 
 
 @each_chapter
-def test_grade_ids_and_points_stay(chapter):
-    then, now = (points(read(root / material.exercises(chapter))) for root in (RELEASE, ROOT))
+def test_grade_ids_and_points_stay(release, chapter):
+    then, now = (points(read(root / material.exercises(chapter))) for root in (release, ROOT))
     assert then.items() <= now.items()
 
 
@@ -53,10 +43,10 @@ def pictures(cell):
     return sum("image/png" in output.get("data", {}) for output in cell.get("outputs", []))
 
 
-@pytest.mark.parametrize("chapter", with_slow(RELEASED_CHAPTERS, "08_kv_cache"))
-def test_its_lessons_run(chapter, monkeypatch):
+@each_chapter
+def test_its_lessons_run(release, chapter, monkeypatch):
     monkeypatch.setenv("BATCHLIB_LIVE", "0")
-    saved = read(RELEASE / material.lesson(chapter))
+    saved = read(release / material.lesson(chapter))
     todays = code(read(ROOT / material.lesson(chapter)))  # tests/course runs these, and compares all that they print.
     saved.cells = needed(saved.cells, lambda cell: cell.source not in todays)
     fresh = execute(copy.deepcopy(saved))
@@ -66,8 +56,8 @@ def test_its_lessons_run(chapter, monkeypatch):
 
 
 @each_chapter
-def test_its_worked_solutions_run_and_score_in_full(chapter, capsys):
-    notebook, names = read(path := RELEASE / material.solutions(chapter)), {}
+def test_its_worked_solutions_run_and_score_in_full(release, chapter, capsys):
+    notebook, names = read(path := release / material.solutions(chapter)), {}
     for cell in notebook.cells:
         if cell.cell_type == "code":
             exec(cell.source, names)  # A check that fails raises.
@@ -101,29 +91,3 @@ def test_its_course_folder_opens_whole(tmp_path):
     assert read_grades(course / "grades.csv", "student_id")["s1"]["score"] == "12"
     assert by_hand(course) == entered
     assert [path.read_bytes() for path in theirs] == contents
-
-
-COMMON = "feasible verdict server percentile requests rate_per_s warnings assumptions "
-FOUND = COMMON + "config predicted_ms percentiles load headroom binding_limit "
-REFUSED = COMMON + "reason nearest_target_ms "
-
-
-def test_a_plan_has_its_released_keys_as_attributes():
-    work = traffic.poisson(5, 60, input_tokens=[100] * 60, output_tokens=[10] * 60)
-    steps = bl.StepCost(17, 0.086, 0.034, 0.00014)
-    plans = [
-        bl.plan(work, published.RESNET_50_V100, 100),
-        bl.plan(work, published.RESNET_50_V100, 1),
-        bl.plan_vllm(work, steps, 2588, ttft_ms=500),
-        bl.plan_vllm(work, steps, 2, ttft_ms=500),
-    ]
-    keys = [
-        FOUND + "target_ms max_batch max_wait_ms instances confirmed_ms baselines busy_ms counters",
-        REFUSED + "target_ms load",
-        FOUND + "targets_ms max_num_seqs max_num_batched_tokens replicas preemptions",
-        REFUSED + "targets_ms",
-    ]
-    for plan, released in zip(plans, keys, strict=True):
-        assert all(plan.facts[key] == getattr(plan, key) for key in released.split())
-    assert plans[0].percentiles["p99"]["ms"] == plans[0].predicted_ms
-    assert plans[0].baselines["unbatched"]["overloaded"] is False

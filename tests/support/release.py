@@ -29,3 +29,5 @@ def old_work_folder(folder):
 RELEASE = unpacked(Path(tempfile.mkdtemp(prefix="batchlib-release-")))  # Only to be read.
 atexit.register(shutil.rmtree, RELEASE.parent, ignore_errors=True)
 RELEASED_CHAPTERS = sorted(path.name for path in (RELEASE / "solutions").iterdir())
+unpacked(RELEASE.parent / "second", FORMAT_2)
+RELEASES = {"31bc053": RELEASE, "a2e1a04": RELEASE.parent / "second" / "work"}  # Each has every built notebook.
