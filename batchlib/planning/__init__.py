@@ -1,7 +1,6 @@
 """From a request log and a cost to a server's settings.
 
-`reading` takes the log in, `search` and `fleet_search` find a setting, `evidence` says how far it can be trusted, and
-`wording` and `vllm_wording` put it all into sentences.
+`oneshot` plans for Triton and Ray with `search`, and `vllm` with `fleet_search`. Both judge by `criteria`.
 """
 
 from batchlib.planning.oneshot import plan as plan

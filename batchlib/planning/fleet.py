@@ -1,17 +1,17 @@
 """Simulating some vLLM replicas on a log, exactly or by a quick estimate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from batchlib import traffic
 from batchlib.numeric import Floats, Ints
-from batchlib.planning import evidence
-from batchlib.tokens import Continuous, Generation, StepCost, beyond, generate, reach
-from batchlib.workload import Workload, mean_rate_per_s, select, span_ms
+from batchlib.planning.criteria import TIE
+from batchlib.planning.log import sped_up
+from batchlib.tokens import Continuous, Generation, Reach, StepCost, generate, reach
+from batchlib.workload import Workload, select, span_ms
 
 NAMES = {"ttft": "TTFT", "tpot": "TPOT", "latency": "latency"}
 LARGEST_BUDGET = 8192
@@ -24,19 +24,14 @@ class Deployment(NamedTuple):
     replicas: int
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """Each metric in order of arrival, over all the replicas."""
-
-    metrics: dict[str, Floats]
+class Outcome(NamedTuple):
+    metrics: dict[str, Floats]  # Each in order of arrival, over all the replicas.
     preemptions: int
-    most_running: int
     hit_rate: float
-    warnings: list[str]
+    reach: Reach
 
 
-@dataclass(frozen=True)
-class Routing:
+class Routing(NamedTuple):
     """Where a router sends each request, and how much of its prompt it finds cached there."""
 
     router: str
@@ -47,42 +42,43 @@ class Routing:
 class Fleet:
     """`base` has each replica's cache, and the most slots that it may be given."""
 
-    def __init__(self, work: Workload, cost: StepCost, base: Continuous, tick: Callable[[], object]) -> None:
-        self.work, self.cost, self.base, self.tick = work, cost, base, tick
+    def __init__(self, work: Workload, cost: StepCost, base: Continuous, progress: Callable[[], object]) -> None:
+        self.work, self.cost, self.base, self.progress = work, cost, base, progress
         self.prompts, self.outputs = np.asarray(work.input_tokens), np.asarray(work.output_tokens)
         effort = (self.prompts + self.outputs).sum() / base.block_size + self.outputs.sum()
-        self.slow_to_simulate = bool(base.prefix_caching and effort > QUICK_UP_TO)
+        self.slow_to_simulate = base.prefix_caching and effort > QUICK_UP_TO
         self.routing, self.backlog_ms = cache(self._routing), cache(self._backlog_ms)
 
-    def roomiest(self, replicas: int, budget: int = LARGEST_BUDGET) -> Deployment:
-        """vLLM refuses more slots than the budget has tokens."""
+    def with_most_slots(self, replicas: int, budget: int = LARGEST_BUDGET) -> Deployment:
+        # vLLM refuses more slots than the budget has tokens.
         return Deployment(min(self.base.max_seqs, budget), budget, replicas)
 
-    def exactly(self, deployment: Deployment, speed: float = 1) -> Outcome:
-        if not self.base.prefix_caching:
-            return self.apart(deployment, speed)
-        router, work = self.routing(deployment.replicas).router, self._faster(self.work, speed)
+    def simulate(self, deployment: Deployment, speed: float = 1, *, exactly: bool = False) -> Outcome:
+        """The outcome with the log replayed `speed` times as fast. It is an estimate if that saves much time."""
         policy = replace(self.base, max_seqs=deployment.seqs, token_budget=deployment.budget)
-        self.tick()
-        return self._outcome(generate(work, policy, self.cost, replicas=deployment.replicas, router=router), policy)
+        replicas, router = deployment.replicas, self.routing(deployment.replicas).router
+        self.progress()
+        if policy.prefix_caching and (exactly or not self.slow_to_simulate):
+            run = generate(sped_up(self.work, speed), policy, self.cost, replicas=replicas, router=router)
+        else:
+            run = self._one_by_one(replace(policy, prefix_caching=False), replicas, speed)
+        metrics = _metrics(run.ttft_ms, run.tpot_ms, run.latency_ms)
+        return Outcome(metrics, int(run.preemptions.sum()), run.hit_rate, reach(run, self.cost, deployment.budget))
 
-    def apart(self, deployment: Deployment, speed: float = 1) -> Outcome:
-        """Each replica by itself on its share of the log, which is several times quicker than all side by side.
+    def _one_by_one(self, policy: Continuous, replicas: int, speed: float) -> Generation:
+        """Runs each replica by itself on its share of the log, which is several times quicker than side by side.
 
         With no prefixes that is exact. With them it is an estimate, since the routing and the hits are held fixed.
         """
-        replica = self.routing(deployment.replicas).replica
-        work, cost = self._without_hits(deployment.replicas)
-        work, policy = self._faster(work, speed), self._uncached(deployment.seqs, deployment.budget)
-        columns = ("first_token_ms", "completion_ms", "dispatch_ms", "preemptions")
-        merged = {name: np.empty(len(work), int if name == "preemptions" else float) for name in columns}
-        self.tick()
-        for each in np.unique(replica):
-            share = replica == each
+        replica = self.routing(replicas).replica
+        work, cost = self._without_hits(replicas)
+        work, columns = sped_up(work, speed), np.empty((4, len(work)))
+        for number in np.unique(replica):
+            share = replica == number
             run = generate(select(work, share, work.arrival_ms[share]), policy, cost)
-            for name in columns:
-                merged[name][share] = getattr(run, name)
-        return self._outcome(Generation(work, **merged, replica=replica, status=None), policy)
+            columns[:, share] = run.first_token_ms, run.completion_ms, run.dispatch_ms, run.preemptions
+        first_ms, last_ms, dispatch_ms, preemptions = columns
+        return Generation(work, first_ms, last_ms, dispatch_ms=dispatch_ms, preemptions=preemptions, replica=replica)
 
     def load(self, deployment: Deployment) -> float:
         """The time for the busiest replica to clear its share as a backlog, over the time that it took to arrive."""
@@ -90,8 +86,8 @@ class Fleet:
         share = 1 / deployment.replicas
         if routing.router != "round_robin":
             share = np.bincount(routing.replica).max() / len(self.work)
-        hits_as_on = deployment.replicas if self.base.prefix_caching else 1
-        return float(share * self.backlog_ms(deployment.seqs, deployment.budget, hits_as_on) / span_ms(self.work))
+        replicas = deployment.replicas if self.base.prefix_caching else 1  # Their number only changes the hits.
+        return float(share * self.backlog_ms(deployment.seqs, deployment.budget, replicas) / span_ms(self.work))
 
     def least_load(self, deployment: Deployment) -> float:
         """A lower bound that needs no simulation: the load of the prompts alone, in steps that use the whole budget."""
@@ -110,9 +106,9 @@ class Fleet:
         return _metrics(ttft, np.where(outputs > 1, tpot, np.nan), ttft + (outputs - 1) * tpot)
 
     def _routing(self, replicas: int) -> Routing:
-        """By prefix, if that lowers the mean latency enough to be worth a special router. Otherwise in turn.
+        """Routes by prefix, if that lowers the mean latency enough to be worth a special router. Otherwise in turn.
 
-        The time to simulate a prefix cache grows with its blocks, so here a typical prompt has about 16 large ones.
+        The time to simulate a prefix cache grows with its blocks, so here they are merged: about 16 to a prompt.
         """
         if not self.base.prefix_caching:
             return Routing("round_robin", np.arange(len(self.work)) % replicas, np.zeros_like(self.prompts))
@@ -121,13 +117,13 @@ class Fleet:
         policy = replace(self.base, token_budget=LARGEST_BUDGET, kv_blocks=blocks, block_size=size)
 
         def run_with(router: str) -> Generation:
-            self.tick()
+            self.progress()
             return generate(self.work, policy, self.cost, replicas=replicas, router=router)
 
         in_turn = run_with("round_robin")
         if replicas > 1:
             by_prefix = run_with("prefix")
-            if by_prefix.latency_ms.mean() * evidence.AS_GOOD < in_turn.latency_ms.mean():
+            if by_prefix.latency_ms.mean() * TIE < in_turn.latency_ms.mean():
                 return Routing("prefix", by_prefix.replica, by_prefix.cached_tokens)
         return Routing("round_robin", in_turn.replica, in_turn.cached_tokens)
 
@@ -143,27 +139,12 @@ class Fleet:
             decode_ms=cost.decode_ms + cost.context_token_ms * behind_a_decode,
         )
 
-    def _backlog_ms(self, seqs: int, budget: int, hits_as_on: int) -> float:
-        work, cost = self._without_hits(hits_as_on)
-        self.tick()
-        run = generate(select(work, slice(None), np.zeros(len(work))), self._uncached(seqs, budget), cost)
+    def _backlog_ms(self, seqs: int, budget: int, replicas: int) -> float:
+        work, cost = self._without_hits(replicas)
+        policy = replace(self.base, max_seqs=seqs, token_budget=budget, prefix_caching=False)
+        self.progress()
+        run = generate(select(work, slice(None), np.zeros(len(work))), policy, cost)
         return float(run.completion_ms.max() - cost.overhead_ms)
-
-    def _uncached(self, seqs: int, budget: int) -> Continuous:
-        return replace(self.base, max_seqs=seqs, token_budget=budget, prefix_caching=False)
-
-    def _faster(self, work: Workload, speed: float) -> Workload:
-        return work if speed == 1 else traffic.rescale(work, speed * mean_rate_per_s(work))
-
-    def _outcome(self, run: Generation, policy: Continuous) -> Outcome:
-        here = reach(run, self.cost, policy.token_budget)
-        return Outcome(
-            metrics=_metrics(run.ttft_ms, run.tpot_ms, run.latency_ms),
-            preemptions=int(run.preemptions.sum()),
-            most_running=here.most_running,
-            hit_rate=run.hit_rate,
-            warnings=beyond(self.cost, here),
-        )
 
 
 def _metrics(*rows: Floats) -> dict[str, Floats]:

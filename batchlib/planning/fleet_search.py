@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from batchlib.planning import evidence
+from batchlib.planning.criteria import MAX_LOAD, TIE, headroom, safe_target_ms, tied_for_lowest
 from batchlib.planning.fleet import LARGEST_BUDGET, NAMES, Deployment, Fleet, Outcome
 from batchlib.planning.result import Curves
 from batchlib.summary import percentile
@@ -18,15 +18,17 @@ BUDGETS = (LARGEST_BUDGET, 2048, 1024, 512, 256, 128, 64, 32, 16)
 SPARE_SLOTS = 2  # Where the log never runs out of slots, the plan has so many for each that it used.
 CONFIRMATIONS = 3  # After so many exact runs, a miss is answered with another replica and not with another setting.
 
+Times = dict[str, float]  # In ms, by metric.
+
 
 class FleetSearch:
     """Where exact runs are slow, it searches on estimates, and corrects them by the latest exact run."""
 
-    def __init__(self, fleet: Fleet, targets: dict[str, float], percent: float) -> None:
+    def __init__(self, fleet: Fleet, targets: Times, percent: float) -> None:
         self.fleet, self.targets, self.percent = fleet, targets, percent
+        # Keeping everyone in the queue gives the lowest TPOT, so if that is the only target, it is enough to meet it.
         self.tpot_alone = set(targets) == {"tpot"}
-        self.quickly = fleet.apart if fleet.slow_to_simulate else fleet.exactly
-        self.quick = cache(self.quickly)
+        self.estimate = cache(fleet.simulate)
         self.confirmed: dict[Deployment, Outcome] = {}
         self.correction = dict.fromkeys(targets, 1.0)
 
@@ -37,22 +39,24 @@ class FleetSearch:
         """
         least, passed = 1, None
         while True:
-            hopeful = self.fewest(least, max_replicas)
-            if passed and not (hopeful and hopeful.replicas < passed.replicas and len(self.confirmed) < CONFIRMATIONS):
+            found = self.fewest(least, max_replicas)
+            if passed and not (found and found.replicas < passed.replicas and len(self.confirmed) < CONFIRMATIONS):
                 return passed
-            if hopeful is None or hopeful in self.confirmed:
-                return hopeful
-            self.confirm(hopeful)
-            if self.strain(hopeful) <= 1:
-                passed = hopeful
+            if found is None or found in self.confirmed:
+                return found
+            self.confirm(found)
+            if self.meets(found):
+                passed = found
             elif len(self.confirmed) >= CONFIRMATIONS:
-                if hopeful.replicas == max_replicas:
-                    return hopeful
-                least = hopeful.replicas + 1
+                if found.replicas == max_replicas:
+                    return found
+                least = found.replicas + 1
 
     def fewest(self, least: int, most: int) -> Deployment | None:
+        """Doubles the replicas until they suffice, and then bisects."""
+
         def suffice(replicas: int) -> bool:
-            return any(self.strain(each) <= 1 for each in self.improvements(replicas))
+            return any(map(self.meets, self.improvements(replicas)))
 
         enough = least
         while enough < most and not suffice(enough):
@@ -60,130 +64,119 @@ class FleetSearch:
         return self.best_on(least + bisect_left(range(least, enough), True, key=suffice))
 
     def best_on(self, replicas: int) -> Deployment | None:
+        """Of those that pass, the one with the lowest percentiles. The lowest mean latency breaks a tie."""
         found = list(self.improvements(replicas))
-        if passing := [each for each in found if self.strain(each) <= 1]:
-            return self.trimmed(self.quickest(self.within_the_fit(passing) or passing))
-        return self.trimmed(found[-1]) if found else None
-
-    def within_the_fit(self, passing: list[Deployment]) -> list[Deployment]:
-        """A fit that saw few chunks cannot tell what each costs, and may make a tiny budget look free."""
+        passing = list(filter(self.meets, found))
+        if not passing:
+            return self.trimmed(found[-1]) if found else None
+        # A fit that saw few chunks cannot tell what each costs, and may make a tiny budget look free.
         least = least_budget(self.fleet.cost, int(self.fleet.prompts.max()))
-        return [each for each in passing if each.budget >= least]
-
-    def quickest(self, passing: list[Deployment]) -> Deployment:
-        """The lowest percentiles over the whole log, or the lowest mean latency among those that are as good.
-
-        A promise rests on a few slow requests, so a small gain in it alone is only this log's luck.
-        """
-
-        def share(deployment: Deployment) -> float:
-            metrics = self.quick(deployment).metrics
-            return self.share({name: percentile(metrics[name], self.percent) for name in self.targets})
-
-        lowest = min(map(share, passing))
-        as_good = [each for each in passing if self.tpot_alone or share(each) <= evidence.AS_GOOD * lowest]
-        return min(as_good, key=lambda each: self.rank(each)[1:])
+        passing = [option for option in passing if option.budget >= least] or passing
+        if not self.tpot_alone:
+            passing = tied_for_lowest({option: self.ratio(self.tails(self.estimate(option))) for option in passing})
+        return self.trimmed(min(passing, key=lambda option: self.rank(option)[1:]))
 
     def improvements(self, replicas: int) -> Iterator[Deployment]:
         """Deployments that keep up, each better than the last. Budgets go downwards, for as long as that may help."""
-        best = self.fleet.roomiest(replicas)
+        best = self.fleet.with_most_slots(replicas)
         if not self.keeps_up(best):
             return
         yield best
         for budget in BUDGETS:
-            least_strained = widest = self.fleet.roomiest(replicas, budget)
-            for each in self.narrowing(widest):
-                least_strained = each
-                if self.rank(each) >= self.rank(best):
+            widest = self.fleet.with_most_slots(replicas, budget)
+            for option in self.narrowing(widest):
+                if self.rank(option) >= self.rank(best):
                     continue
-                if self.keeps_up(each):
-                    yield (best := each)
-                elif each == widest:
+                if self.keeps_up(option):
+                    best = option
+                    yield best
+                elif option == widest:
                     return
                 else:
                     break
             # A smaller budget is a way to lower TPOT, and the other times pay for it.
-            worse = self.strain(least_strained) > evidence.AS_GOOD * self.strain(best)
-            if worse and self.tightest(self.promises(widest)) != "tpot":
+            worse = self.safe_ratio(option) > TIE * self.safe_ratio(best)
+            if worse and self.tightest(self.safe_targets(widest)) != "tpot":
                 return
-            if self.fleet.least_load(widest._replace(budget=budget // 2)) > evidence.MAX_LOAD:
+            if self.fleet.least_load(widest._replace(budget=budget // 2)) > MAX_LOAD:
                 return
 
-    def narrowing(self, widest: Deployment) -> Iterator[Deployment]:
-        """A cap that was never reached changes nothing. Below that, fewer slots trade TTFT for TPOT."""
-        yield (wider := widest)
-        for seqs in [each for each in SLOTS if each < self.quick(widest).most_running]:
-            narrower = widest._replace(seqs=seqs)
-            if self.strain(narrower) > self.strain(wider):
-                return
-            yield (wider := narrower)
+    def narrowing(self, deployment: Deployment) -> Iterator[Deployment]:
+        """This deployment, and then ever fewer slots, which trade TTFT for TPOT, until that does harm."""
+        yield deployment
+        used = self.estimate(deployment).reach.most_running
+        for seqs in SLOTS:
+            if seqs < used:  # A cap that is never reached changes nothing.
+                narrower = deployment._replace(seqs=seqs)
+                if self.safe_ratio(narrower) > self.safe_ratio(deployment):
+                    return
+                deployment = narrower
+                yield deployment
 
     def rank(self, deployment: Deployment) -> tuple[float, ...]:
-        """The least strain; then the lowest mean latency, and the smaller budget.
-
-        A target for TPOT alone is best met by keeping everyone in the queue, so there it is enough to meet it.
-        """
-        strain = max(self.strain(deployment), 1) if self.tpot_alone else self.strain(deployment)
-        mean_ms = float(self.quick(deployment).metrics["latency"].mean())
-        return round(strain, 9), round(mean_ms, 6), deployment.budget
+        """The most room under the targets is best; then the lowest mean latency, and the smaller budget."""
+        ratio = max(self.safe_ratio(deployment), 1 if self.tpot_alone else 0)
+        mean_ms = float(self.estimate(deployment).metrics["latency"].mean())
+        return round(ratio, 9), round(mean_ms, 6), deployment.budget
 
     def trimmed(self, deployment: Deployment) -> Deployment:
-        """Without slots that the log comes nowhere near filling."""
-        wanted = SPARE_SLOTS * self.quick(deployment).most_running
-        fewer = (deployment._replace(seqs=seqs) for seqs in reversed(SLOTS) if wanted <= seqs < deployment.seqs)
-        # An estimate may see no difference where the exact run did.
-        as_good = (each for each in fewer if self.strain(each) <= max(self.strain(deployment), 1))
-        return next(filter(self.keeps_up, as_good), deployment)
+        """The same, without slots that the log comes nowhere near filling."""
+        wanted = SPARE_SLOTS * self.estimate(deployment).reach.most_running
+        allowed = max(self.safe_ratio(deployment), 1)  # An estimate may see no difference where the exact run did.
+        for seqs in reversed(SLOTS):
+            fewer = deployment._replace(seqs=seqs)
+            if wanted <= seqs < deployment.seqs and self.safe_ratio(fewer) <= allowed and self.keeps_up(fewer):
+                return fewer
+        return deployment
 
     def confirm(self, deployment: Deployment) -> None:
-        estimate = self.quick(deployment)
-        exact = self.fleet.exactly(deployment) if self.fleet.slow_to_simulate else estimate
+        exact = estimate = self.estimate(deployment)
+        if self.fleet.slow_to_simulate:
+            exact = self.fleet.simulate(deployment, exactly=True)
         self.confirmed[deployment] = exact
-        for name in self.targets:
-            estimated_ms = evidence.promise(estimate.metrics[name], self.percent)
-            if estimated_ms:
-                self.correction[name] = evidence.promise(exact.metrics[name], self.percent) / estimated_ms
+        for name, exact_ms in self.safe_targets(deployment).items():
+            if estimated_ms := safe_target_ms(estimate.metrics[name], self.percent):
+                self.correction[name] = exact_ms / estimated_ms
 
     def keeps_up(self, deployment: Deployment) -> bool:
-        return self.fleet.load(deployment) <= evidence.MAX_LOAD
+        return self.fleet.load(deployment) <= MAX_LOAD
 
-    def promises(self, deployment: Deployment) -> dict[str, float]:
+    def meets(self, deployment: Deployment) -> bool:
+        return self.safe_ratio(deployment) <= 1
+
+    def safe_targets(self, deployment: Deployment) -> Times:
         """The lowest targets that it can be trusted to meet."""
         if exact := self.confirmed.get(deployment):
-            return {name: evidence.promise(exact.metrics[name], self.percent) for name in self.targets}
-        metrics = self.quick(deployment).metrics
-        return {name: self.correction[name] * evidence.promise(metrics[name], self.percent) for name in self.targets}
+            return {name: safe_target_ms(exact.metrics[name], self.percent) for name in self.targets}
+        metrics = self.estimate(deployment).metrics
+        return {name: self.correction[name] * safe_target_ms(metrics[name], self.percent) for name in self.targets}
 
-    def tightest(self, times_ms: dict[str, float]) -> str:
-        """The target of which these times use the largest share."""
-        return max(self.targets, key=lambda name: times_ms[name] / self.targets[name])
+    def tails(self, outcome: Outcome) -> Times:
+        return {name: percentile(outcome.metrics[name], self.percent) for name in self.targets}
 
-    def share(self, times_ms: dict[str, float]) -> float:
-        return max(times_ms[name] / target_ms for name, target_ms in self.targets.items())
+    def tightest(self, times: Times) -> str:
+        """The metric whose time is the largest share of its target."""
+        return max(self.targets, key=lambda name: times[name] / self.targets[name])
 
-    def strain(self, deployment: Deployment) -> float:
-        """The largest share of a target that the deployment's promises use. Above 1, it misses."""
-        return self.share(self.promises(deployment))
+    def ratio(self, times: Times) -> float:
+        """That share. Above 1, a target is missed."""
+        return max(times[name] / target_ms for name, target_ms in self.targets.items())
 
-    def tails_ms(self, deployment: Deployment, speed: float) -> dict[str, float]:
-        """The targets' percentiles, with the log replayed so many times faster."""
-        estimate, metrics = self.quick(deployment), self.quickly(deployment, speed).metrics
-        exact = self.confirmed.get(deployment, estimate)
+    def safe_ratio(self, deployment: Deployment) -> float:
+        return self.ratio(self.safe_targets(deployment))
 
-        def corrected(name: str) -> float:
-            now_ms, exact_ms = (percentile(each.metrics[name], self.percent) for each in (estimate, exact))
-            return percentile(metrics[name], self.percent) * (exact_ms / now_ms if now_ms else 1)
-
-        return {name: corrected(name) for name in self.targets}
+    def tails_at(self, deployment: Deployment, speed: float) -> Times:
+        """The percentiles with the log replayed `speed` times as fast, corrected by any exact run."""
+        estimate = self.estimate(deployment)
+        estimated, exact = self.tails(estimate), self.tails(self.confirmed.get(deployment, estimate))
+        faster = self.tails(self.fleet.simulate(deployment, speed))
+        return {name: faster[name] * (exact[name] / estimated[name] if estimated[name] else 1) for name in faster}
 
     def headroom(self, deployment: Deployment) -> float:
-        def holds(speed: float) -> bool:
-            return all(tail_ms <= self.targets[name] for name, tail_ms in self.tails_ms(deployment, speed).items())
-
-        return evidence.headroom(holds, self.fleet.load(deployment))
+        return headroom(lambda speed: self.ratio(self.tails_at(deployment, speed)) <= 1, self.fleet.load(deployment))
 
     def curves(self, deployment: Deployment) -> Curves:
         speeds = np.linspace(0.1, 0.98, 8) / max(self.fleet.load(deployment), 0.1)
-        tails = [self.tails_ms(deployment, speed) for speed in speeds]
-        lines = {NAMES[name]: [each[name] for each in tails] for name in self.targets}
+        points = [self.tails_at(deployment, speed) for speed in speeds]
+        lines = {NAMES[name]: [tails[name] for tails in points] for name in self.targets}
         return (speeds * mean_rate_per_s(self.fleet.work)).tolist(), lines

@@ -4,12 +4,14 @@ import json
 import math
 import textwrap
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from html import escape
 from typing import Any, Literal, TypedDict
 
-from batchlib.planning.evidence import Interval
-from batchlib.planning.reading import Reading, in_words
+from batchlib.errors import InputError
+from batchlib.numeric import number
+from batchlib.planning.criteria import Interval
+from batchlib.planning.log import Reading, in_words
 from batchlib.table import Table
 
 Curves = tuple[list[float], dict[str, list[float]]]
@@ -40,7 +42,7 @@ class Plan:
     """
 
     read: Reading
-    feasible: bool
+    feasible: bool = False
     verdict: str = ""
     server: str
     percentile: float
@@ -59,6 +61,18 @@ class Plan:
     details: list[tuple[str, str]] = field(default_factory=list)
     curves: Callable[[], Curves] | None = field(default=None, compare=False)
 
+    def __post_init__(self) -> None:
+        if not 1 < number("percentile", self.percentile) <= 100:
+            raise InputError(f"percentile must be above 1 and at most 100, as in 99 for p99, not {self.percentile:g}")
+        if self.price_per_hour is not None:
+            object.__setattr__(self, "price_per_hour", number("price_per_hour", self.price_per_hour))
+
+    def cost_per_million(self, instances: int, per_request: float = 1) -> float | None:
+        """The price of a million requests, or of a million things of which each request has `per_request`."""
+        if self.price_per_hour is None:
+            return None
+        return 1e6 * self.price_per_hour * instances / (3600 * (self.rate_per_s * per_request))
+
     @property
     def targets(self) -> dict[str, float]:
         """Each target in ms, by what it limits."""
@@ -67,8 +81,8 @@ class Plan:
     @property
     def facts(self) -> dict[str, Any]:
         """The object that `--json` prints: the fields that apply."""
-        names = [each.name for each in fields(self) if each.name not in ("details", "curves")]
-        facts = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        hidden = ("details", "curves")
+        facts = {name: value for name, value in vars(self).items() if value is not None and name not in hidden}
         if not self.feasible:
             facts.setdefault("nearest_target_ms", None)
         return facts
@@ -86,7 +100,7 @@ class Plan:
         parts = [
             textwrap.fill(in_words(self.read), 100, break_long_words=False, break_on_hyphens=False),
             textwrap.fill(self.verdict, 100),
-            *(textwrap.fill(f"Warning: {each}", 100) for each in self.warnings),
+            *(textwrap.fill(f"Warning: {text}", 100) for text in self.warnings),
             self.config,
             "\n".join(rows),
             "\n".join(notes),
@@ -97,7 +111,7 @@ class Plan:
         config = f'<pre style="word-break:normal">{escape(self.config)}</pre>' if self.config else ""
         table = Table((), self.details)._repr_html_().replace("text-align:right", "text-align:left")
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.assumptions)
-        warnings = "".join(f"<p>Warning: {escape(each)}</p>" for each in self.warnings)
+        warnings = "".join(f"<p>Warning: {escape(text)}</p>" for text in self.warnings)
         opening = f"<p>{escape(in_words(self.read))}</p><p><strong>{escape(self.verdict)}</strong></p>"
         return f"{opening}{warnings}{config}{table}<ul>{notes}</ul>"
 
@@ -149,11 +163,6 @@ class VllmPlan(Plan):
     @property
     def targets(self) -> dict[str, float]:
         return self.targets_ms
-
-
-def cost_per_million(price_per_hour: float | None, instances: int, per_s: float) -> float | None:
-    """Instances are paid for whether they are busy or not."""
-    return None if price_per_hour is None else 1e6 * price_per_hour * instances / (3600 * per_s)
 
 
 def _finite(value: Any) -> Any:

@@ -5,17 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from batchlib import summary
 from batchlib.errors import InputError
-from batchlib.numeric import count, number
-from batchlib.planning import config, evidence, reading, vllm_wording, wording
+from batchlib.numeric import count, number, several
+from batchlib.planning import criteria
 from batchlib.planning.fleet import NAMES, Deployment, Fleet
 from batchlib.planning.fleet_search import SLOTS, FleetSearch
-from batchlib.planning.result import Reason, VllmPlan, cost_per_million
-from batchlib.tokens import MAX_REPLICAS, Continuous, StepCost
-from batchlib.workload import Workload, mean_rate_per_s, select
+from batchlib.planning.log import log_warnings, prepare
+from batchlib.planning.result import Reason, VllmPlan
+from batchlib.planning.vllm_wording import ROUTING, assumptions, left_out
+from batchlib.planning.wording import OVERLOADED, money, more_traffic, ms, probably
+from batchlib.table import figure_of, in_full
+from batchlib.tokens import MAX_REPLICAS, Continuous, StepCost, beyond
+from batchlib.workload import Workload, mean_rate_per_s
 
 LENGTH_STEP = 256  # Models' own limits are nearly always multiples of this, so rounding up to it stays within them.
 
@@ -43,54 +45,48 @@ def plan_vllm(
     is given, a block has vLLM's default of 64 tokens with the first, and 16 with the second. `target_ms` is for the
     whole latency, and `max_seqs` is the most slots to ask for. The rest is as in `plan`.
     """
-    targets = _targets({"ttft": ttft_ms, "tpot": tpot_ms, "latency": target_ms})
-    _check_cost(cost)
+    targets = {
+        name: number(f"the {NAMES[name]} target", limit, positive=True)
+        for name, limit in zip(NAMES, (ttft_ms, tpot_ms, target_ms), strict=True)
+        if limit is not None
+    }
+    if not targets:
+        raise InputError("give a target for TTFT, TPOT or the whole latency")
+    if not isinstance(cost, StepCost):
+        raise InputError(f"cost must be a StepCost, such as fit_step_cost gives, not {cost!r:.80}")
+    if replace(cost, overhead_ms=0) == StepCost(0, 0, 0, 0):
+        raise InputError("by this step cost a step takes no time, so any setting would do: make one with batchlib fit")
     if not isinstance(work, Workload) or work.input_tokens is None or work.output_tokens is None:
         raise InputError("planning for vLLM needs a log with input and output token counts")
-    read = reading.reading_of(work, rate_per_s)
-    real = (work.input_tokens > 0) & (work.output_tokens > 0)
-    work = reading.in_order(select(work, real, work.arrival_ms[real]), rate_per_s)
+    read, work = prepare(work, rate_per_s, keep=(work.input_tokens > 0) & (work.output_tokens > 0))
     blocks, size = _cache(kv_blocks, kv_tokens, block_size)
     base = Continuous(max_seqs, kv_blocks=blocks, block_size=size, prefix_caching=any(work.prefix_ids or ()))
     max_replicas = min(count("max_replicas", max_replicas), MAX_REPLICAS)
     fleet = Fleet(work, cost, base, progress or (lambda: None))
     asked = VllmPlan(
         read=read,
-        feasible=False,
         server="vllm",
         targets_ms=targets,
-        percentile=evidence.checked_percent(percentile),
+        percentile=percentile,
         requests=len(work),
         rate_per_s=mean_rate_per_s(work),
-        price_per_hour=None if price_per_hour is None else number("price_per_hour", price_per_hour),
-        warnings=wording.too_few(len(work), percentile)
-        + wording.rounded_times(work, read, cost.fixed_ms + cost.prefill_token_ms * float(fleet.prompts.mean()))
-        + vllm_wording.left_out(int((~real).sum())),
-        assumptions=vllm_wording.assumptions(base.prefix_caching),
+        price_per_hour=price_per_hour,
+        assumptions=assumptions(base.prefix_caching),
     )
-    longest = int((fleet.prompts + fleet.outputs).max())
-    if longest > blocks * size:
-        return replace(asked, reason="too_long", verdict=vllm_wording.too_long(longest, blocks * size))
+    prefill_ms = cost.fixed_ms + cost.prefill_token_ms * float(fleet.prompts.mean())
+    asked.warnings.extend(log_warnings(work, read, percentile, prefill_ms) + left_out(read["requests"] - len(work)))
+    longest, room = int((fleet.prompts + fleet.outputs).max()), blocks * size
+    if longest > room:
+        verdict = f"The longest request needs {longest:,} tokens of cache, and a replica can use {room:,}."
+        return replace(asked, reason="too_long", verdict=verdict)
 
     search = FleetSearch(fleet, targets, percentile)
     deployment = search.best(max_replicas)
-    if deployment is None or search.strain(deployment) > 1:
-        return _refuse(asked, search, deployment, max_replicas)
-    return _recommend(asked, search, deployment, min(math.ceil(longest / LENGTH_STEP) * LENGTH_STEP, blocks * size))
-
-
-def _targets(given: dict[str, float | None]) -> dict[str, float]:
-    limits = {name: limit for name, limit in given.items() if limit is not None}
-    if not limits:
-        raise InputError("give a target for TTFT, TPOT or the whole latency")
-    return {name: number(f"the {NAMES[name]} target", limit, positive=True) for name, limit in limits.items()}
-
-
-def _check_cost(cost: StepCost) -> None:
-    if not isinstance(cost, StepCost):
-        raise InputError(f"cost must be a StepCost, such as fit_step_cost gives, not {cost!r:.80}")
-    if replace(cost, overhead_ms=0) == StepCost(0, 0, 0, 0):
-        raise InputError("by this step cost a step takes no time, so any setting would do: make one with batchlib fit")
+    if deployment:
+        asked.warnings.extend(beyond(cost, search.confirmed[deployment].reach))
+        if search.meets(deployment):
+            return _recommend(asked, search, deployment, longest, room)
+    return _refuse(asked, search, deployment, max_replicas)
 
 
 def _cache(kv_blocks: int | None, kv_tokens: int | None, block_size: int | None) -> tuple[int, int]:
@@ -105,49 +101,88 @@ def _cache(kv_blocks: int | None, kv_tokens: int | None, block_size: int | None)
     return count("kv_tokens", kv_tokens, least=2 * size) // size - 1, size  # The log counts a block that is kept back.
 
 
-def _recommend(asked: VllmPlan, search: FleetSearch, deployment: Deployment, max_model_len: int) -> VllmPlan:
-    fleet, outcome = search.fleet, search.confirmed[deployment]
-    ranges = {name: evidence.interval(values, search.percent) for name, values in outcome.metrics.items()}
-    price = partial(cost_per_million, asked.price_per_hour, deployment.replicas)
-    policy = replace(fleet.base, max_seqs=deployment.seqs, token_budget=deployment.budget)
-    found = replace(
+def _recommend(asked: VllmPlan, search: FleetSearch, deployment: Deployment, longest: int, room: int) -> VllmPlan:
+    fleet, base, outcome = search.fleet, search.fleet.base, search.confirmed[deployment]
+    seqs, budget, replicas = deployment
+    max_model_len = min(math.ceil(longest / LENGTH_STEP) * LENGTH_STEP, room)
+    ranges = {name: criteria.interval(times, search.percent) for name, times in outcome.metrics.items()}
+    means = {name: float(times.mean()) for name, times in outcome.metrics.items()}
+    router, load, headroom = fleet.routing(replicas).router, fleet.load(deployment), search.headroom(deployment)
+    tightest = search.tightest(search.safe_targets(deployment))
+    price, token_price = asked.cost_per_million(replicas), asked.cost_per_million(replicas, float(fleet.outputs.mean()))
+
+    verdict = f"Use {several(replicas, 'replica')}, with {several(seqs, 'slot')} and a budget of {budget:,} tokens"
+    verdict += f" on each. {ROUTING[router]}" if replicas > 1 else "."
+    details = {f"p{search.percent:g} {NAMES[name]}": probably(interval) for name, interval in ranges.items()} | {
+        "means": ", ".join(f"{NAMES[name]} {ms(mean_ms)}" for name, mean_ms in means.items()),
+        "load": f"{load:.2f}, at {figure_of(asked.rate_per_s)} req/s",
+        "headroom": more_traffic(headroom),
+        "tightest": f"the {NAMES[tightest]} target, at this rate",
+        "to expect": f"{several(outcome.preemptions, 'preemption')}, "
+        f"and up to {several(outcome.reach.most_running, 'request')} under way on a replica",
+        "length": "vLLM will refuse a prompt whose longest allowed answer (max_tokens) could take it past "
+        f"{max_model_len:,} tokens. You can raise that as far as the model allows, up to the cache's usable {room:,}",
+    }
+    if base.prefix_caching:
+        details["to expect"] += f"; {outcome.hit_rate:.0%} of prompt tokens from the prefix cache"
+    if price is not None and token_price is not None:
+        details["cost"] = (
+            f"{money(price)} per million requests, or "
+            f"{money(token_price)} per million output tokens, which also pays for the prompts"
+        )
+    # Every setting that the simulation depends on, since vLLM's defaults differ between GPUs and versions.
+    caching = "--enable-prefix-caching" if base.prefix_caching else "--no-enable-prefix-caching"
+    flags = (
+        f"--max-num-seqs {seqs} --max-num-batched-tokens {budget} --enable-chunked-prefill "
+        f"--max-model-len {max_model_len} --block-size {base.block_size} {caching}"
+    )
+    return replace(
         asked,
         feasible=True,
-        max_num_seqs=deployment.seqs,
-        max_num_batched_tokens=deployment.budget,
+        verdict=verdict,
+        max_num_seqs=seqs,
+        max_num_batched_tokens=budget,
         max_model_len=max_model_len,
-        kv_blocks=policy.kv_blocks,
-        block_size=policy.block_size,
-        prefix_caching=policy.prefix_caching,
-        replicas=deployment.replicas,
-        router=fleet.routing(deployment.replicas).router,
-        config=config.vllm(policy, max_model_len),
-        predicted_ms={name: each["ms"] for name, each in ranges.items()},
-        mean_ms={name: float(values.mean()) for name, values in outcome.metrics.items()},
+        kv_blocks=base.kv_blocks,
+        block_size=base.block_size,
+        prefix_caching=base.prefix_caching,
+        replicas=replicas,
+        router=router,
+        config=flags,
+        predicted_ms={name: interval["ms"] for name, interval in ranges.items()},
+        mean_ms=means,
         percentiles=ranges,
-        load=fleet.load(deployment),
-        headroom=search.headroom(deployment),
-        binding_limit=search.tightest(search.promises(deployment)),
+        load=load,
+        headroom=headroom,
+        binding_limit=tightest,
         preemptions=outcome.preemptions,
-        hit_rate=outcome.hit_rate if policy.prefix_caching else None,
-        cost_per_million_requests=price(asked.rate_per_s),
-        cost_per_million_output_tokens=price(asked.rate_per_s * float(np.mean(fleet.outputs))),
-        warnings=asked.warnings + outcome.warnings,
+        hit_rate=outcome.hit_rate if base.prefix_caching else None,
+        cost_per_million_requests=price,
+        cost_per_million_output_tokens=token_price,
+        details=list(details.items()),
         curves=partial(search.curves, deployment),
     )
-    return vllm_wording.recommended(found, outcome.most_running)
 
 
 def _refuse(asked: VllmPlan, search: FleetSearch, nearest: Deployment | None, replicas: int) -> VllmPlan:
     alone_ms = {name: summary.percentile(row, search.percent) for name, row in search.fleet.alone_ms(replicas).items()}
     slowest = search.tightest(alone_ms)
-    reason: Reason = "bursts" if nearest else "overloaded"
+    reason: Reason
     if alone_ms[slowest] > search.targets[slowest]:
-        reason = "too_slow"
-    found = replace(asked, reason=reason, curves=partial(search.curves, nearest or search.fleet.roomiest(replicas)))
+        reason, why = "too_slow", f"One request alone is too slow: its {NAMES[slowest]} is {ms(alone_ms[slowest])}."
+    elif nearest:
+        reason, why = "bursts", "The mean rate fits, but bursts of requests get in each other's way."
+    else:
+        reason, why = "overloaded", OVERLOADED
+    nearest_ms = None
     if nearest:
-        nearest_ms = {name: evidence.round_up(time_ms) for name, time_ms in search.promises(nearest).items()}
-        found = replace(
-            found, nearest_target_ms=nearest_ms, warnings=asked.warnings + search.confirmed[nearest].warnings
-        )
-    return vllm_wording.refused(found, replicas, slowest, alone_ms[slowest])
+        nearest_ms = {name: criteria.round_up(time_ms) for name, time_ms in search.safe_targets(nearest).items()}
+        targets = ", ".join(f"{NAMES[name]} {in_full(time_ms)} ms" for name, time_ms in nearest_ms.items())
+        why += f" The nearest targets that can be met: {targets}."
+    return replace(
+        asked,
+        verdict=f"No setting with up to {several(replicas, 'replica')} meets the targets at p{search.percent:g}. {why}",
+        reason=reason,
+        nearest_target_ms=nearest_ms,
+        curves=partial(search.curves, nearest or search.fleet.with_most_slots(replicas)),
+    )

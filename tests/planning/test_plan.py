@@ -8,7 +8,7 @@ import pytest
 import batchlib as bl
 from batchlib import plots, traffic
 from batchlib.cli import main
-from batchlib.planning import evidence, search
+from batchlib.planning import criteria, search
 
 COST = bl.TableCost({1: 8, 2: 10, 4: 14, 8: 22})
 RULES = {"triton": bl.TritonBatcher, "ray": bl.RayBatcher}
@@ -19,7 +19,7 @@ def replay(plan, work, cost=COST):
 
 
 def choosing_busy_ms(run):
-    chosen = np.unique(run.batch[: evidence.cut(len(run))])
+    chosen = np.unique(run.batch[: criteria.held_out_from(len(run))])
     return (run.batches.completion_ms - run.batches.dispatch_ms)[chosen].sum()
 
 
@@ -31,7 +31,7 @@ def exhaustive(work, server, target_ms, waits):
             policy = RULES[server](cap, wait)
             run = bl.simulate(work, policy, COST, instances)
             if (
-                evidence.promise(run.latency_ms, 95) <= target_ms
+                criteria.safe_target_ms(run.latency_ms, 95) <= target_ms
                 and bl.capacity(work, policy, COST, instances).load <= 0.95
             ):
                 passing.append(run)

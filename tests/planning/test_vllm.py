@@ -8,7 +8,7 @@ import pytest
 
 import batchlib as bl
 from batchlib import plots, tokens, traffic
-from batchlib.planning import evidence, fleet
+from batchlib.planning import criteria, fleet
 from recorder import on_llama, vllm_flags
 
 STEP, CPU = bl.StepCost(17, 0.086, 0.034, 0.00014), bl.StepCost(18, 10, 20, 0)
@@ -60,7 +60,9 @@ def test_the_flags_are_those_that_vllm_accepted():
 def test_on_a_cpu_it_is_as_good_as_trying_everything(ttft_ms, tpot_ms):
     def strain(seqs, budget):
         run = bl.generate(SHORT, bl.Continuous(seqs, budget), CPU)
-        return max(evidence.promise(run.ttft_ms, 90) / ttft_ms, evidence.promise(run.tpot_ms, 90) / tpot_ms)
+        return max(
+            criteria.safe_target_ms(run.ttft_ms, 90) / ttft_ms, criteria.safe_target_ms(run.tpot_ms, 90) / tpot_ms
+        )
 
     plan = bl.plan_vllm(SHORT, CPU, kv_tokens=8192, ttft_ms=ttft_ms, tpot_ms=tpot_ms, percentile=90)
     best = min(strain(*each) for each in product((1, 2, 4, 8, 16), (16, 32, 64, 128, 256, 2048)))
