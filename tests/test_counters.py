@@ -200,7 +200,6 @@ SAVED_AS = {
     "cr": lambda text: text.replace("\n", "\r"),
     "no last line end": str.rstrip,
     "headers": lambda text: "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n\r\n" + text,
-    "progress": lambda text: f"  % Total    % Received\n{METER}" + text.replace("count{mo", f"count{{m{METER}\no", 1),
     "an unused NaN": lambda text: text + 'nv_gpu_power_usage{gpu_uuid="x"} NaN\n',
     "re-exported": lambda text: text.replace("_count{", "_count_total{"),
 }
@@ -210,6 +209,23 @@ SAVED_AS = {
 def test_ways_of_saving_a_scrape(window, save):
     paths = pair("six_requests_wait")
     assert window(*(save(path.read_text()) for path in paths)) == read_counters(*paths)
+
+
+def test_curls_progress_meter_is_refused(window):
+    before, after = (path.read_text() for path in pair("six_requests_wait"))
+    mixed = f"  % Total    % Received % Xferd\n{METER}" + after.replace("count{mo", f"count{{m{METER}\no", 1)
+    with pytest.raises(bl.InputError, match=r"^.*2\.prom: has curl's progress meter.*curl -s$"):
+        window(before, mixed)
+
+
+def test_a_model_that_was_cut_off_does_not_look_new(window):
+    with pytest.raises(bl.InputError, match="was it cut off"):
+        window(f'{c.SUCCESS}{{model="a",version="1"}} 1\n', page(3, 5, 2) + page(7, 7, 7, B), "b")
+
+
+def test_a_cut_second_scrape_is_refused_even_if_the_first_had_counted_nothing(window):
+    with pytest.raises(bl.InputError, match=rf"2\.prom lacks {c.QUEUE_US}"):
+        window(page(0, 0, 0) + f'{c.QUEUE_US}{{model="a",version="1"}} 0\n', page(5, 5, 5))
 
 
 @pytest.mark.parametrize("cut", [0, 1], ids=["before", "after"])

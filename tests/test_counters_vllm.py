@@ -194,9 +194,13 @@ def test_an_engine_that_went_away_is_announced(window):
     assert window(two_engines(pages("vllm-b"), pages("vllm-c"))[0], pages("vllm-b")[1]).restarted
 
 
-@pytest.mark.parametrize("way", ["powershell", "headers", "progress"])
+@pytest.mark.parametrize("way", ["powershell", "headers"])
 def test_ways_of_saving_a_scrape(window, way):
     assert window(*map(SAVED_AS[way], pages("vllm-a"))) == stored("vllm-a")
+
+
+def test_names_may_have_an_underscore_for_the_colon(window):
+    assert window(*(page.replace("vllm:", "vllm_") for page in pages("vllm-a"))) == stored("vllm-a")
 
 
 @pytest.mark.parametrize("cut", [0, 1], ids=["before", "after"])

@@ -1,22 +1,16 @@
 """What a Triton model did between two scrapes."""
 
-import re
 from dataclasses import dataclass
 
 from batchlib.counters import COMPUTE_US, EXECUTIONS, FAILURE, INFERENCES, PENDING, QUEUE_US, REQUEST_US, SUCCESS
-from batchlib.errors import InputError
 from batchlib.files.scrapes.diagnosis import NO_CHANGE, SCRAPE_AGAIN, Diagnosed, Diagnosis
-from batchlib.files.scrapes.page import Page, Sample, choose, read_samples
+from batchlib.files.scrapes.page import Page, Server, Values, add_up, choose, subtract
 from batchlib.table import Table, figure_of
 
 CACHE_HITS = "nv_cache_num_hits_per_model"
 REQUIRED = (SUCCESS, INFERENCES, EXECUTIONS)
 COUNTERS = (*REQUIRED, FAILURE, REQUEST_US, QUEUE_US, COMPUTE_US, CACHE_HITS)
-
-_WANTED = re.compile(rf"({'|'.join((*COUNTERS, PENDING))})(?:_total)?(?![\w:])")
-
-Values = dict[str, float]
-Versions = dict[str, Values]
+TRITON = Server("Triton", "nv_", "model", {*COUNTERS, PENDING}, gauges={PENDING}, work_done=SUCCESS)
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +36,26 @@ class Window(Diagnosed):
     mean_compute_ms: float | None
 
     def _diagnosis(self) -> Diagnosis:
-        return _diagnose(self)
+        """Triton's queue time holds both kinds of wait, and its page has no settings, so the advice has to offer both."""
+        if self.restarted:
+            return Diagnosis(None, "The counters began again inside the window.", SCRAPE_AGAIN)
+        if self.failures:
+            evidence = f"{self.failures:,} of {self.requests + self.failures:,} requests failed."
+            return Diagnosis("failures", evidence, f"See the label reason on {FAILURE}: REJECTED is a queue timeout.")
+        if not self.requests and self.pending:
+            evidence = f"No request ended, though the queue holds {self.pending:,}."
+            return Diagnosis(None, evidence, "The model is stuck, or the window is shorter than a batch.")
+        queue_ms, compute_ms = self.mean_queue_ms, self.mean_compute_ms
+        if queue_ms is None or compute_ms is None:
+            return Diagnosis(None, "The window has no queue time or no compute time.", SCRAPE_AGAIN)
+        evidence = f"Requests queued for {figure_of(queue_ms)} ms on average, and ran for {figure_of(compute_ms)} ms."
+        if queue_ms <= compute_ms:
+            return Diagnosis("nothing", evidence, NO_CHANGE)
+        advice = (
+            f"If max_queue_delay_microseconds is {1000 * queue_ms:,.0f} or more, lower it first. "
+            "Otherwise raise max_batch_size if the mean batch is near it, or add instances."
+        )
+        return Diagnosis("queue", evidence, advice)
 
     def _table(self) -> Table:
         rows = [(key, value) for key, value in vars(self).items() if key not in ("model", "restarted")]
@@ -50,55 +63,16 @@ class Window(Diagnosed):
         return Table(("model", self.model), rows, note if self.restarted else "")
 
 
-def _diagnose(window: Window) -> Diagnosis:
-    """Triton's queue time holds both kinds of wait, and its page has no settings, so the advice has to offer both."""
-    if window.restarted:
-        return Diagnosis(None, "The counters began again inside the window.", SCRAPE_AGAIN)
-    if window.failures:
-        evidence = f"{window.failures:,} of {window.requests + window.failures:,} requests failed."
-        return Diagnosis("failures", evidence, f"See the label reason on {FAILURE}: REJECTED is a queue timeout.")
-    if not window.requests and window.pending:
-        evidence = f"No request ended, though the queue holds {window.pending:,}."
-        return Diagnosis(None, evidence, "The model is stuck, or the window is shorter than a batch.")
-    queue_ms, compute_ms = window.mean_queue_ms, window.mean_compute_ms
-    if queue_ms is None or compute_ms is None:
-        return Diagnosis(None, "The window has no queue time or no compute time.", SCRAPE_AGAIN)
-    evidence = f"Requests queued for {figure_of(queue_ms)} ms on average, and ran for {figure_of(compute_ms)} ms."
-    if queue_ms <= compute_ms:
-        return Diagnosis("nothing", evidence, NO_CHANGE)
-    advice = (
-        f"If max_queue_delay_microseconds is {1000 * queue_ms:,.0f} or more, lower it first. "
-        "Otherwise raise max_batch_size if the mean batch is near it, or add instances."
-    )
-    return Diagnosis("queue", evidence, advice)
-
-
-def window(first: Page, second: Page, model: str | None, namespace: str | None, version: str | int | None) -> Window:
-    before, after = read_samples(first, second, _WANTED, "model")
-    old_models, new_models = _models(first, before), _models(second, after)
-    model = choose("model", model, old_models, new_models, second.path)
-    old_namespaces, new_namespaces = old_models.get(model, {}), new_models[model]
-    namespace = choose("namespace", namespace, old_namespaces, new_namespaces, second.path)
-    old, new = old_namespaces.get(namespace, {}), new_namespaces[namespace]
+def window(first: Page, second: Page, model: str, namespace: str | None, version: str | int | None) -> Window:
+    before, after = _models(first).get(model, {}), _models(second)[model]
+    namespace = choose("namespace", namespace, before, after, second.path)
+    old, new = before.get(namespace, {}), after[namespace]
     if version is not None:
         version = choose("version", version, old, new, second.path)
-        old, new = {version: old[version]} if version in old else {}, {version: new[version]}
+        old, new = {version: old.get(version, {})}, {version: new[version]}
+    changes, restarted = subtract((first, second), model, old, new, _fell)
+    total = add_up([{FAILURE: 0.0, CACHE_HITS: 0.0} | change for change in changes])
 
-    changes: list[Values] = []
-    restarted = bool(old.keys() - new.keys())
-    for key, end in new.items():
-        start = old.get(key, {})
-        if any(end[name] < start.get(name, 0) for name in COUNTERS if name in end):
-            start, restarted = {}, True
-        elif start and (odd := sorted(start.keys() ^ end.keys())):
-            short, whole = (second, first) if odd[0] in start else (first, second)
-            raise InputError(f"{short.path} lacks {odd[0]} for {model!r}, which {whole.path} has; was it cut off?")
-        changes.append({name: value if name == PENDING else value - start.get(name, 0) for name, value in end.items()})
-    published = set.intersection(*map(set, changes)) | {FAILURE, CACHE_HITS}
-    return _window(model, {name: sum(change.get(name, 0) for change in changes) for name in published}, restarted)
-
-
-def _window(model: str, total: Values, restarted: bool) -> Window:
     def mean(name: str, over: float) -> float | None:
         return total[name] / over if name in total and over > 0 else None
 
@@ -118,15 +92,20 @@ def _window(model: str, total: Values, restarted: bool) -> Window:
     )
 
 
-def _models(page: Page, samples: list[Sample]) -> dict[str, dict[str, Versions]]:
+def _fell(start: Values, end: Values) -> bool:
+    return any(end[name] < start.get(name, 0) for name in COUNTERS if name in end)
+
+
+def _models(page: Page) -> dict[str, dict[str, dict[str, Values]]]:
     """The values by model, namespace and version, summed over all other labels."""
-    models: dict[str, dict[str, Versions]] = {}
-    for sample in samples:
-        versions = models.setdefault(sample.model, {}).setdefault(sample.labels.get("namespace", ""), {})
-        values = versions.setdefault(sample.labels.get("version", ""), {})
-        values[sample.name] = values.get(sample.name, 0) + sample.value
-    for model, namespaces in models.items():
-        every = [values for versions in namespaces.values() for values in versions.values()]
-        if missing := [name for name in REQUIRED for values in every if name not in values]:
-            raise InputError(f"{page.path} lacks {missing[0]} for {model!r}; was it cut off?")
+    models: dict[str, dict[str, dict[str, Values]]] = {}
+    for model, samples in page.models.items():
+        namespaces = models[model] = {}
+        for name, labels, value in samples:
+            values = namespaces.setdefault(labels.get("namespace", ""), {}).setdefault(labels.get("version", ""), {})
+            values[name] = values.get(name, 0) + value
+        # Every model is checked, since one that was cut off altogether would otherwise look new.
+        for name in REQUIRED:
+            if not all(name in values for versions in namespaces.values() for values in versions.values()):
+                raise page.lacks(name, model)
     return models

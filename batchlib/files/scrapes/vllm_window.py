@@ -13,7 +13,7 @@ RESTARTED = "An engine restarted or went away, so the work before that is missin
 FEWEST_REQUESTS = 20
 FULL_CACHE = 0.8  # A prompt waits until all of it fits, so the cache holds a queue back before it is quite full.
 FULL_STEP_TOKENS = 200  # About where a GPU's arithmetic takes as long as its reading of the weights.
-STALL = 4
+STALL = 4  # Decodes stall if the p99 gap between tokens is so many times the median.
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,40 @@ class VllmWindow(Diagnosed):
     @property
     def overloaded(self) -> bool:
         """Whether requests queue behind steps that are full already, so that it may take more replicas."""
-        return diagnose(self).overloaded
+        return self._diagnosis().overloaded
 
     def _diagnosis(self) -> Diagnosis:
-        return diagnose(self)
+        """Is there a queue? If so, what holds it back? If not, do decodes stall?"""
+        if self.restarted:
+            return Diagnosis(None, "The counters began again inside the window.", SCRAPE_AGAIN)
+        if self.requests < FEWEST_REQUESTS:
+            return Diagnosis(None, f"Fewer than {FEWEST_REQUESTS} requests ended in the window.", SCRAPE_AGAIN)
+        queue_ms, ttft_ms, step_tokens = self.mean_queue_ms, self.mean_ttft_ms, self.mean_step_tokens
+        if queue_ms is None or ttft_ms is None or step_tokens is None or self.preemptions is None:
+            return Diagnosis(
+                None,
+                "The scrapes lack the queue time, the TTFT, the tokens in a step or the preemptions.",
+                SCRAPE_AGAIN,
+            )
+
+        queue = (
+            f"Requests queued for {figure_of(queue_ms)} ms on average, against a mean TTFT of {figure_of(ttft_ms)} ms"
+        )
+        if queue_ms > ttft_ms / 2:
+            found = _what_ran_out(self, queue)
+            return _with_full_steps(found, self, step_tokens) if step_tokens >= FULL_STEP_TOKENS else found
+
+        usual, slow = self.bracket("gap", 50), self.bracket("gap", 99)
+        if usual is None or slow is None:
+            return Diagnosis(None, f"{queue}, but the scrapes have no gaps between tokens.", SCRAPE_AGAIN)
+        evidence = (
+            f"{queue}. The median gap between tokens is {in_words(usual)} ms, and the p99 is {in_words(slow)} ms."
+        )
+        if slow[0] >= STALL * usual[1]:
+            return Diagnosis(
+                "prefill", evidence, "Lower --max-num-batched-tokens, so that long prompts run in smaller chunks."
+            )
+        return Diagnosis("nothing", evidence, NO_CHANGE)
 
     def _table(self) -> Table:
         hidden = ("model", "restarted", "loads", "histograms")
@@ -76,34 +106,6 @@ class VllmWindow(Diagnosed):
                 if bracket := self.bracket(time, percent):
                     rows.append((f"p{percent}_{time}_ms", in_words(bracket)))
         return Table(("model", self.model), rows, RESTARTED if self.restarted else "")
-
-
-def diagnose(window: VllmWindow) -> Diagnosis:
-    """Is there a queue? If so, what holds it back? If not, do decodes stall?"""
-    if window.restarted:
-        return Diagnosis(None, "The counters began again inside the window.", SCRAPE_AGAIN)
-    if window.requests < FEWEST_REQUESTS:
-        return Diagnosis(None, f"Fewer than {FEWEST_REQUESTS} requests ended in the window.", SCRAPE_AGAIN)
-    queue_ms, ttft_ms, step_tokens = window.mean_queue_ms, window.mean_ttft_ms, window.mean_step_tokens
-    if queue_ms is None or ttft_ms is None or step_tokens is None or window.preemptions is None:
-        return Diagnosis(
-            None, "The scrapes lack the queue time, the TTFT, the tokens in a step or the preemptions.", SCRAPE_AGAIN
-        )
-
-    queue = f"Requests queued for {figure_of(queue_ms)} ms on average, against a mean TTFT of {figure_of(ttft_ms)} ms"
-    if queue_ms > ttft_ms / 2:
-        found = _what_ran_out(window, queue)
-        return _with_full_steps(found, window, step_tokens) if step_tokens >= FULL_STEP_TOKENS else found
-
-    usual, slow = window.bracket("gap", 50), window.bracket("gap", 99)
-    if usual is None or slow is None:
-        return Diagnosis(None, f"{queue}, but the scrapes have no gaps between tokens.", SCRAPE_AGAIN)
-    evidence = f"{queue}. The median gap between tokens is {in_words(usual)} ms, and the p99 is {in_words(slow)} ms."
-    if slow[0] >= STALL * usual[1]:
-        return Diagnosis(
-            "prefill", evidence, "Lower --max-num-batched-tokens, so that long prompts run in smaller chunks."
-        )
-    return Diagnosis("nothing", evidence, NO_CHANGE)
 
 
 def _what_ran_out(window: VllmWindow, queue: str) -> Diagnosis:
@@ -121,10 +123,10 @@ def _what_ran_out(window: VllmWindow, queue: str) -> Diagnosis:
 
 
 def _with_full_steps(found: Diagnosis, window: VllmWindow, step_tokens: float) -> Diagnosis:
-    """Here the token budget may be what holds the queue back. If it is the slots, the number running stays put."""
+    """Amends a diagnosis, since the token budget may be the limit. If the slots are, the number running stays put."""
     evidence = f"{found.evidence} The mean step already held {step_tokens:,.0f} tokens."
     running = [load.running for load in window.loads if load.waiting]
-    varies = len(running) > 1 and max(running) > 1.1 * min(running) + 1
+    varies = running and max(running) > 1.1 * min(running) + 1  # By more than a tenth, and one request.
     if found.points_to is None or (found.points_to == "slots" and varies):
         return Diagnosis(None, evidence, "Add replicas: larger batches would gain little.", overloaded=True)
     advice = f"{found.advice} Larger batches may gain little, and then you must add replicas."
