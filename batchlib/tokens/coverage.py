@@ -55,7 +55,8 @@ def least_budget(cost: StepCost, longest_prompt: int) -> float:
 
 def beyond(cost: StepCost, here: Reach) -> list[str]:
     """A warning, if a simulated run has larger batches, longer requests or finer chunks than `cost` was fitted on."""
-    if (seen := fitted_reach(cost)) is None:
+    seen = fitted_reach(cost)
+    if seen is None:
         return []
     sizes = (
         (here.most_running, seen.most_running, "{:,} requests running at once"),

@@ -1,6 +1,6 @@
 """From what a real server did to its step costs.
 
-`misfit` scores a guess, `search` improves it, `costs` settles ties, and `report` says how far to trust the result.
+`residuals` scores a guess, `search` improves it, `costs` settles ties, and `fit` says how far to trust the result.
 """
 
 from batchlib.tokens.fitting.fit import fit_runs as fit_runs

@@ -1,7 +1,7 @@
 """How far a simulation is from the observed times, and how much each difference should count."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,10 @@ from batchlib.tokens.simulator import generate
 from batchlib.workload import Workload, select
 
 METRICS = ("TTFT", "TPOT", "latency")
+WORTH = 300  # How many independent observations a log counts as, against the prior.
 
 
-@dataclass(frozen=True)
-class Observed:
+class Observed(NamedTuple):
     """A run's requests in order of arrival, and a row of their times for each of the `METRICS`. NaN means not observed."""
 
     work: Workload
@@ -25,20 +25,12 @@ class Observed:
         run = generate(self.work, policy, cost)
         return metrics_ms(self.work, run.first_token_ms, run.completion_ms)
 
-    def opening(self, requests: int) -> "Observed":
-        """The times of its first requests, with all those that arrived while they were being served."""
+    def first(self, requests: int) -> "Observed":
+        """Keeps the times of the first requests only, and the load of all that arrived while those were served."""
         end = np.flatnonzero(~np.isnan(self.times_ms).all(axis=0))[:requests][-1] + 1
         times_ms = np.where(np.arange(len(self.work)) < end, self.times_ms, np.nan)
         rows = self.work.arrival_ms <= np.nanmax(self.work.arrival_ms + np.fmax(times_ms[0], times_ms[2]))
         return Observed(select(self.work, rows, self.work.arrival_ms[rows]), times_ms[:, rows])
-
-    @property
-    def undisturbed(self) -> NDArray[np.bool_]:
-        """Marks the TTFT of each request that found the server idle."""
-        free_ms = np.fmax.accumulate(self.work.arrival_ms + self.times_ms[2])
-        marks = np.zeros(self.times_ms.shape, bool)
-        marks[0] = self.work.arrival_ms >= np.append(0, free_ms[:-1])
-        return marks
 
 
 def metrics_ms(work: Workload, first_ms: Floats, last_ms: Floats) -> Floats:
@@ -47,7 +39,13 @@ def metrics_ms(work: Workload, first_ms: Floats, last_ms: Floats) -> Floats:
     return np.array([first_ms - work.arrival_ms, tpot_ms, last_ms - work.arrival_ms])
 
 
-class Misfit:
+def _found_idle(run: Observed) -> NDArray[np.bool_]:
+    """Whether each request arrived after all before it had ended."""
+    free_ms = np.fmax.accumulate(run.work.arrival_ms + run.times_ms[2])
+    return run.work.arrival_ms >= np.append(0, free_ms[:-1])
+
+
+class Residuals:
     """Called with the six costs, it gives the logarithm of simulated over real, for every observed time.
 
     Ratios put a quiet run and an overloaded one on a level. Both times are padded a little, or the shortest would rule.
@@ -58,8 +56,9 @@ class Misfit:
         real_ms = np.hstack([run.times_ms for run in runs])
         self.known = ~np.isnan(real_ms)
         self.real_ms, self.metric = real_ms[self.known], np.nonzero(self.known)[0]
-        self.undisturbed = np.hstack([run.undisturbed for run in runs])[self.known]
-        self.padding_ms = 0.2 * np.where(self.undisturbed, self.real_ms, self.mean_by_metric(self.real_ms)) + 1e-9
+        idle = np.hstack([_found_idle(run) for run in runs])
+        self.found_idle = idle[np.nonzero(self.known)[1]] & (self.metric == 0)  # Marks TTFTs only.
+        self.padding_ms = 0.2 * np.where(self.found_idle, self.real_ms, self.mean_by_metric(self.real_ms)) + 1e-9
 
     def __call__(self, costs: Floats) -> Floats:
         self.progress()
@@ -77,7 +76,8 @@ class Misfit:
         if self.policy.kv_blocks is None:
             return 0
         tokens = []
-        for run in (generate(each.work, self.policy, StepCost(*costs)) for each in self.runs):
+        for observed in self.runs:
+            run = generate(observed.work, self.policy, StepCost(*costs))
             contexts = np.asarray(run.work.input_tokens) + run.output_tokens / 2
             span_ms = np.nanmax(run.completion_ms) - run.work.arrival_ms[0] + 1e-9
             tokens.append(np.nansum(contexts * (run.completion_ms - run.first_token_ms)) / span_ms)
@@ -94,16 +94,13 @@ class Misfit:
         hold for a request that found the server idle.
         """
         noise = self.mean_by_metric(np.abs(errors)) + 1e-6
-        return np.where(self.undisturbed, noise.min(), noise)
+        return np.where(self.found_idle, noise.min(), noise)
 
-    def size(self, errors: Floats) -> float:
+    def loss(self, errors: Floats) -> float:
         """One number for all the errors, in which halving those of any metric counts the same."""
         return float(np.exp(np.log(self.noise(errors)).mean()))
 
-    def weights(self, errors: Floats, worth: float) -> Floats:
-        """For least squares, if all the errors together are `worth` so many independent observations.
-
-        With these an error counts by its size, not by its square, so a few stalls do not rule.
-        """
+    def weights(self, errors: Floats) -> Floats:
+        """Weights for least squares, with which an error counts by its size and not its square, so stalls do not rule."""
         noise = self.noise(errors)
-        return np.asarray(np.sqrt(worth / len(errors) / (2 * noise * np.hypot(errors, 0.3 * noise))))
+        return np.asarray(np.sqrt(WORTH / len(errors) / (2 * noise * np.hypot(errors, 0.3 * noise))))
