@@ -55,7 +55,7 @@ class Endpoint:
         return headers
 
     def body(self, model: str | None, input_tokens: int, output_tokens: int) -> bytes:
-        """The prompt is new each time, so that no prefix cache helps, even on a second run."""
+        """A request with a random prompt, so that no prefix cache helps, even on a second run."""
         random = np.random.default_rng()
         request: dict[str, object] = {"model": model} if model else {}
         if self.url.path.endswith("/chat/completions"):
@@ -69,5 +69,5 @@ class Endpoint:
         """A server's words, short and on one line. Some servers repeat the key."""
         if self.key:
             text = text.replace(self.key, "[the key]")
-        text = " ".join("".join(each if each.isprintable() else " " for each in text).split())
+        text = " ".join("".join(char if char.isprintable() else " " for char in text).split())
         return text if len(text) <= 200 else f"{text[:197]}..."

@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 
 from batchlib.endpoint.address import KEY_VARIABLE, Endpoint
-from batchlib.endpoint.stream import Exchange, Failure, complaint
+from batchlib.endpoint.stream import Exchange, Failure, error_message
 from batchlib.errors import InputError
 
 PULSE_S = 0.01
@@ -35,7 +35,8 @@ class Client:
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
-        """No connection waits for another, since the loop is open. None is reused, which could find it closed."""
+        """Opens the session, settles the model and starts the clock."""
+        # No connection waits for another, since the loop is open. None is reused, which could find it closed.
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, force_close=True),
             timeout=aiohttp.ClientTimeout(total=self.timeout_s),
@@ -54,11 +55,11 @@ class Client:
                 watching.cancel()
 
     async def _models(self) -> list[str]:
-        """Not every server lists them."""
+        """The server's models, if it lists them."""
         try:
             patience = aiohttp.ClientTimeout(total=min(self.timeout_s, 30))
             async with self.session.get(self.endpoint.models_url, allow_redirects=False, timeout=patience) as response:
-                return [str(each["id"]) for each in (await response.json(content_type=None))["data"]]
+                return [str(model["id"]) for model in (await response.json(content_type=None))["data"]]
         except (aiohttp.ClientConnectorError, TimeoutError) as error:
             why = self.endpoint.printable(str(error)) or "it does not answer"
             raise InputError(f"cannot reach {self.endpoint.name}: {why}") from None
@@ -69,11 +70,12 @@ class Client:
         while True:
             due_ms = self.now_ms() + 1000 * PULSE_S
             await asyncio.sleep(PULSE_S)
-            if (stall_ms := self.now_ms() - due_ms) > LATE_MS:
+            stall_ms = self.now_ms() - due_ms
+            if stall_ms > LATE_MS:
                 self.stalls_ms.append(stall_ms)
 
     async def send(self, input_tokens: int, output_tokens: int, due_ms: float | None = None) -> Exchange:
-        """Its arrival is when it really left, which is what the server saw."""
+        """Sends a request and streams its answer. Its arrival is when it really left, not when it was due."""
         body = self.endpoint.body(self.model, input_tokens, output_tokens)
         exchange = Exchange(self.now_ms(), input_tokens, output_tokens)
         self.exchanges.append(exchange)
@@ -92,7 +94,9 @@ class Client:
         # A redirect would take the key to an address that the user did not name.
         async with self.session.post(self.endpoint.url, data=body, allow_redirects=False) as response:
             if response.status != 200:
-                self._give_up_if_hopeless(response.status, said := complaint(await response.content.read(10_000)))
+                said = error_message(await response.content.read(10_000))
+                if not self.answered:
+                    self._stop_if_all_would_fail(response.status, said)
                 raise Failure(f"HTTP {response.status}: {said}")
             if response.content_type in ("application/json", "text/html"):
                 raise Failure(f"the answer is not a stream, but {response.content_type}")
@@ -101,10 +105,7 @@ class Client:
                 exchange.receive(line, self.now_ms())
         exchange.end()
 
-    def _give_up_if_hopeless(self, status: int, said: str) -> None:
-        """Some refusals would be the same for every request."""
-        if self.answered:
-            return
+    def _stop_if_all_would_fail(self, status: int, said: str) -> None:
         refused = f"{self.endpoint.name} answered HTTP {status}"
         if status in (401, 403):
             raise InputError(f"{refused}: {'check the' if self.endpoint.key else 'put your'} key in {KEY_VARIABLE}")
@@ -114,7 +115,7 @@ class Client:
             raise InputError(f"{refused}, a redirect, which is not followed: give the final address")
 
     def _cause(self, error: Exception) -> str:
-        """The library's own messages can quote the request's headers."""
+        """Why a request failed, in our words, since the library's can quote the key."""
         if isinstance(error, Failure):
             return str(error)
         if isinstance(error, TimeoutError):

@@ -23,7 +23,7 @@ from batchlib.table import Table, figure_of
 from batchlib.workload import Workload, select
 
 LONGEST_PROMPT = 2_000_000
-STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
+STOP_SIGNALS = [stop for stop in signal.Signals if stop.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 def replay_to(
@@ -41,10 +41,11 @@ def replay_to(
     if log is None and (rate_per_s is not None or requests is not None):
         raise InputError("--rate and --requests need a log; the probe sets its own pace")
     check_target(out, force)
-    work = None if log is None else _to_send(log, rate_per_s, requests)
-    if work is None:
+    if log is None:
+        work = None
         print(f"Probing {endpoint.name}. This takes up to a few minutes.", flush=True)
     else:
+        work = _to_send(log, rate_per_s, requests)
         span_s = figure_of(work.arrival_ms[-1] / 1000)
         print(f"Sending {several(len(work), 'request')} over {span_s} s to {endpoint.name}.", flush=True)
 
@@ -54,14 +55,14 @@ def replay_to(
         try:
             on_own_loop(loads.probe(client) if work is None else loads.open_loop(client, work))
             bar.close()
-            _keep(client, out)
+            _save_and_report(client, out)
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         except KeyboardInterrupt:
             bar.close()
-            _keep(client, out)
+            _save_and_report(client, out)
             raise
-    if not any(each.status == "ok" for each in client.exchanges):
+    if not any(exchange.status == "ok" for exchange in client.exchanges):
         raise InputError(f"no request was answered: {client.exchanges[0].cause}")
 
 
@@ -75,8 +76,8 @@ def _one_interruption() -> Iterator[None]:
             received.append(signal_number)
             raise KeyboardInterrupt
 
-    heeded = [each for each in STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]  # nohup ignores SIGHUP.
-    handlers = {each: signal.signal(each, interrupt) for each in heeded}
+    heeded = [stop for stop in STOP_SIGNALS if signal.getsignal(stop) != signal.SIG_IGN]  # nohup ignores SIGHUP.
+    handlers = {stop: signal.signal(stop, interrupt) for stop in heeded}
     try:
         yield
     except KeyboardInterrupt:
@@ -84,8 +85,8 @@ def _one_interruption() -> Iterator[None]:
             raise SystemExit(128 + received[0]) from None
         raise
     finally:
-        for each, handler in handlers.items():
-            signal.signal(each, handler)
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
 
 
 def _to_send(log: Workload, rate_per_s: float | None, requests: int | None) -> Workload:
@@ -94,10 +95,11 @@ def _to_send(log: Workload, rate_per_s: float | None, requests: int | None) -> W
     rows = np.flatnonzero((log.input_tokens > 0) & (log.output_tokens > 0))
     if not len(rows):
         raise InputError("no request in this log has both input and output tokens")
-    if empty := len(log) - len(rows):
-        print(f"Leaving out {several(empty, 'request')} with no input or no output.")
+    if len(rows) < len(log):
+        print(f"Leaving out {several(len(log) - len(rows), 'request')} with no input or no output.")
     rows = rows[: None if requests is None else count("--requests", requests)]
-    if (longest := int(log.input_tokens[rows].max())) > LONGEST_PROMPT:
+    longest = log.input_tokens[rows].max()
+    if longest > LONGEST_PROMPT:
         raise InputError(f"a prompt has {longest:,} tokens, and the limit is {LONGEST_PROMPT:,}")
     if log.prefix_ids:
         print("The log's prefixes are not sent: every prompt is new to the server.")
@@ -105,57 +107,57 @@ def _to_send(log: Workload, rate_per_s: float | None, requests: int | None) -> W
     return work if rate_per_s is None else traffic.rescale(work, number("--rate", rate_per_s, positive=True))
 
 
-def _keep(client: Client, out: Path) -> None:
-    if not (exchanges := client.exchanges):
+def _save_and_report(client: Client, out: Path) -> None:
+    if not client.exchanges:
         return
-    save(out, _as_csv(exchanges))
-    if times := [_times_ms(each) for each in exchanges if each.status == "ok"]:
-        columns = [each[np.isfinite(each)] for each in np.array(times).T]
-        rows = [
-            (name, float(each.mean()), percentile(each, 50), percentile(each, 90), percentile(each, 99))
-            for name, each in zip(("TTFT", "TPOT", "latency"), columns, strict=True)
-            if len(each)
-        ]
-        print(Table(("ms", "mean", "p50", "p90", "p99"), rows))
-    print(f"{len(times):,} of {several(len(exchanges), 'request')} answered. The run is in {out}")
-    for doubt in _doubts(client):
-        print(f"Warning: {doubt}")
-
-
-def _times_ms(each: Exchange) -> tuple[float, float, float]:
-    assert each.first_token_ms is not None and each.completion_ms is not None
-    tpot_ms = (each.completion_ms - each.first_token_ms) / ((each.output_tokens - 1) or np.nan)
-    return each.first_token_ms - each.arrival_ms, tpot_ms, each.completion_ms - each.arrival_ms
+    save(out, _as_csv(client.exchanges))
+    served = [sent for sent in client.exchanges if sent.status == "ok"]
+    if served:
+        print(_summary(served))
+    print(f"{len(served):,} of {several(len(client.exchanges), 'request')} answered. The run is in {out}")
+    for warning in _warnings(client, served):
+        print(f"Warning: {warning}")
 
 
 def _as_csv(exchanges: list[Exchange]) -> str:
-    lines = ["arrival_ms,first_token_ms,completion_ms,input_tokens,output_tokens,status"]
-    origin_ms = exchanges[0].arrival_ms
-    for each in exchanges:
-        answer = (each.first_token_ms, each.completion_ms) if each.status == "ok" else (None, None)
-        times = ["" if time_ms is None else f"{time_ms - origin_ms:.2f}" for time_ms in (each.arrival_ms, *answer)]
-        lines.append(f"{','.join(times)},{each.input_tokens},{each.output_tokens},{each.status}")
-    return "\n".join(lines) + "\n"
+    lines = ["arrival_ms,first_token_ms,completion_ms,input_tokens,output_tokens,status\n"]
+    for sent in exchanges:
+        times_ms = (sent.arrival_ms, sent.first_token_ms, sent.completion_ms)
+        arrival, first, last = (f"{time_ms - exchanges[0].arrival_ms:.2f}" for time_ms in times_ms)
+        if sent.status != "ok":
+            first = last = ""
+        lines.append(f"{arrival},{first},{last},{sent.input_tokens},{sent.output_tokens},{sent.status}\n")
+    return "".join(lines)
 
 
-def _doubts(client: Client) -> list[str]:
-    causes = Counter(each.cause for each in client.exchanges if each.status == "failed")
-    doubts = [f"{times:,} failed: {cause}" for cause, times in causes.most_common(5)]
-    if len(causes) > 5:
-        doubts.append(f"{sum(times for _, times in causes.most_common()[5:]):,} more failed in other ways.")
-    if cancelled := sum(each.status == "cancelled" for each in client.exchanges):
-        doubts.append(f"{cancelled:,} had not ended when you interrupted, and those are marked as cancelled.")
+def _summary(served: list[Exchange]) -> Table:
+    ttft = np.array([sent.first_token_ms - sent.arrival_ms for sent in served])
+    latency = np.array([sent.completion_ms - sent.arrival_ms for sent in served])
+    gaps = np.array([sent.output_tokens - 1 for sent in served])
+    metrics = {"TTFT": ttft, "TPOT": (latency - ttft)[gaps > 0] / gaps[gaps > 0], "latency": latency}
+    rows = [
+        (name, float(times.mean()), *(percentile(times, percent) for percent in (50, 90, 99)))
+        for name, times in metrics.items()
+        if len(times)
+    ]
+    return Table(("ms", "mean", "p50", "p90", "p99"), rows)
+
+
+def _warnings(client: Client, served: list[Exchange]) -> Iterator[str]:
+    causes = Counter(sent.cause for sent in client.exchanges if sent.status == "failed").most_common()
+    for cause, times in causes[:5]:
+        yield f"{times:,} failed: {cause}"
+    if causes[5:]:
+        yield f"{sum(times for _, times in causes[5:]):,} more failed in other ways."
+    if cancelled := sum(sent.status == "cancelled" for sent in client.exchanges):
+        yield f"{cancelled:,} had not ended when you interrupted, and those are marked as cancelled."
     if client.late_ms or client.stalls_ms:
         late = f", and sent {several(len(client.late_ms), 'request')} late" if client.late_ms else ""
-        doubts.append(
+        yield (
             f"this client fell behind by up to {max(client.late_ms + client.stalls_ms):,.0f} ms{late}. Such delays are "
             "not the server's. If they are large beside the times above, use a quieter machine or a lower rate."
         )
-    served = [each for each in client.exchanges if each.status == "ok"]
-    if short := sum(each.output_tokens < each.asked_tokens for each in served):
-        doubts.append(f"{short:,} ended sooner than asked, so the load was lighter. The server may lack ignore_eos.")
-    if guessed := sum(each.counted_tokens is None and each.finish_reason != "length" for each in served):
-        doubts.append(
-            f"{guessed:,} came with no count of tokens, so each chunk was taken as one, which may be too few."
-        )
-    return doubts
+    if short := sum(sent.output_tokens < sent.asked_tokens for sent in served):
+        yield f"{short:,} ended sooner than asked, so the load was lighter. The server may lack ignore_eos."
+    if guessed := sum(sent.counted_tokens is None and sent.finish_reason != "length" for sent in served):
+        yield f"{guessed:,} came with no count of tokens, so each chunk was taken as one, which may be too few."

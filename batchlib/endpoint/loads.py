@@ -46,7 +46,7 @@ async def _series(client: Client, waves: list[tuple[int, int]]) -> int:
             sent = [sending.create_task(client.send(prompt, ANSWER)) for _ in range(crowd)]
         took_ms = client.now_ms() - start_ms
         await asyncio.sleep(0.2 * took_ms / 1000)  # So that a simulation that is a little slow still keeps waves apart.
-        if any(each.result().status != "ok" for each in sent):
+        if any(task.result().status != "ok" for task in sent):
             return done
         next_crowd, next_prompt = waves[min(done + 1, len(waves) - 1)]
         if took_ms * next_crowd * next_prompt / (crowd * prompt) > LONGEST_WAVE_MS:

@@ -1,6 +1,7 @@
 """One request's streamed answer, and the times and counts that it gives."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +22,8 @@ class Exchange:
     asked_tokens: int
     status: str = "cancelled"
     cause: str = ""
-    first_token_ms: float | None = None
-    completion_ms: float | None = None
+    first_token_ms: float = math.nan
+    completion_ms: float = math.nan
     chunks: int = 0
     counted_tokens: int | None = None
     finish_reason: str | None = None
@@ -37,7 +38,7 @@ class Exchange:
         """Takes a line of server-sent events."""
         field, _, data = line.strip().partition(b":")
         if field == b"error":
-            raise Failure(f"the stream ended in an error: {complaint(data)}")
+            raise Failure(f"the stream ended in an error: {error_message(data)}")
         if field != b"data" or not data:
             return
         if data.strip() == b"[DONE]":
@@ -46,7 +47,7 @@ class Exchange:
         try:
             event = json.loads(data)
             if event.get("error") or event.get("object") == "error":
-                raise Failure(f"the stream ended in an error: {complaint(data)}")
+                raise Failure(f"the stream ended in an error: {error_message(data)}")
             self._take(event, now_ms)
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
             raise Failure("the stream has a line that is not an OpenAI-style chunk") from None
@@ -55,10 +56,10 @@ class Exchange:
         for choice in event.get("choices") or []:
             delta = choice.get("delta") or {}
             if choice.get("text") or any(map(delta.get, ("content", "reasoning", "reasoning_content", "tool_calls"))):
+                if not self.chunks:
+                    self.first_token_ms = now_ms
                 self.chunks += 1
                 self.completion_ms = now_ms
-                if self.first_token_ms is None:
-                    self.first_token_ms = now_ms
             if choice.get("finish_reason"):
                 self.finish_reason, self.completion_ms = choice["finish_reason"], now_ms
         usage = event.get("usage") or {}
@@ -72,14 +73,14 @@ class Exchange:
             raise Failure("the stream was cut off")
         if self.finish_reason in ("abort", "error"):
             raise Failure(f"the server gave up, with the reason {self.finish_reason!r}")
-        if not self.output_tokens or self.completion_ms is None:
+        if not self.output_tokens or math.isnan(self.completion_ms):
             raise Failure("the answer has no tokens")
-        if self.first_token_ms is None:  # Its tokens were all of the kind that has no text.
+        if not self.chunks:  # Its tokens were all of the kind that has no text.
             self.first_token_ms = self.completion_ms
         self.status = "ok"
 
 
-def complaint(body: bytes) -> str:
+def error_message(body: bytes) -> str:
     """The message in an error's body, or else the body."""
     text = body.decode(errors="replace").strip()
     try:

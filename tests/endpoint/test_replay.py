@@ -62,6 +62,16 @@ def test_it_sends_the_logs_lengths_and_writes_a_run(replay, path):
     assert run.served.all() and run.work.arrival_ms[0] == 0
 
 
+def test_the_summary_is_of_the_saved_run(replay):
+    Path("log.csv").write_text(f"{THREE}5030,9,1\n")  # An answer of one token has no TPOT.
+    with serving() as server:
+        _, said = replay(server.url)
+    run = bl.read_generation("run.csv").summary()
+    means = dict(line.split()[:2] for line in said.splitlines() if line.startswith(("TTFT", "TPOT", "latency")))
+    expected = [run.mean_ttft_ms, run.mean_tpot_ms, run.mean_latency_ms]
+    assert [float(mean.replace(",", "")) for mean in means.values()] == pytest.approx(expected, abs=0.02)
+
+
 def test_the_loop_is_open(replay):
     """Nobody is answered until all have been sent, which a client that waits for answers would never reach."""
     everyone = threading.Barrier(150, timeout=60)
