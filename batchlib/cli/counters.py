@@ -7,11 +7,12 @@ from batchlib.files import read_counters
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("before", metavar="BEFORE", help="a saved /metrics page")
-    parser.add_argument("after", metavar="AFTER", help="the same page, saved a minute or so later")
-    parser.add_argument("--model", help="needed if the server has several")
-    parser.add_argument("--namespace", help="needed if Triton has several models of that name")
-    parser.add_argument("--version", help="one of a Triton model's versions; by default they are added up")
+    add = parser.add_argument
+    add("before", metavar="BEFORE", help="a saved /metrics page")
+    add("after", metavar="AFTER", help="the same page, saved a minute or so later")
+    add("--model", help="needed if the server has several")
+    add("--namespace", help="needed if Triton has several models of that name")
+    add("--version", help="one of a Triton model's versions; by default they are added up")
 
 
 def run(args: argparse.Namespace) -> int:

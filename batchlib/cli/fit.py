@@ -15,15 +15,14 @@ BLOCK_SIZE = 16
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "runs", type=Path, nargs="+", metavar="RUN", help="from `batchlib replay`, or a benchmark's file"
-    )
-    parser.add_argument("--out", type=Path, required=True, metavar="STEP.csv")
-    parser.add_argument("--force", action="store_true", help="replace STEP.csv if it exists")
-    server = parser.add_argument_group("the server's settings during the runs")
-    server.add_argument("--max-seqs", type=int, default=256, metavar="N", help="its slots; default: 256")
-    server.add_argument("--token-budget", type=int, default=2048, metavar="N", help="for each step; default: 2048")
-    server.add_argument("--kv-tokens", type=tokens, metavar="N", help="its cache; default: no limit")
+    add = parser.add_argument
+    add("runs", type=Path, nargs="+", metavar="RUN", help="from `batchlib replay`, or a benchmark's file")
+    add("--out", type=Path, required=True, metavar="STEP.csv")
+    add("--force", action="store_true", help="replace STEP.csv if it exists")
+    add = parser.add_argument_group("the server's settings during the runs").add_argument
+    add("--max-seqs", type=int, default=256, metavar="N", help="its slots; default: 256")
+    add("--token-budget", type=int, default=2048, metavar="N", help="for each step; default: 2048")
+    add("--kv-tokens", type=tokens, metavar="N", help="its cache; default: no limit")
     log_options.add_arguments(parser)
 
 
@@ -39,8 +38,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{args.out} is one of the runs; choose another name for --out")
     with log_options.reported():
         runs = {str(path): read_generation(path, **log_options.log_keywords(args)) for path in args.runs}
-    for name, each in runs.items():
-        print(f"Read {name}: {each.served.sum():,} of {len(each):,} requests were answered.", flush=True)
+    for name, result in runs.items():
+        print(f"Read {name}: {result.served.sum():,} of {len(result):,} requests were answered.", flush=True)
     with tqdm(desc="Fitting", unit=" trials", delay=0.5, leave=False) as bar:
         fit = fit_runs(runs, policy, progress=bar.update)
     save(args.out, step_cost_csv(fit.cost))

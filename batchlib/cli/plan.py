@@ -10,40 +10,40 @@ from batchlib.cli.flag_types import tokens
 from batchlib.errors import InputError
 from batchlib.files import read_cost, read_step_cost
 from batchlib.planning import Plan, plan, plan_vllm
-from batchlib.workload import Workload
 
 VLLM_OPTIONS = ("kv_tokens", "kv_blocks", "max_seqs", "ttft_ms", "tpot_ms")
 BATCH_OPTIONS = ("prefer", "device")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("log", type=Path, metavar="LOG", help="CSV, TSV or JSON Lines with a column such as arrival_ms")
-    parser.add_argument(
+    add = parser.add_argument
+    add("log", type=Path, metavar="LOG", help="CSV, TSV or JSON Lines with a column such as arrival_ms")
+    add(
         "--cost",
         type=Path,
         required=True,
         metavar="COST.csv",
         help="batch_size,time_ms; for vllm, the step cost that batchlib fit writes",
     )
-    parser.add_argument("--target-ms", type=float, metavar="T", help="the latency target")
-    parser.add_argument("--percentile", type=float, default=99, help="default: 99")
-    parser.add_argument("--server", choices=("triton", "ray", "vllm"), default="triton")
-    parser.add_argument("--max-instances", type=int, default=8, metavar="N", help="for vllm, replicas; default: 8")
-    parser.add_argument("--rate", type=float, metavar="R", help="speed the log up or slow it down to R req/s")
-    parser.add_argument("--price-per-hour", type=float, metavar="P", help="of one instance or replica")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.add_argument("--picture", type=Path, metavar="FILE.png", help="save latency against throughput")
-    batch = parser.add_argument_group("for triton and ray")
-    batch.add_argument("--prefer", choices=("latency", "busy"), help="the lowest latency (default), or least busy time")
-    batch.add_argument("--device", choices=("gpu", "cpu"), help="of Triton's instances; default: a GPU for each")
-    batch.add_argument("--ray-version", default="2.61", help="default: 2.61")
-    vllm = parser.add_argument_group("for vllm")
-    vllm.add_argument("--kv-tokens", type=tokens, metavar="N", help="a replica's \"KV cache size\", from vLLM's log")
-    vllm.add_argument("--kv-blocks", type=int, metavar="N", help="or the same in usable blocks")
-    vllm.add_argument("--block-size", type=int, metavar="TOKENS", help="default: 64, or 16 with --kv-blocks")
-    vllm.add_argument("--max-seqs", type=int, metavar="N", help="the most slots to ask for; default: 1024")
-    vllm.add_argument("--ttft-ms", type=float, metavar="T")
-    vllm.add_argument("--tpot-ms", type=float, metavar="T")
+    add("--target-ms", type=float, metavar="T", help="the latency target")
+    add("--percentile", type=float, default=99, help="default: 99")
+    add("--server", choices=("triton", "ray", "vllm"), default="triton")
+    add("--max-instances", type=int, default=8, metavar="N", help="for vllm, replicas; default: 8")
+    add("--rate", type=float, metavar="R", help="speed the log up or slow it down to R req/s")
+    add("--price-per-hour", type=float, metavar="P", help="of one instance or replica")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--picture", type=Path, metavar="FILE.png", help="save latency against throughput")
+    add = parser.add_argument_group("for triton and ray").add_argument
+    add("--prefer", choices=("latency", "busy"), help="the lowest latency (default), or least busy time")
+    add("--device", choices=("gpu", "cpu"), help="of Triton's instances; default: a GPU for each")
+    add("--ray-version", default="2.61", help="default: 2.61")
+    add = parser.add_argument_group("for vllm").add_argument
+    add("--kv-tokens", type=tokens, metavar="N", help="a replica's \"KV cache size\", from vLLM's log")
+    add("--kv-blocks", type=int, metavar="N", help="or the same in usable blocks")
+    add("--block-size", type=int, metavar="TOKENS", help="default: 64, or 16 with --kv-blocks")
+    add("--max-seqs", type=int, metavar="N", help="the most slots to ask for; default: 1024")
+    add("--ttft-ms", type=float, metavar="T")
+    add("--tpot-ms", type=float, metavar="T")
     log_options.add_arguments(parser)
 
 
@@ -60,32 +60,29 @@ def run(args: argparse.Namespace) -> int:
 
 
 def make_plan(args: argparse.Namespace) -> Plan:
+    from tqdm import tqdm
+
     if args.server == "vllm" and (args.kv_tokens is None) == (args.kv_blocks is None):
         raise InputError("--server vllm needs a replica's KV cache, once: --kv-tokens as vLLM logs it, or --kv-blocks")
-    misplaced, needed = (BATCH_OPTIONS, "triton or ray") if args.server == "vllm" else (VLLM_OPTIONS, "vllm")
-    for name in _given(args, misplaced):
-        raise InputError(f"--{name.replace('_', '-')} needs --server {needed}")
+    others, needed = (BATCH_OPTIONS, "triton or ray") if args.server == "vllm" else (VLLM_OPTIONS, "vllm")
+    given = {name: value for name, value in vars(args).items() if value is not None}
+    for name in others:
+        if name in given:
+            raise InputError(f"--{name.replace('_', '-')} needs --server {needed}")
     if args.server != "vllm" and args.target_ms is None:
         raise InputError("give the latency target with --target-ms")
     with warnings.catch_warnings(record=True, action="always") as notes:
         cost: Any = (read_step_cost if args.server == "vllm" else read_cost)(args.cost)
         work = log_options.read_log(args)
-    result = _search(args, work, cost)
-    result.warnings.extend(log_options.as_flags(str(note.message)) for note in notes)
-    return result
-
-
-def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: vars(args)[name] for name in names if vars(args)[name] is not None}
-
-
-def _search(args: argparse.Namespace, work: Workload, cost: Any) -> Plan:
-    from tqdm import tqdm
-
+    names = (*VLLM_OPTIONS, *BATCH_OPTIONS, "target_ms", "percentile", "price_per_hour")
+    options = {name: given[name] for name in names if name in given}
+    result: Plan
     with tqdm(desc="Planning", unit=" runs", delay=0.5, leave=False, miniters=1) as bar:
-        options = _given(args, (*VLLM_OPTIONS, *BATCH_OPTIONS, "target_ms", "percentile", "price_per_hour"))
         options |= {"rate_per_s": args.rate, "progress": bar.update}
         if args.server == "vllm":
-            return plan_vllm(work, cost, max_replicas=args.max_instances, block_size=args.block_size, **options)
-        options |= {"server": args.server, "max_instances": args.max_instances, "ray_version": args.ray_version}
-        return plan(work, cost, **options)
+            result = plan_vllm(work, cost, max_replicas=args.max_instances, block_size=args.block_size, **options)
+        else:
+            options |= {"server": args.server, "ray_version": args.ray_version}
+            result = plan(work, cost, max_instances=args.max_instances, **options)
+    result.warnings.extend(log_options.as_flags(str(note.message)) for note in notes)
+    return result

@@ -8,14 +8,15 @@ from batchlib.files import read_workload
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("url", metavar="URL", help="your server; any key is taken from OPENAI_API_KEY")
-    parser.add_argument("log", type=Path, nargs="?", metavar="LOG", help="without one, a probe for `batchlib fit`")
-    parser.add_argument("--out", type=Path, required=True, metavar="RUN.csv")
-    parser.add_argument("--rate", type=float, metavar="R", help="speed the log up or down, to R requests a second")
-    parser.add_argument("--requests", type=int, metavar="N", help="send only the first N")
-    parser.add_argument("--model", metavar="NAME", help="default: the only one that the server lists")
-    parser.add_argument("--timeout-s", type=float, default=600, metavar="S", help="for each request; default: 600")
-    parser.add_argument("--force", action="store_true", help="replace RUN.csv if it exists")
+    add = parser.add_argument
+    add("url", metavar="URL", help="your server; any key is taken from OPENAI_API_KEY")
+    add("log", type=Path, nargs="?", metavar="LOG", help="without one, a probe for `batchlib fit`")
+    add("--out", type=Path, required=True, metavar="RUN.csv")
+    add("--rate", type=float, metavar="R", help="speed the log up or down, to R requests a second")
+    add("--requests", type=int, metavar="N", help="send only the first N")
+    add("--model", metavar="NAME", help="default: the only one that the server lists")
+    add("--timeout-s", type=float, default=600, metavar="S", help="for each request; default: 600")
+    add("--force", action="store_true", help="replace RUN.csv if it exists")
     log_options.add_arguments(parser)
 
 
@@ -24,6 +25,6 @@ def run(args: argparse.Namespace) -> int:
 
     with log_options.reported():
         log = read_workload(args.log, **log_options.log_keywords(args)) if args.log else None
-    options = {name: vars(args)[name] for name in ("requests", "model", "timeout_s", "force")}
+    options = {name: getattr(args, name) for name in ("requests", "model", "timeout_s", "force")}
     replay_to(args.url, log, args.out, rate_per_s=args.rate, **options)
     return 0
