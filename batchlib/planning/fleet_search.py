@@ -94,7 +94,7 @@ class FleetSearch:
                     return
                 else:
                     break
-            # A smaller budget is a way to lower TPOT, and the other times pay for it.
+            # `option` is the narrowest that was tried. A smaller budget lowers TPOT, and the other times pay for it.
             worse = self.safe_ratio(option) > TIE * self.safe_ratio(best)
             if worse and self.tightest(self.safe_targets(widest)) != "tpot":
                 return
@@ -159,7 +159,7 @@ class FleetSearch:
         return max(self.targets, key=lambda name: times[name] / self.targets[name])
 
     def ratio(self, times: Times) -> float:
-        """That share. Above 1, a target is missed."""
+        """The largest share of a target that these times use. Above 1, one is missed."""
         return max(times[name] / target_ms for name, target_ms in self.targets.items())
 
     def safe_ratio(self, deployment: Deployment) -> float:

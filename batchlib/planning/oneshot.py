@@ -166,16 +166,15 @@ def _recommend(asked: BatchPlan, search: Search, as_logged: Search, least_busy: 
         "what binds": LIMITS[limit],
         other_name: "the same setting" if other == setting else f"{_in_words(other)}: {outcome}",
     }
-    zero_wait = setting._replace(max_wait_ms=0.0)
-    baselines = {}
-    for name, server in (("unbatched", _unbatched(as_logged, instances)), ("zero_wait", _batching(search, zero_wait))):
-        baseline = server.serve(server.work)
-        predicted_ms = tail_ms(baseline) if server.load < 1 else None
-        baselines[name] = Baseline(overloaded=server.load >= 1, predicted_ms=predicted_ms, busy_ms=baseline.busy_ms)
-        outcome = "overloaded" if predicted_ms is None else f"{tail} {ms(predicted_ms)}"
+    baselines = {
+        "unbatched": _unbatched(as_logged, instances).baseline(search.percent),
+        "zero_wait": _batching(search, setting._replace(max_wait_ms=0.0)).baseline(search.percent),
+    }
+    for name, baseline in baselines.items():
+        outcome = "overloaded" if baseline["predicted_ms"] is None else f"{tail} {ms(baseline['predicted_ms'])}"
         if name == "unbatched" and asked.pad_to_tokens:
             outcome = f"with no padding, {outcome}"
-        details[name.replace("_", " ")] = f"{outcome}; busy for {ms(baseline.busy_ms)}"
+        details[name.replace("_", " ")] = f"{outcome}; busy for {ms(baseline['busy_ms'])}"
     details["counters"] = (
         f"{run.summary().mean_batch_size:.2f} inferences and {len(run) / len(run.batches):.2f} requests per execution; "
         f"{ms(run.wait_ms.mean())} in the queue and {ms(run.service_ms.mean())} of compute per request"
@@ -289,6 +288,11 @@ class Server(NamedTuple):
     serve: Callable[[Workload], Timeline]
     work: Workload
     load: float
+
+    def baseline(self, percent: float) -> Baseline:
+        run = self.serve(self.work)
+        predicted_ms = summary.percentile(run.latency_ms, percent) if self.load < 1 else None
+        return Baseline(overloaded=self.load >= 1, predicted_ms=predicted_ms, busy_ms=run.busy_ms)
 
 
 def _batching(search: Search, setting: Setting) -> Server:

@@ -54,6 +54,7 @@ class Search:
             self.by_size = cache(self._mean_cost_ms)
         self.alone_ms = np.array(list(map(cache(cost), *arguments)), dtype=float)
         self.caps = caps or _caps(int(work.samples.max()), cost)
+        # Each setting is simulated at most once.
         self.exact, self.estimate, self.load = cache(self._exact), cache(self._estimate), cache(self._load)
 
     def waits(self, target_ms: float) -> list[float]:

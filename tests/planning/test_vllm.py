@@ -106,6 +106,13 @@ def test_one_common_prompt_does_not_send_everyone_to_one_replica():
     assert plan.replicas > 1 and plan.router == "round_robin" and plan.hit_rate > 0.8
 
 
+def test_requests_with_no_tokens_are_left_out_and_counted():
+    work = traffic.even(1, 22, input_tokens=[0] + [10] * 21, output_tokens=[20] * 21 + [0])
+    plan = bl.plan_vllm(work, STEP, 2588, ttft_ms=100)
+    assert (plan.read["requests"], plan.requests) == (22, 20)
+    assert "2 requests with no input or no output were left out." in plan.warnings
+
+
 def test_refusals():
     work = traffic.rescale(CHATS, 4)
     slow = bl.plan_vllm(work, STEP, 2588, tpot_ms=10, max_replicas=2)

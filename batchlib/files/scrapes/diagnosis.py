@@ -1,6 +1,6 @@
 """What a window points to, and why."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from batchlib.table import Tabular
 
@@ -8,12 +8,14 @@ SCRAPE_AGAIN = "Scrape twice more under load, a minute apart, and keep the whole
 NO_CHANGE = "The window gives no reason to change a setting."
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(NamedTuple):
     points_to: str | None
     evidence: str
     advice: str
     overloaded: bool = False
+
+
+AFTER_RESTART = Diagnosis(None, "The counters began again inside the window.", SCRAPE_AGAIN)
 
 
 class Diagnosed(Tabular):

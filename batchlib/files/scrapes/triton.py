@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from batchlib.counters import COMPUTE_US, EXECUTIONS, FAILURE, INFERENCES, PENDING, QUEUE_US, REQUEST_US, SUCCESS
-from batchlib.files.scrapes.diagnosis import NO_CHANGE, SCRAPE_AGAIN, Diagnosed, Diagnosis
+from batchlib.files.scrapes.diagnosis import AFTER_RESTART, NO_CHANGE, SCRAPE_AGAIN, Diagnosed, Diagnosis
 from batchlib.files.scrapes.page import Page, Server, Values, add_up, choose, subtract
 from batchlib.table import Table, figure_of
 
@@ -36,9 +36,8 @@ class Window(Diagnosed):
     mean_compute_ms: float | None
 
     def _diagnosis(self) -> Diagnosis:
-        """Triton's queue time holds both kinds of wait, and its page has no settings, so the advice has to offer both."""
         if self.restarted:
-            return Diagnosis(None, "The counters began again inside the window.", SCRAPE_AGAIN)
+            return AFTER_RESTART
         if self.failures:
             evidence = f"{self.failures:,} of {self.requests + self.failures:,} requests failed."
             return Diagnosis("failures", evidence, f"See the label reason on {FAILURE}: REJECTED is a queue timeout.")
@@ -51,6 +50,7 @@ class Window(Diagnosed):
         evidence = f"Requests queued for {figure_of(queue_ms)} ms on average, and ran for {figure_of(compute_ms)} ms."
         if queue_ms <= compute_ms:
             return Diagnosis("nothing", evidence, NO_CHANGE)
+        # The queue time holds both kinds of wait, and the page has no settings, so the advice has to offer both.
         advice = (
             f"If max_queue_delay_microseconds is {1000 * queue_ms:,.0f} or more, lower it first. "
             "Otherwise raise max_batch_size if the mean batch is near it, or add instances."

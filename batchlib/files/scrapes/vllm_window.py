@@ -1,9 +1,10 @@
 """What a vLLM server did between two scrapes, and which setting that points to."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from batchlib.errors import InputError
-from batchlib.files.scrapes.diagnosis import NO_CHANGE, SCRAPE_AGAIN, Diagnosed, Diagnosis
+from batchlib.files.scrapes.diagnosis import AFTER_RESTART, NO_CHANGE, SCRAPE_AGAIN, Diagnosed, Diagnosis
 from batchlib.files.scrapes.histogram import Histogram, in_words
 from batchlib.table import Table, figure_of
 
@@ -16,8 +17,7 @@ FULL_STEP_TOKENS = 200  # About where a GPU's arithmetic takes as long as its re
 STALL = 4  # Decodes stall if the p99 gap between tokens is so many times the median.
 
 
-@dataclass(frozen=True)
-class Load:
+class Load(NamedTuple):
     """One engine's gauges in one scrape."""
 
     running: int
@@ -68,7 +68,7 @@ class VllmWindow(Diagnosed):
     def _diagnosis(self) -> Diagnosis:
         """Is there a queue? If so, what holds it back? If not, do decodes stall?"""
         if self.restarted:
-            return Diagnosis(None, "The counters began again inside the window.", SCRAPE_AGAIN)
+            return AFTER_RESTART
         if self.requests < FEWEST_REQUESTS:
             return Diagnosis(None, f"Fewer than {FEWEST_REQUESTS} requests ended in the window.", SCRAPE_AGAIN)
         queue_ms, ttft_ms, step_tokens = self.mean_queue_ms, self.mean_ttft_ms, self.mean_step_tokens
