@@ -36,11 +36,8 @@ def name_of(source: object) -> str:
 
 
 @contextmanager
-def reading(source: object, depth: int = 1) -> Iterator[Notes]:
-    """Gives a list for notes, and puts the name of the source in front of those and of any error.
-
-    A warning points to the user's line, which is `depth` of our own calls away.
-    """
+def reading(source: object) -> Iterator[Notes]:
+    """Gives a list for notes, and puts the name of the source in front of those and of any error."""
     notes: Notes = []
     try:
         yield notes
@@ -49,7 +46,7 @@ def reading(source: object, depth: int = 1) -> Iterator[Notes]:
     except OSError as error:
         raise InputError(f"{name_of(source)}: cannot be read: {error.strerror}") from None
     for note in dict.fromkeys(notes):
-        warnings.warn(f"{name_of(source)}: {note}", stacklevel=3 + depth)  # Past this function and contextlib.
+        warnings.warn(f"{name_of(source)}: {note}", stacklevel=4)  # Past contextlib and the reader, to the user.
 
 
 def read_text(path: FilePath, most_bytes: int = MOST_BYTES) -> str:
