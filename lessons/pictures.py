@@ -1,7 +1,8 @@
 """Drawing a wrong answer beside the right one, as rows of bars. Matplotlib loads only when a picture is needed."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 MOST_ROWS = 12
@@ -50,6 +51,20 @@ def beside(
 
 def _rounded(row: Sequence[Bar]) -> list[tuple[Any, ...]]:
     return [(round(bar.start, 6), round(bar.width, 6), bar.look, bar.text) for bar in row]
+
+
+def from_arrivals(arrivals_ms: Sequence[float], ends_ms: Sequence[float], look: str) -> Rows:
+    """A row for each request: its arrival, and a bar from there if `ends_ms` has an end for it."""
+    rows = {letter(at): [Bar(arrival, 0, "dot")] for at, arrival in enumerate(arrivals_ms)}
+    for row, arrival, end in zip(rows.values(), arrivals_ms, ends_ms, strict=False):
+        row.append(Bar(arrival, end - arrival, look, f"{end - arrival:g} ms, until {end:g}"))
+    return rows
+
+
+def by_event(events: Sequence[str], results: Iterable[Sequence[Bar]]) -> Rows:
+    """A numbered row for each result, named after its event."""
+    names = chain(events, repeat("no such event"))
+    return {f"{number}. {next(names)}": bars for number, bars in enumerate(results, 1)}
 
 
 def journeys(arrivals_ms: Sequence[float], times: Sequence[Sequence[float]]) -> Rows:

@@ -240,6 +240,7 @@ DISPATCH_TIME = Exercise(
     ),
     allowed=lambda times, cap, wait: bool(times) and times == sorted(times) and min(times[0], cap - 1, wait) >= 0,
     walk=examples.walk_dispatch,
+    picture=examples.draw_dispatch,
 )
 
 EXERCISES = [MEAN_FILL_WAIT, K_FROM_TIMINGS, SMALLEST_STABLE_BATCH, WRONG_CLAIMS, DISPATCH_TIME]

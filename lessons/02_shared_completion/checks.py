@@ -37,6 +37,7 @@ WAITS = Exercise(
     ),
     allowed=lambda times, dispatch: bool(times) and 0 <= min(times) <= max(times) <= dispatch,
     walk=examples.walk_waits,
+    picture=examples.draw_waits,
 )
 
 

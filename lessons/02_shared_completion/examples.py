@@ -5,7 +5,7 @@ from typing import Any
 
 from workbook.check import Step
 
-from ..pictures import JOURNEY, Rows, beside, journeys, letter
+from ..pictures import JOURNEY, Rows, beside, from_arrivals, journeys, letter
 
 
 def walk_waits(waits: list[float], arrivals_ms: list[float], dispatch_ms: float) -> Iterator[Step]:
@@ -13,6 +13,14 @@ def walk_waits(waits: list[float], arrivals_ms: list[float], dispatch_ms: float)
         name = letter(at)
         words = f"{name} waits from its own arrival ({arrival:g}) to the dispatch ({dispatch_ms:g}): {waits[at]:g} ms."
         yield Step(words, about=f"{name}'s wait", at=(at,))
+
+
+def draw_waits(yours: list[float], right: list[float], arrivals_ms: list[float], _: float) -> Any:
+    def rows(waits: list[float]) -> Rows:
+        ends = [arrival + wait for arrival, wait in zip(arrivals_ms, waits, strict=False)]
+        return from_arrivals(arrivals_ms, ends, "wait")
+
+    return beside(rows(yours), rows(right), "time (ms)", JOURNEY)
 
 
 def walk_latencies(

@@ -39,6 +39,7 @@ TRACED_BY_HAND = Exercise(
     ),
     objection=first_slip,
     examine=examples.where_to_retrace,
+    picture=examples.draw_trace,
     judged=True,
 )
 
@@ -72,6 +73,7 @@ LATENCY_PARTS = Exercise(
     ),
     allowed=lambda arrival, free, dispatch, done: 0 <= min(arrival, free) <= max(arrival, free) <= dispatch <= done,
     walk=examples.walk_parts,
+    picture=examples.draw_parts,
 )
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from workbook.check import Step
 
-from ..pictures import JOURNEY, beside, journeys, letter
-from .mistakes import TOY, Times, schedule, worked
+from ..pictures import JOURNEY, Bar, Rows, beside, from_arrivals, journeys, letter
+from .mistakes import BY_HAND, TOY, Times, schedule, worked
 
 
 def batches(times: Times) -> Iterator[tuple[list[int], float, float, float]]:
@@ -71,6 +71,16 @@ def where_to_retrace(_: object, completions: list[float]) -> str:
     return f"Trace again from {TO_RETRACE[first]}."
 
 
+def draw_trace(yours: list[float], right: list[float]) -> Any:
+    """The expected side stops before the first slip, or it would be the solution."""
+    if len(yours) != len(right):
+        return None
+    first = next(at for at in range(len(right)) if yours[at] != right[at])
+    mine, expected = (from_arrivals(BY_HAND[0], times, "service") for times in (yours, right[:first]))
+    key, titles = {"dot": "arrival", "service": "latency"}, ("Yours", "Expected, up to your first slip")
+    return beside(mine, expected, "time (ms)", key, titles, marked=[letter(first)])
+
+
 def walk_parts(parts: tuple[float, float, float], *_: float) -> Iterator[Step]:
     capacity, fill, service = parts
     words = f"Capacity wait lasts from the arrival until the server is free, if it is busy: here {capacity:g} ms."
@@ -78,6 +88,18 @@ def walk_parts(parts: tuple[float, float, float], *_: float) -> Iterator[Step]:
     words = f"Fill wait starts once the request is there and the server is free, and ends at the dispatch: {fill:g} ms."
     yield Step(words, about="the fill wait", at=(1,))
     yield Step(f"Service lasts from the dispatch to the completion: {service:g} ms.", about="the service", at=(2,))
+
+
+def draw_parts(yours: list[float], right: list[float], arrival_ms: float, *_: float) -> Any:
+    looks = ("capacity wait", "fill wait", "service")
+
+    def rows(parts: list[float]) -> Rows:
+        return {
+            look: [Bar(arrival_ms + sum(parts[:at]), parts[at], look, f"{parts[at]:g} ms")]
+            for at, look in enumerate(looks)
+        }
+
+    return beside(rows(yours), rows(right), "time (ms)", {look: look for look in looks})
 
 
 def broken_rules(times: list[float]) -> str:

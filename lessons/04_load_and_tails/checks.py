@@ -88,6 +88,7 @@ LATENCY_FROM_PLAN = Exercise(
     allowed=lambda plan, took: 0 < len(plan) == len(took) and plan == sorted(plan) and min(plan + took) >= 0,
     paired=(0, 1),
     walk=examples.walk_plan,
+    picture=examples.draw_plan,
 )
 
 
@@ -221,6 +222,7 @@ BINDING_LIMIT = Exercise(
     ),
     allowed=lambda cap, gap, wait, cost, budget: cap >= 1 and gap > 0 <= wait and cost(1) <= budget,
     walk=examples.walk_limit,
+    picture=examples.draw_limit,
 )
 
 
@@ -267,6 +269,7 @@ ADAPTIVE_SIZES = Exercise(
     ),
     allowed=lambda slowdowns, cost, budget, cap: min([*slowdowns, budget, cap]) >= 1,
     walk=examples.walk_sizes,
+    picture=examples.draw_sizes,
 )
 
 EXERCISES = [ACHIEVED_RATE, LATENCY_FROM_PLAN, PERCENTILE_WITH_MISSES, BINDING_LIMIT, ADAPTIVE_SIZES]

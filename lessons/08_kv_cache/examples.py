@@ -7,7 +7,7 @@ from typing import Any
 from batchlib.numeric import several
 from workbook.check import Step
 
-from ..pictures import Bar, Rows, beside, letter
+from ..pictures import Bar, Rows, beside, by_event, letter
 from .mistakes import Events, Moment, Pairs, moments
 
 
@@ -46,12 +46,9 @@ def draw_blocks(yours: list[int | None], right: list[int | None], events: Events
             return [Bar(0, total_blocks, "capacity wait", "refused")]
         return [Bar(0, total_blocks - free), Bar(total_blocks - free, free, "padding", f"{free} free")]
 
-    def rows(results: list[int | None]) -> Rows:
-        names = [f"{name} adds {tokens}" if tokens else f"{name} gives back" for name, tokens in events]
-        names += ["no such event"] * (len(results) - len(events))
-        return {f"{at + 1}. {names[at]}": cache(free) for at, free in enumerate(results)}
-
-    return beside(rows(yours), rows(right), "blocks", {"service": "taken", "padding": "free", "capacity wait": "None"})
+    names = [f"{name} adds {tokens}" if tokens else f"{name} gives back" for name, tokens in events]
+    key = {"service": "taken", "padding": "free", "capacity wait": "None"}
+    return beside(by_event(names, map(cache, yours)), by_event(names, map(cache, right)), "blocks", key)
 
 
 def _places(running: list[int], waiting: list[int]) -> list[str]:

@@ -60,6 +60,7 @@ FIT_COST = Exercise(
     allowed=lambda sizes, times: len(sizes) == len(times) and len(set(sizes)) > 1 and min(sizes + times) >= 1,
     paired=(0, 1),
     walk=examples.walk_line,
+    picture=examples.draw_line,
 )
 
 # ---- time_once
@@ -95,6 +96,7 @@ TIME_ONCE = Exercise(
     judged=True,
     likeness=likeness_of_once,
     examine=examples.examine_once,
+    picture=examples.draw_once,
     retell=examples.retell_once,
     drive=on_device,
     quote=lambda size: f"time_once(run, synchronize, clock, size={size})",

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterator
-from itertools import accumulate, product
+from itertools import accumulate, pairwise, product
 from typing import Any
 
 from workbook.check import Step
@@ -24,6 +24,17 @@ def walk_line(line: tuple[float, float], sizes: list[int], times_ms: list[float]
     yield Step(f"The best line passes through the mean size, {size:.4g}, at the mean time, {ms:.4g} ms.")
     yield Step(f"It fits best when it rises by {slope_ms:.4g} ms a sample.", "the time per sample", at=(1,))
     yield Step(f"Followed back to a size of 0, it is at {fixed_ms:.4g} ms.", "the fixed time", at=(0,))
+
+
+def draw_line(yours: tuple[float, float], right: tuple[float, float], sizes: list[int], times_ms: list[float]) -> Any:
+    def rows(fixed_ms: float, slope_ms: float) -> Rows:
+        drawn = {f"size {size}": [Bar(0, fixed_ms, "padding"), Bar(fixed_ms, slope_ms * size)] for size in sizes}
+        for size, time_ms in zip(sizes, times_ms, strict=True):
+            drawn[f"size {size}"].append(Bar(time_ms, 0, "dot"))
+        return drawn
+
+    key = {"padding": "fixed time", "service": "time for the samples", "dot": "measured"}
+    return beside(rows(*yours), rows(*right), "batch time (ms)", key)
 
 
 # ---- time_once and time_sizes
@@ -104,6 +115,20 @@ def _misplaced_clock(calls: list[Call]) -> str:
         if calls[start].queued_ms:
             return "you start the clock before the device has finished its earlier work"
     return ""
+
+
+def draw_once(yours: Timed, right: Timed, _: int) -> Any:
+    def rows(calls: list[Call]) -> Rows:
+        runs = [Bar(call.at_ms + call.queued_ms, call.work_ms) for call in named("run", calls)[:MOST_CALLS_SHOWN]]
+        readings = [call.at_ms for call in named("clock", calls)[:MOST_CALLS_SHOWN]]
+        clock = [Bar(at_ms, 0, "dot") for at_ms in readings]
+        clock += [Bar(start, end - start, "fill wait", f"{end - start:g} ms") for start, end in pairwise(readings)]
+        return {"device": [Bar(0, EARLIER_WORK_MS, "padding", "earlier work"), *runs], "clock": clock}
+
+    if rows(yours[1]) == rows(right[1]):  # The calls are right, so the fault is in the arithmetic.
+        return None
+    key = {"service": "your batch", "dot": "a reading of the clock", "fill wait": "between the readings"}
+    return beside(rows(yours[1]), rows(right[1]), "time (ms)", key)
 
 
 def retell_sweep(timed: Timed) -> str:

@@ -124,6 +124,7 @@ ONGOING_NEEDED = Exercise(
     ),
     paired=(0, 1),
     walk=examples.walk_ongoing,
+    picture=examples.draw_ongoing,
 )
 
 # ---- tune
@@ -217,6 +218,7 @@ TUNE = Exercise(
     judged=True,
     likeness=likeness_of_setting,
     examine=examples.examine_tuner,
+    picture=examples.draw_setting,
     drive=tuned,
     quote=lambda client: f"tune({KINDS[client.kind].log},\n     {client.cost!r}, target_ms={client.target_ms:g})",
     may_use_library=True,

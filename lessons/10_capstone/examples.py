@@ -15,7 +15,7 @@ from batchlib.numeric import several, tie_ms
 from workbook.check import Step
 from workbook.check.words import show
 
-from ..pictures import JOURNEY, Rows, beside, journeys, letter
+from ..pictures import JOURNEY, MOST_ROWS, Bar, Rows, beside, journeys, letter
 from .given import Batch, Client, Setting
 
 # ---- ongoing_needed
@@ -31,6 +31,31 @@ def walk_ongoing(_: int, starts: list[float], ends: list[float]) -> Iterator[Ste
         yield Step(words, "the peak", on=([starts[at] for at in arrived], [ends[at] for at in arrived]))
 
 
+def draw_ongoing(yours: float, right: int, starts: list[float], ends: list[float]) -> Any:
+    """The requests, in as many places as each answer allows."""
+
+    def rows(limit: int) -> Rows:
+        free_ms = {f"place {at + 1}": 0.0 for at in range(limit)}
+        drawn: dict[str, list[Bar]] = {place: [] for place in free_ms}
+        for at in sorted(range(len(starts)), key=lambda at: starts[at]):
+            stay = Bar(starts[at], ends[at] - starts[at], text=letter(at))
+            free = [place for place in free_ms if free_ms[place] <= starts[at]]
+            if free:
+                drawn[free[0]].append(stay)
+                free_ms[free[0]] = ends[at]
+            else:
+                drawn[f"{letter(at)} kept out"] = [stay._replace(look="capacity wait")]
+        return drawn
+
+    if yours not in range(MOST_ROWS + 1):
+        return None
+    mine = rows(int(yours))
+    marked = [name for name, row in mine.items() if not row or name.endswith("kept out")]
+    fault = "keeps some out" if yours < right else "is never reached"
+    titles = (f"Your limit of {yours:g} {fault}", f"{right} is enough")
+    return beside(mine, rows(right), "time (ms)", {"service": "inside", "capacity wait": "no room"}, titles, marked)
+
+
 # ---- tune
 
 Tuner = Callable[[Client], Setting | None]
@@ -38,6 +63,7 @@ Tuner = Callable[[Client], Setting | None]
 CAPS, WAITS_MS = (16, 8, 4, 1), (0, 1, 2, 4, 6, 10, 16, 24)
 NEAR = 1.05  # A p95 within this factor of the best passes every check.
 LOOSE_MS = 100_000  # A target that every setting meets.
+CLUMP_MS = 4  # No clump in a log lasts longer, before it is slowed.
 INVALID = "Your cap must be a whole number from 1 to 16, and your timeout finite and not negative."
 
 
@@ -138,6 +164,26 @@ def _poor_choice(setting: Setting, client: Client) -> str:
     if good_waits_ms == [0]:
         return f"You wait {wait_ms:g} ms where nobody more will come in time. Only a timeout of 0 is good enough here."
     return f"Your timeout of {wait_ms:g} ms holds requests after everyone who will join them has come."
+
+
+def draw_setting(yours: Setting | None, right: Setting | None, client: Client) -> Any:
+    """The clump in which the answer loses most, beside the same clump under a better setting that goes unnamed."""
+    if right is None or (yours and not is_valid(*yours)):
+        return None
+    better = run(client, right, "fresh")
+    mine = run(client, yours, "fresh") if yours else None
+    lost_ms = better.latency_ms if mine is None else mine.latency_ms - better.latency_ms
+    clump = np.flatnonzero(abs(better.arrival_ms - better.arrival_ms[lost_ms.argmax()]) <= CLUMP_MS * client.slower)
+
+    def rows(timeline: Timeline) -> Rows:
+        times = np.column_stack([timeline.arrival_ms, timeline.dispatch_ms, timeline.completion_ms])[clump]
+        times = (times - times[0, 0]).round(1)
+        return journeys(times[:, 0].tolist(), times[:, 1:].tolist())
+
+    drawn = {name: bars[:1] for name, bars in rows(better).items()} if mine is None else rows(mine)
+    marked = [letter(row) for row, at in enumerate(clump) if lost_ms[at] > 0]
+    titles = (f"Yours: {show(yours)}", "A better setting")
+    return beside(drawn, rows(better), "time since the clump began (ms)", JOURNEY, titles, marked)
 
 
 # ---- next_batch
@@ -276,6 +322,6 @@ def draw_policy(yours: list[Batch], right: list[Batch], client: Client) -> Any:
         times = [
             (round(batch.left_ms, 1), round(batch.done_ms, 1)) for batch in batches for _ in range(int(batch.size))
         ]
-        return journeys(arrivals_ms[first : first + 8], times[first:])
+        return journeys([round(time, 1) for time in arrivals_ms[first : first + 8]], times[first:])
 
     return beside(rows(yours), rows(right), "time (ms)", JOURNEY, ("Yours", "One that passes"))

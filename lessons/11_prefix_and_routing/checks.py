@@ -264,6 +264,7 @@ EVICTIONS = Exercise(
     ),
     allowed=is_a_history,
     walk=examples.walk_pool,
+    picture=examples.draw_pool,
 )
 
 # ---- admission_order
@@ -423,6 +424,7 @@ ROUTE = Exercise(
     objection=objection_to_routes,
     judged=True,
     examine=examples.examine_router,
+    picture=examples.draw_routes,
     drive=routed,
     quote=lambda trace: f"route on {REPLICAS} replicas, whose traffic is {trace.kind}",
     retell=lambda choices: f"sent {[choices.count(number) for number in range(REPLICAS)]} requests to the replicas",

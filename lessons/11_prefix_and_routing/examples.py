@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from batchlib.numeric import several
 from batchlib.tokens import Generation, ReplicaState
 from workbook.check import Step
 
-from ..pictures import Bar, Rows, beside
+from ..pictures import Bar, Rows, beside, by_event
 from .given import BLOCK, REPLICAS, Moment, Trace, serve
 
 Events = list[tuple[str, str]]
@@ -65,6 +67,17 @@ def walk_pool(right: list[str | None], events: Events, total_blocks: int) -> Ite
             words = f"finishes and frees {repr(freed) if freed else 'no block'}. Nothing is evicted, which gives ''"
         yield Step(f"{request} {words}.", f"event {at + 1}, {events[at]}", at=(at,))
     yield Step(f"The list has one entry for each event, which makes {len(events)}.", "the list's length", at=len)
+
+
+def draw_pool(yours: list[str | None], right: list[str | None], events: Events, _: int) -> Any:
+    def bars(evicted: str | None) -> list[Bar]:
+        if evicted is None:
+            return [Bar(0, 1, "capacity wait", "refused")]
+        return [Bar(at, 1, "recompute", block) for at, block in enumerate(evicted)] or [Bar(0, 0, "dot")]
+
+    names = [f"{request} uses {blocks}" if blocks else f"{request} finishes" for request, blocks in events]
+    key = {"recompute": "evicted", "dot": "nothing evicted", "capacity wait": "None"}
+    return beside(by_event(names, map(bars, yours)), by_event(names, map(bars, right)), "blocks evicted, in order", key)
 
 
 # ---- admission_order
@@ -192,3 +205,18 @@ def examine_router(ask: Callable[[Moment], list[int] | None], choices: list[int]
         if not all(picks(better, others)):
             return finding
     return None
+
+
+def draw_routes(choices: list[int], _: object, trace: Trace) -> Any:
+    def rows(run: Generation) -> Rows:
+        hit = np.bincount(run.replica, run.cached_tokens, REPLICAS) / 1000
+        computed = np.bincount(run.replica, np.asarray(run.work.input_tokens), REPLICAS) / 1000 - hit
+        return {
+            f"replica {at}": [Bar(0, computed[at], "prefill"), Bar(computed[at], hit[at])] for at in range(REPLICAS)
+        }
+
+    yours, (name, best) = replay(trace, tuple(choices)), best_built_in(trace)
+    titles = (f"Yours: TTFT {yours.ttft_ms.mean():,.0f} ms", f"{name}: TTFT {best.ttft_ms.mean():,.0f} ms")
+    busiest = f"replica {np.bincount(yours.replica).argmax()}"
+    key = {"prefill": "computed", "service": "hit"}
+    return beside(rows(yours), rows(best), "prompt tokens (thousands)", key, titles, marked=[busiest])

@@ -132,6 +132,7 @@ BRACKET = Exercise(
     ),
     allowed=are_scrapes,
     walk=examples.walk_bracket,
+    picture=examples.draw_bracket,
     paired=(0, 1, 2),
 )
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from batchlib.numeric import several
@@ -42,6 +43,19 @@ def walk_bracket(
     )
     before_it = f"The bound before that is {low:g} ms" if low else "That is the first bucket, so its low bound is 0"
     yield Step(f"{before_it}.", "the low bound", at=(0,))
+
+
+def draw_bracket(
+    yours: Bracket, right: Bracket, bounds: list[float], before: list[int], after: list[int], _: int
+) -> Any:
+    edges, window = pairwise([0, *bounds]), minus(after, before)
+    counts = minus(window, [0, *window[:-1]])
+    buckets = [Bar(low, high - low, "padding", str(count)) for (low, high), count in zip(edges, counts, strict=True)]
+
+    def rows(bracket: Bracket) -> Rows:
+        return {"the window": buckets, "the bracket": [Bar(bracket[0], bracket[1] - bracket[0])] if bracket else []}
+
+    return beside(rows(yours), rows(right), "time (ms)", {"padding": "requests in each bucket", "service": "bracket"})
 
 
 # ---- stream_times

@@ -1,4 +1,4 @@
-"""What must be true of a worked example or a picture, where an exercise has one."""
+"""What must be true of every exercise's worked example and picture."""
 
 import pytest
 
@@ -19,6 +19,11 @@ def failures(exercise):
     for mistake in retyped(exercise).mistakes:
         trial = Trial(exercise, mistake, 0, COURSE.bounds)
         yield trial, next(filter(None, map(trial.first_failure, exercise.parts)))
+
+
+@over(EXERCISES)
+def test_it_can_explain_a_mistake_that_it_does_not_list(exercise):
+    assert exercise.walk or exercise.examine or any(part.experiments for part in exercise.parts)
 
 
 @over(exercise for exercise in EXERCISES if exercise.walk)
@@ -44,3 +49,7 @@ def test_wrong_answers_are_drawn(exercise):
     )
     picture = next(picture for picture in pictures if picture and "Marked" in picture.alt)
     assert "image/png" in picture._repr_mimebundle_()[0]
+
+
+def test_at_least_twenty_exercises_draw():
+    assert sum(bool(exercise.picture) for exercise in EXERCISES) >= 20
