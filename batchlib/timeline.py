@@ -232,9 +232,11 @@ def timeline_of_batches(
     """For simulators. Members get their times from their batch, so only the other rules need checking."""
     run = object.__new__(Timeline)
     # A request that never ran has batch -1, which picks the entry that is appended here.
+    all_on_one = instances == 1 and status is None
+    instance = repeated(0, len(work)) if all_on_one else np.append(batches.instance, -1)[batch]
+    run._set_batches(batch, instance, batches, instances)
     dispatch, completion = (np.append(ms, np.nan)[batch] for ms in (batches.dispatch_ms, batches.completion_ms))
     run._set_requests(work.arrival_ms, dispatch, completion, work.samples, status)
-    run._set_batches(batch, np.append(batches.instance, -1)[batch], batches, instances)
     return run
 
 

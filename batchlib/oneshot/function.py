@@ -28,10 +28,11 @@ class _Asking(Batcher):
 
     def __init__(self, job: Job, function: PolicyFunction) -> None:
         self.asker, self.zero_ms = Asker(function), job.zero_ms
-        self.index_of: list[int] = job.index.tolist()
-        self.place_of: list[int] = job.index.argsort().tolist()
+        index = np.arange(len(job.arrival_ms))[job.order]
+        self.index_of: list[int] = index.tolist()
+        self.place_of: list[int] = index.argsort().tolist()
         self.samples: list[int] = job.samples.tolist()
-        self.tokens = [None] * len(job.index) if job.tokens is None else job.tokens.tolist()
+        self.tokens = [None] * len(index) if job.tokens is None else job.tokens.tolist()
 
     def arrive(self, request: int, now: float) -> None:
         index = self.index_of[request]

@@ -20,7 +20,7 @@ UNITS = ("requests", "samples", "tokens", "positions")
 class Job:
     """Requests in order of arrival, and the server that runs them. `simulate` explains the limits."""
 
-    index: Ints  # Each request's place in the workload.
+    order: Ints | slice  # Picks these requests from the workload.
     zero_ms: float  # The workload's time when this clock reads 0.
     arrival_ms: Floats
     samples: Ints

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from batchlib.cost import Cost, takes_length
 from batchlib.errors import InputError
-from batchlib.numeric import Floats, column, count, first, number
+from batchlib.numeric import Floats, Ints, column, count, first, number
 from batchlib.oneshot.events import run_events
 from batchlib.oneshot.function import FromFunction
 from batchlib.oneshot.job import Job, Policy
@@ -72,15 +72,20 @@ def serve(
         raise InputError(f"cost must be a LinearCost, a TableCost or a function of the size, not {cost!r}")
     instances = count("instances", instances)
 
-    order = np.argsort(work.arrival_ms, kind="stable")
-    arrival_ms = work.arrival_ms[order]
-    # Sums of Unix timestamps round coarsely. Moving such a clock's zero is exact, and stops errors piling up.
-    zero_ms = float(arrival_ms[0]) if len(work) and arrival_ms[-1] <= 2 * arrival_ms[0] else 0.0
-    arrival_ms -= zero_ms
+    # `order` sorts the requests by arrival, and `place` undoes that. Slices copy nothing.
+    order: Ints | slice = slice(None)
+    place = order
+    if (work.arrival_ms[1:] < work.arrival_ms[:-1]).any():
+        order = work.arrival_ms.argsort(kind="stable")
+        place = order.argsort(kind="stable")
+    arrival_ms, zero_ms = work.arrival_ms[order], 0.0
+    if len(work) and arrival_ms[-1] <= 2 * arrival_ms[0]:
+        # Sums of Unix timestamps round coarsely. Moving such a clock's zero is exact.
+        arrival_ms, zero_ms = arrival_ms - arrival_ms[0], float(arrival_ms[0])
     if limits.get("cancel_after_ms") is not None:
         limits["cancel_after_ms"] = _patience(limits["cancel_after_ms"], len(work))[order]
     job = Job(
-        index=order,
+        order=order,
         zero_ms=zero_ms,
         arrival_ms=arrival_ms,
         samples=work.samples[order],
@@ -93,8 +98,6 @@ def serve(
     )
     plan = policy._shortcut(job) or run_events(job, policy)
 
-    place = np.empty_like(order)
-    place[order] = np.arange(len(order))
     if plan.sent_ms is not None:
         work = Workload(plan.sent_ms[place] + zero_ms, work.samples)
     status = np.array(STATUSES)[plan.status[place]] if plan.status is not None and plan.status.any() else None

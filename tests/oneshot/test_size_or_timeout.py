@@ -43,6 +43,16 @@ def test_a_long_trace_in_tenths_forms_the_same_batches():
     assert (whole.batch == tenths.batch).all()
 
 
+@pytest.mark.parametrize("cap", [4, 50_000])
+def test_a_long_run_equals_the_same_run_event_by_event(cap):
+    rng = np.random.default_rng(0)
+    work = bl.Workload(rng.integers(0, 4, 120_000).cumsum(), samples=rng.integers(1, 4, 120_000))
+    policy = bl.SizeOrTimeout(cap, 2 * cap)
+    fast, slow = (bl.simulate(work, policy, TOY, 2, queue_limit=limit) for limit in (None, len(work)))
+    assert fast.to_frame().equals(slow.to_frame())
+    assert fast.batches.reason.tolist() == slow.batches.reason.tolist()
+
+
 def test_a_nanosecond_late_is_not_a_tie():
     assert bl.simulate(bl.Workload([0, 6.000001]), bl.SizeOrTimeout(4, 6), TOY).batch.tolist() == [0, 1]
 
