@@ -1,8 +1,7 @@
 """How long a batch takes.
 
-A cost is a function from a number of samples to milliseconds.
-
-One that requires a second argument is also given the batch's padded length: its longest input, in tokens.
+A cost is a function from a number of samples to milliseconds. If it requires a second argument,
+that is the batch's padded length: its longest input, in tokens.
 """
 
 import inspect
@@ -70,25 +69,26 @@ class TableCost:
             )
         rows: dict[Any, float] = {}
         for key, time_ms in self.time_ms.items():
-            shape = (
-                count("a batch size", key) if by_size else (count("a batch size", key[0]), count("a length", key[1]))
-            )
+            size = count("a batch size", key if by_size else key[0])
+            shape = size if by_size else (size, count("a length", key[1]))
             rows[shape] = number(f"the time for a batch of {key}", time_ms)
         object.__setattr__(self, "time_ms", dict(sorted(rows.items())))
 
     def __call__(self, samples: int, tokens: int | None = None) -> float:
         lengths = self._lengths
+        if not lengths:
+            return self._at_length(samples, None)
         if tokens is None and len(lengths) > 1:
             raise InputError(f"this cost table has times for {lengths} tokens, so the requests need input_tokens")
-        if tokens is None or not lengths:
-            return self._at_length(samples, lengths[0] if lengths else None)
-        if count("the padded length", tokens, least=0) > lengths[-1]:
+        tokens = count("the padded length", 0 if tokens is None else tokens, least=0)
+        if tokens > lengths[-1]:
             raise InputError(
                 f"the cost table covers up to {lengths[-1]:,} tokens, and an input of {tokens:,} is outside it"
             )
-        above = next(length for length in lengths if length >= tokens)
+        above = min(length for length in lengths if length >= tokens)
         below = max((length for length in lengths if length <= tokens), default=above)
-        return float(np.interp(tokens, [below, above], [self._at_length(samples, each) for each in (below, above)]))
+        times_ms = [self._at_length(samples, below), self._at_length(samples, above)]
+        return float(np.interp(tokens, [below, above], times_ms))
 
     @property
     def _lengths(self) -> list[int]:

@@ -19,11 +19,10 @@ LARGEST = 1e15  # Whole numbers up to here are exact as floats.
 def tie_ms(time_ms: Time) -> Time:
     """How far from `time_ms` another time may be and still count as the same instant.
 
-    In floating point 0.1 + 0.2 is not 0.3. The margin covers such rounding, and is far below what any
-    server's clock resolves: a picosecond, plus four nanoseconds per hour. It stops growing at a microsecond,
-    which covers the rounding of a Unix timestamp.
+    In floating point 0.1 + 0.2 is not 0.3. The margin is a picosecond plus four nanoseconds per
+    hour, up to a microsecond, which covers the rounding of a Unix timestamp.
     """
-    if type(time_ms) is not float and isinstance(time_ms, np.ndarray):  # The simulators ask at every event.
+    if type(time_ms) is not float and isinstance(time_ms, np.ndarray):  # The first test is for speed.
         return np.minimum(1e-9 + 1e-12 * np.abs(time_ms), 1e-3)
     return 1e-9 + 1e-12 * time_ms if time_ms < 1e9 else 1e-3
 
@@ -72,10 +71,12 @@ def column(name: str, values: Any, requests: int | None = None) -> Floats:
         if isinstance(values, str | bytes | dict | set) or not np.iterable(values):
             raise InputError(f"{name} must be a list with one number per request, not {values!r}")
         values = list(values)
-        kinds = {kind for kind in set(map(type, values)) if kind is bool or not issubclass(kind, Real)}
-        if kinds := kinds - {type(None)}:
-            request = next(at for at, value in enumerate(values) if type(value) in kinds)
-            raise InputError(f"request {request}: {name} must be a number, not {values[request]!r}")
+        # Looking at the types, not the values, keeps a long list quick.
+        kinds = set(map(type, values)) - {type(None)}
+        wrong = {kind for kind in kinds if kind is bool or not issubclass(kind, Real)}
+        if wrong:
+            i = next(i for i, value in enumerate(values) if type(value) in wrong)
+            raise InputError(f"request {i}: {name} must be a number, not {values[i]!r}")
     result = np.array(values, dtype=np.float64)
     if result.ndim != 1:
         raise InputError(f"{name} must have one number per request, not the shape {result.shape}")
@@ -86,18 +87,19 @@ def column(name: str, values: Any, requests: int | None = None) -> Floats:
 def times(name: str, values: Any, requests: int | None = None) -> Floats:
     """A column of finite times that are at least 0."""
     result = column(name, values, requests)
-    if (request := first(~((result >= 0) & (result <= LARGEST)))) is not None:
-        number(f"request {request}: {name}", result[request])
+    i = first(~((result >= 0) & (result <= LARGEST)))
+    if i is not None:
+        number(f"request {i}: {name}", result[i])  # It raises the error.
     return result
 
 
 def counts(name: str, values: Any, requests: int | None = None, *, least: int = 1) -> Ints:
     """A column of whole numbers that are at least `least`."""
     result = column(name, values, requests)
-    fine = (result >= least) & (result <= LARGEST) & (result == np.floor(result))
-    if (request := first(~fine)) is not None:
+    i = first(~((result >= least) & (result <= LARGEST) & (result == np.floor(result))))
+    if i is not None:
         raise InputError(
-            f"request {request}: {name} must be a whole number from {least} to {LARGEST:g}, not {text(result[request])}"
+            f"request {i}: {name} must be a whole number from {least} to {LARGEST:g}, not {text(result[i])}"
         )
     return frozen(result.astype(np.int64))
 

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple, NoReturn
 from batchlib.errors import InputError
 from batchlib.numeric import text, tie_ms
 
-MAX_WAITS = 100_000  # In a row. A policy that has let so many of its own times pass is never going to send.
-NEAR_AN_END = 64  # So far into the queue, walking is quicker than making a list of it.
+MAX_WAITS = 100_000  # A policy that waits this many times in a row is never going to send.
+NEAR_AN_END = 64  # This close to the queue's front or back, walking there beats listing it all.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Request(NamedTuple):
 
 
 class Waiting(Sequence[Request]):
-    """The queue, oldest first and read-only. It is no copy, so a look at either end is quick however long it is."""
+    """The queue, oldest first and read-only. Either end is quick to read, however long it is."""
 
     def __init__(self, queue: OrderedDict[int, Request]) -> None:
         self._queue = queue
@@ -88,7 +88,7 @@ class Asker:
     """Keeps a policy's `queue`, by index, and refuses any answer that no server could carry out."""
 
     def __init__(self, function: PolicyFunction) -> None:
-        check_function(function)
+        _check_function(function)
         self.function = function
         self.queue: OrderedDict[int, Request] = OrderedDict()
         self.until_ms = math.inf  # What it last asked to wait for.
@@ -101,15 +101,16 @@ class Asker:
         answer = self.function(now_ms, Waiting(self.queue))
         if type(answer) is WaitUntil:
             self.until_ms = self._time_of(answer, now_ms)
-            if self.until_ms > now_ms + tie_ms(now_ms) and self.waits < MAX_WAITS:
-                return []
-            return self._ask_once_more(now_ms)
+            if self.waits >= MAX_WAITS:
+                self.refuse_to_wait(f"it has answered WaitUntil {MAX_WAITS:,} times in a row")
+            return [] if self.until_ms > now_ms + tie_ms(now_ms) else self._ask_once_more(now_ms)
         return self._take(answer, now_ms)
 
     def _ask_once_more(self, now_ms: float) -> list[Request]:
-        """In floating point, a request that arrived at 0.7 has not quite waited 0.1 at 0.7 + 0.1. A moment later it has."""
-        if self.waits >= MAX_WAITS:
-            self.refuse_to_wait(f"it has answered WaitUntil {MAX_WAITS:,} times in a row")
+        """Asks again a moment later, for a policy that waits for the present.
+
+        In floating point, a request that arrived at 0.7 has not quite waited 0.1 at 0.7 + 0.1.
+        """
         if self.until_ms < now_ms - tie_ms(now_ms):
             self._refuse(now_ms, f"WaitUntil({text(self.until_ms)}), which is in the past")
         later_ms = now_ms + tie_ms(now_ms)
@@ -159,7 +160,7 @@ class Asker:
         raise InputError(f"the policy never sends request {next(iter(self.queue))}: {why}")
 
 
-def check_function(function: Any) -> None:
+def _check_function(function: Any) -> None:
     wanted = "a batching policy such as SizeOrTimeout(4, 6), or a plain function of (now_ms, waiting)"
     if not callable(function) or inspect.isclass(function) or inspect.iscoroutinefunction(function):
         raise InputError(f"policy must be {wanted}, not {function!r}")

@@ -15,27 +15,28 @@ def first_before(time_ms: Floats, other_ms: Floats) -> int | None:
 def check_requests(arrival: Floats, dispatch: Floats, completion: Floats, served: NDArray[np.bool_]) -> None:
     """Each request arrives, is dispatched and completes, in that order. Only an unserved one may not run."""
     never_ran = ~served & np.isnan(dispatch) & np.isnan(completion)
-    if (i := first(~never_ran & ~(np.isfinite(dispatch) & np.isfinite(completion)))) is not None:
+    i = first(~never_ran & ~(np.isfinite(dispatch) & np.isfinite(completion)))
+    if i is not None:
         raise ImpossibleTimeline(
             f"request {i} has a time that is not finite: dispatch {text(dispatch[i])} ms, completion "
             f"{text(completion[i])} ms. A request that never ran has NaN for both, and a status that says why"
         )
-    if (i := first_before(dispatch, arrival)) is not None:
-        raise ImpossibleTimeline(
-            f"request {i} is dispatched before it arrives: dispatch at {text(dispatch[i])} ms, "
-            f"arrival at {text(arrival[i])} ms"
-        )
-    if (i := first_before(completion, dispatch)) is not None:
-        raise ImpossibleTimeline(
-            f"request {i} completes before it is dispatched: completion at {text(completion[i])} ms, "
-            f"dispatch at {text(dispatch[i])} ms"
-        )
+    check_later("is dispatched before it arrives: dispatch at {} ms, arrival at {} ms", dispatch, arrival)
+    check_later("completes before it is dispatched: completion at {} ms, dispatch at {} ms", completion, dispatch)
+
+
+def check_later(complaint: str, later_ms: Floats, earlier_ms: Floats) -> None:
+    """Refuses a request whose two times are the wrong way round. NaN passes."""
+    i = first_before(later_ms, earlier_ms)
+    if i is not None:
+        raise ImpossibleTimeline(f"request {i} " + complaint.format(text(later_ms[i]), text(earlier_ms[i])))
 
 
 def check_shared(what: str, values: Floats | Ints, members: Ints, leaders: Ints, batch: Ints) -> None:
     """Each of `members` has the same value as its batch's first member, in `leaders`."""
     own, shared = values[members], values[leaders]
-    if (own != shared).any() and (at := first(np.abs(own - shared) > tie_ms(own.astype(float)))) is not None:
+    at = first(np.abs(own - shared) > tie_ms(own.astype(float)))
+    if at is not None:
         unit = "" if what == "instance" else " ms"
         raise ImpossibleTimeline(
             f"request {leaders[at]} and request {members[at]} share batch {batch[members[at]]} but differ in "
@@ -48,7 +49,8 @@ def check_overlap(dispatch: Floats, completion: Floats, instance: Ints, batch: I
     order = np.lexsort((completion, dispatch, instance))
     before, after = order[:-1], order[1:]
     free_ms = np.where(instance[before] == instance[after], completion[before], 0)
-    if (at := first_before(dispatch[after], free_ms)) is not None:
+    at = first_before(dispatch[after], free_ms)
+    if at is not None:
         earlier, later = before[at], after[at]
         i, j = ((batch == number).argmax() for number in np.unique(batch[batch >= 0])[[earlier, later]])
         raise ImpossibleTimeline(

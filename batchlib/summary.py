@@ -20,6 +20,7 @@ def percentile(values: Floats, percent: float) -> float:
 
 
 def most_at_once(start_ms: Floats, end_ms: Floats) -> int:
+    """The largest number of these intervals that overlap."""
     started = np.arange(1, len(start_ms) + 1)
     return int((started - np.sort(end_ms).searchsorted(np.sort(start_ms), "right")).max(initial=0))
 

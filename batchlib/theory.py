@@ -58,7 +58,7 @@ def estimate(
     if max_wait_ms is not None and number("max_wait_ms", max_wait_ms) < first_wait_ms:
         size, first_wait_ms = 1 + math.floor((max_wait_ms + tie_ms(max_wait_ms)) / gap_ms), max_wait_ms
     # With k above 1, a batch that times out keeps up more easily than a full one.
-    if all(batch_ms(each) + tie_ms(full_ms) >= each * gap_ms for each in (size, max_batch)):
+    if all(batch_ms(n) + tie_ms(full_ms) >= n * gap_ms for n in (size, max_batch)):
         return Estimate(max_batch, full_ms, capacity, True, None, None)
     if batch_ms(size) > size * gap_ms + tie_ms(full_ms):
         # The size settles where a batch takes as long to run as the next one takes to arrive.
@@ -113,7 +113,8 @@ def inoue_bound_ms(rate_per_s: float, fixed_ms: float, per_sample_ms: float) -> 
     """
     rate, tau = number("rate_per_s", rate_per_s) / 1000, number("fixed_ms", fixed_ms)
     alpha = number("per_sample_ms", per_sample_ms)
-    if (load := rate * alpha) >= 1:
+    load = rate * alpha
+    if load >= 1:
         return math.inf
     light = (alpha + tau) / (2 * (1 - load)) * (1 + 2 * rate * tau + (1 - rate * tau) / (1 + load))
     heavy = 1.5 * tau / (1 - load) + alpha / 2 * (load + 2) / (1 - load**2)

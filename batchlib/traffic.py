@@ -56,26 +56,29 @@ def conversations(
     A chat's turns come about `gap_ms` apart, whether or not the last has been answered.
     """
     shape = (count("chats", chats, least=0), count("turns", turns))
-    system_tokens, each = count("system_tokens", system_tokens, least=0), count("prefix_tokens", prefix_tokens)
+    system_tokens = count("system_tokens", system_tokens, least=0)
+    prefix_tokens = count("prefix_tokens", prefix_tokens)
     requests, rng = _requests(shape[0] * shape[1]), _generator(seed).spawn(2)[1]
     messages, answers = (
         lengths(requests, number(name, median, positive=True), seed=int(rng.integers(2**32))).reshape(shape)
         for name, median in (("message_tokens", message_tokens), ("answer_tokens", answer_tokens))
     )
     prompts = system_tokens + (messages + answers).cumsum(axis=1) - answers
-    if (needed := prompts.sum(dtype=float) / each) > MAX_REQUESTS:
+    needed = prompts.sum(dtype=float) / prefix_tokens
+    if needed > MAX_REQUESTS:
         raise InputError(f"this needs {needed:,.0f} ids, and the limit is {MAX_REQUESTS:,}: raise prefix_tokens")
     gaps = number("gap_ms", gap_ms) * rng.uniform(0.5, 1.5, shape)
     gaps[:, 0] = poisson(rate_per_s, chats, seed).arrival_ms
 
-    # A piece that runs past the end of the system prompt is the chat's own.
-    common, prefix_ids = system_tokens // each, []
-    unused = common * count("systems", systems)
-    for system, pieces in zip(rng.integers(systems, size=shape[0]).tolist(), -(-prompts // each), strict=True):
-        ids = (*range(system * common, (system + 1) * common), *range(unused, unused + pieces[-1] - common))
-        prefix_ids += [ids[:known] for known in pieces]
-        unused += len(ids) - common
-    work = Workload(gaps.cumsum(axis=1).ravel(), None, prompts.ravel(), answers.ravel(), prefix_ids, each)
+    # Chats share the ids that lie wholly inside their system prompt. All other ids are a chat's own.
+    shared, prefix_ids = system_tokens // prefix_tokens, []
+    next_id = shared * count("systems", systems)
+    ids_by_turn = -(-prompts // prefix_tokens)  # Divides, rounding up.
+    for system, sizes in zip(rng.integers(systems, size=shape[0]).tolist(), ids_by_turn, strict=True):
+        ids = (*range(system * shared, (system + 1) * shared), *range(next_id, next_id + sizes[-1] - shared))
+        prefix_ids += [ids[:size] for size in sizes]
+        next_id += len(ids) - shared
+    work = Workload(gaps.cumsum(axis=1).ravel(), None, prompts.ravel(), answers.ravel(), prefix_ids, prefix_tokens)
     order = work.arrival_ms.argsort(kind="stable")
     return select(work, order, work.arrival_ms[order])
 

@@ -1,10 +1,11 @@
 """The simulator for models that answer in one pass, and its policies."""
 
-from batchlib.oneshot.adaptive import AdaptiveBatcher as AdaptiveBatcher
-from batchlib.oneshot.buckets import Buckets as Buckets
+from batchlib.oneshot.adaptive import AdaptiveBatcher
+from batchlib.oneshot.buckets import Buckets
 from batchlib.oneshot.job import Policy as Policy
-from batchlib.oneshot.overload import capacity as capacity
-from batchlib.oneshot.ray import RayBatcher as RayBatcher
-from batchlib.oneshot.simulator import simulate as simulate
-from batchlib.oneshot.size_or_timeout import SizeOrTimeout as SizeOrTimeout
-from batchlib.oneshot.triton import TritonBatcher as TritonBatcher
+from batchlib.oneshot.ray import RayBatcher
+from batchlib.oneshot.simulator import capacity, simulate
+from batchlib.oneshot.size_or_timeout import SizeOrTimeout
+from batchlib.oneshot.triton import TritonBatcher
+
+__all__ = ["AdaptiveBatcher", "Buckets", "RayBatcher", "SizeOrTimeout", "TritonBatcher", "capacity", "simulate"]

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from batchlib.errors import InputError
-from batchlib.numeric import count, number, tie_ms
-from batchlib.oneshot.job import Batcher, Job, Policy
+from batchlib.numeric import number, tie_ms
+from batchlib.oneshot.job import Batch, Batcher, Job, Policy
 from batchlib.oneshot.queues import Queues
 
 
@@ -23,7 +23,7 @@ class AdaptiveBatcher(Policy):
     backoff: float = 0.9
 
     def __post_init__(self) -> None:
-        vars(self).update(max_batch=count("max_batch", self.max_batch))
+        super().__post_init__()
         number("max_wait_ms", self.max_wait_ms)
         number("budget_ms", self.budget_ms)
         if number("backoff", self.backoff, positive=True) >= 1:
@@ -37,12 +37,12 @@ class _Adapting(Queues):
     def __init__(self, job: Job, policy: AdaptiveBatcher) -> None:
         super().__init__(job, "samples", 1, [policy.max_wait_ms])
         self.policy = policy
-        self.full: set[int] = set()
+        self.full: set[int] = set()  # The first request of each batch that reached the cap.
 
-    def take(self, now: float, free: int) -> tuple[list[int], str] | None:
+    def take(self, now: float, free: int) -> Batch | None:
         chosen = super().take(now, free)
-        if chosen and chosen[1] == "full":
-            self.full.add(chosen[0][0])
+        if chosen and chosen.reason == "full":
+            self.full.add(chosen.members[0])
         return chosen
 
     def finish(self, members: list[int], took_ms: float) -> None:

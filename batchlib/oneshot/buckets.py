@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from batchlib.errors import InputError
 from batchlib.numeric import count, number, several
-from batchlib.oneshot.job import Batcher, Job, Policy, check_unit
+from batchlib.oneshot.job import Batcher, Job, Policy
 from batchlib.oneshot.queues import Queues
 
 
@@ -28,8 +28,9 @@ class Buckets(Policy):
     unit: str = "samples"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         given = self.boundaries if np.iterable(self.boundaries) else ()
-        boundaries = tuple(count("a boundary", each) for each in given)
+        boundaries = tuple(count("a boundary", length) for length in given)
         if not boundaries or list(boundaries) != sorted(set(boundaries)):
             raise InputError(f"boundaries must be a list of ascending lengths, not {self.boundaries!r}")
         waits = tuple(self.max_wait_ms) if np.iterable(self.max_wait_ms) else (self.max_wait_ms,) * len(boundaries)
@@ -38,8 +39,7 @@ class Buckets(Policy):
                 f"the policy has {several(len(boundaries), 'bucket')}, but {several(len(waits), 'timeout')}"
             )
         waits = tuple(None if wait is None else number("max_wait_ms", wait) for wait in waits)
-        check_unit(self.unit)
-        vars(self).update(boundaries=boundaries, max_wait_ms=waits, max_batch=count("max_batch", self.max_batch))
+        vars(self).update(boundaries=boundaries, max_wait_ms=waits)
 
     def _bucket_of(self, job: Job) -> NDArray[np.intp]:
         if job.tokens is None:
@@ -50,5 +50,6 @@ class Buckets(Policy):
         return super()._accepts(job) & (self._bucket_of(job) < len(self.boundaries))
 
     def _batcher(self, job: Job) -> Batcher:
-        waits_ms = [math.inf if wait is None else wait for wait in vars(self)["max_wait_ms"]]
+        assert isinstance(self.max_wait_ms, tuple)
+        waits_ms = [math.inf if wait is None else wait for wait in self.max_wait_ms]
         return Queues(job, self.unit, self.max_batch, waits_ms, self._bucket_of(job).tolist())

@@ -5,27 +5,26 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from batchlib.oneshot.job import Job, Policy, Schedule
+from batchlib.oneshot.job import Batcher, Job, Schedule
 from batchlib.summary import STATUSES
 from batchlib.timeline import Batches
 
 OK, REJECTED, TIMED_OUT, CANCELLED = map(STATUSES.index, ("ok", "rejected", "timed_out", "cancelled"))
 
 
-def run_events(job: Job, policy: Policy) -> Schedule:
+def run_events(job: Job, batcher: Batcher, accepted: list[bool]) -> Schedule:
     """At an equal time the order is: completions, arrivals, dispatches, and then requests that give up."""
-    n, batcher, accepted = len(job.arrival_ms), policy._batcher(job), policy._accepts(job).tolist()
+    n = len(job.arrival_ms)
     sent, samples = [*job.arrival_ms.tolist(), math.inf], job.samples.tolist()
     tokens = [] if job.tokens is None else job.tokens.tolist()
     patience = [math.inf] * n if job.cancel_after_ms is None else job.cancel_after_ms.tolist()
     batch, status = [-1] * n, [OK] * n
-    rows: list[tuple[float, float, int, int, str]] = []
+    rows: list[tuple[float, float, int, int, str]] = []  # The fields of `Batches`.
+    # Three heaps, by time. An instance comes into service as if it had finished an empty batch.
     idle: list[tuple[float, int]] = []
-    # An instance comes into service as if it had finished an empty batch.
     running: list[tuple[float, int, list[int], float]] = [(job.opens_ms, at, [], 0.0) for at in range(job.instances)]
-    cold = set(range(job.instances))
     giving_up: list[tuple[float, int, int]] = []
-    waiting: set[int] = set()
+    cold, waiting = set(range(job.instances)), set[int]()
     following, free_clients = 0, job.clients or n + 1
 
     while True:
@@ -80,8 +79,8 @@ def run_events(job: Job, policy: Policy) -> Schedule:
 
         while giving_up and giving_up[0][0] <= instant:
             _, i, kind = heappop(giving_up)
-            unanswered = batch[i] >= 0 and rows[batch[i]][1] > instant and kind == CANCELLED
-            if i in waiting or unanswered:
+            is_running = batch[i] >= 0 and rows[batch[i]][1] > instant
+            if i in waiting or (is_running and kind == CANCELLED):
                 status[i] = kind
                 free_clients += 1
             if i in waiting:
@@ -91,18 +90,9 @@ def run_events(job: Job, policy: Policy) -> Schedule:
         if job.clients and free_clients:
             sent[following] = max(sent[following], now)
 
-    batcher.end()
     for i in [*waiting, *range(following, n)]:  # Stranded in a bucket that never fills and has no timeout.
         status[i] = TIMED_OUT
+    kinds = (float, float, np.int64, np.int64, str)
+    batches = Batches(*(np.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds)))
     sent_ms = np.array(sent[:-1]) if job.clients else None
-    return Schedule(np.array(batch, dtype=np.int64), _batches(rows), np.array(status, dtype=np.int8), sent_ms)
-
-
-def _batches(rows: list[tuple[float, float, int, int, str]]) -> Batches:
-    return Batches(
-        dispatch_ms=np.array([row[0] for row in rows], dtype=float),
-        completion_ms=np.array([row[1] for row in rows], dtype=float),
-        samples=np.array([row[2] for row in rows], dtype=np.int64),
-        instance=np.array([row[3] for row in rows], dtype=np.int64),
-        reason=np.array([row[4] for row in rows], dtype=str),
-    )
+    return Schedule(np.array(batch, np.int64), batches, np.array(status, np.int8), sent_ms)

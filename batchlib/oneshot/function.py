@@ -1,30 +1,16 @@
 """Running a plain function as the simulator's policy."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from batchlib.numeric import LARGEST
-from batchlib.oneshot.job import Batcher, Job, Policy
+from batchlib.oneshot.job import Batch, Batcher, Job
 from batchlib.policy import Asker, PolicyFunction, Request
 
 
-@dataclass(frozen=True)
-class FromFunction(Policy):
-    function: PolicyFunction
-
-    def _accepts(self, job: Job) -> NDArray[np.bool_]:
-        return np.ones(len(job.arrival_ms), dtype=bool)
-
-    def _batcher(self, job: Job) -> Batcher:
-        return _Asking(job, self.function)
-
-
-class _Asking(Batcher):
-    """Translates. The simulator counts requests in order of arrival and time from `zero_ms`; the function sees the
-    workload's own order and clock."""
+class FunctionBatcher(Batcher):
+    """Shows the function the workload's own order and clock, in place of the job's."""
 
     def __init__(self, job: Job, function: PolicyFunction) -> None:
         self.asker, self.zero_ms = Asker(function), job.zero_ms
@@ -41,16 +27,13 @@ class _Asking(Batcher):
     def drop(self, request: int) -> None:
         del self.asker.queue[self.index_of[request]]
 
-    def take(self, now: float, free: int) -> tuple[list[int], str] | None:
+    def take(self, now: float, free: int) -> Batch | None:
         self.wake_ms = math.inf
         if not (free and self.asker.queue):
             return None
-        if batch := self.asker.ask(now + self.zero_ms):
-            return [self.place_of[request.index] for request in batch], ""
+        batch = self.asker.ask(now + self.zero_ms)
+        if batch:
+            return Batch([self.place_of[request.index] for request in batch], "")
         if self.asker.until_ms <= LARGEST:
             self.wake_ms = self.asker.until_ms - self.zero_ms
         return None
-
-    def end(self) -> None:
-        if self.asker.queue:
-            self.asker.refuse_to_wait("it waits for another arrival, and the traffic has ended")

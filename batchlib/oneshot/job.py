@@ -4,13 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from batchlib.errors import InputError
-from batchlib.numeric import Floats, Ints, tie_ms
+from batchlib.numeric import Floats, Ints, count, tie_ms
 from batchlib.timeline import Batches
 
 UNITS = ("requests", "samples", "tokens", "positions")
@@ -22,6 +22,7 @@ class Job:
 
     order: Ints | slice  # Picks these requests from the workload.
     zero_ms: float  # The workload's time when this clock reads 0.
+    slack_ms: float  # The rounding that arrivals carry from the workload's clock.
     arrival_ms: Floats
     samples: Ints
     tokens: Ints | None
@@ -40,11 +41,6 @@ class Job:
         """Whether each request simply waits its turn, however long that takes."""
         limited = min(self.queue_limit, self.queue_timeout_ms) < math.inf or self.cancel_after_ms is not None
         return not (limited or self.padded or self.cold_start_ms or self.clients or self.opens_ms)
-
-    @cached_property
-    def slack_ms(self) -> float:
-        """Rounding that the arrivals carry from a clock with a distant zero."""
-        return 2 * math.ulp(self.zero_ms)
 
     def just_after(self, now: float) -> float:
         """The latest time that still counts as `now`."""
@@ -69,9 +65,16 @@ class Schedule:
     sent_ms: Floats | None = None  # When clients really sent the requests, if not as planned.
 
 
+class Batch(NamedTuple):
+    members: list[int]
+    reason: str  # Why it leaves.
+
+
 class Batcher(ABC):
-    """A policy's state during one run. At each instant it hears of completions, then arrivals, and is then
-    asked for batches until it has none. It is also asked at `wake_ms`."""
+    """A policy's state during one run.
+
+    At each event, and at `wake_ms`, it is told of completions and arrivals, then asked for batches.
+    """
 
     wake_ms = math.inf
 
@@ -83,24 +86,27 @@ class Batcher(ABC):
         """The request has stopped waiting."""
 
     @abstractmethod
-    def take(self, now: float, free: int) -> tuple[list[int], str] | None:
-        """A batch for one of the `free` instances, of which there may be none, and why it leaves."""
+    def take(self, now: float, free: int) -> Batch | None:
+        """The next batch, if one should leave. `free` counts idle instances, and may be 0."""
 
     def finish(self, members: list[int], took_ms: float) -> None:  # noqa: B027
         """A batch has completed."""
-
-    def end(self) -> None:  # noqa: B027
-        """Nothing more will happen."""
 
 
 class Policy(ABC):
     """A batching rule, as a value that `simulate` takes."""
 
     max_batch: int
+    unit = "samples"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "max_batch", count("max_batch", self.max_batch))
+        if self.unit not in UNITS:
+            raise InputError(f"unit must be one of {', '.join(UNITS)}, not {self.unit!r}")
 
     def _accepts(self, job: Job) -> NDArray[np.bool_]:
         """Which requests could ever run. The others are rejected."""
-        return job.weights(getattr(self, "unit", "samples")) <= self.max_batch
+        return job.weights(self.unit) <= self.max_batch
 
     @abstractmethod
     def _batcher(self, job: Job) -> Batcher: ...
@@ -108,8 +114,3 @@ class Policy(ABC):
     def _shortcut(self, job: Job) -> Schedule | None:
         """The schedule, if the policy knows a faster way to it than event by event."""
         return None
-
-
-def check_unit(unit: str) -> None:
-    if unit not in UNITS:
-        raise InputError(f"unit must be one of {', '.join(UNITS)}, not {unit!r}")

@@ -32,7 +32,7 @@ class Meter:
 
 
 class Tally:
-    """The size of a group that requests join and leave, kept so that nobody has to measure it at every event."""
+    """The running size of a queue, which saves measuring it at every event."""
 
     def __init__(self, meter: Meter) -> None:
         self.weights, self.lengths = meter.weights, meter.lengths
@@ -52,7 +52,3 @@ class Tally:
 
     def may_reach(self, cap: int) -> bool:
         return self.weight * self.longest >= cap
-
-    def correct(self, members: Iterable[int]) -> None:
-        """For when `may_reach` has proved too hopeful."""
-        self.longest = max(self.lengths[request] for request in members)

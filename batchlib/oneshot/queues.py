@@ -4,7 +4,7 @@ import math
 from collections import OrderedDict
 from collections.abc import Sequence
 
-from batchlib.oneshot.job import Batcher, Job
+from batchlib.oneshot.job import Batch, Batcher, Job
 from batchlib.oneshot.meter import Meter, Tally
 
 
@@ -25,7 +25,7 @@ class Queues(Batcher):
         del self.queues[self.queue_of[request]][request]
         self.tallies[self.queue_of[request]].remove(request)
 
-    def take(self, now: float, free: int) -> tuple[list[int], str] | None:
+    def take(self, now: float, free: int) -> Batch | None:
         self.wake_ms = math.inf
         if not free:
             return None
@@ -43,6 +43,6 @@ class Queues(Batcher):
             if full or overdue:
                 for request in members:
                     self.drop(request)
-                return members, "full" if full else "timeout"
-            self.tallies[number].correct(members)
+                return Batch(members, "full" if full else "timeout")
+            self.tallies[number].longest = max(self.meter.lengths[request] for request in members)
         return None

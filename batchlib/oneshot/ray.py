@@ -6,8 +6,8 @@ from collections import deque
 from dataclasses import dataclass
 
 from batchlib.errors import InputError
-from batchlib.numeric import count, number
-from batchlib.oneshot.job import Batcher, Job, Policy, check_unit
+from batchlib.numeric import number
+from batchlib.oneshot.job import Batch, Batcher, Job, Policy
 from batchlib.oneshot.meter import Meter, Tally
 
 
@@ -29,9 +29,8 @@ class RayBatcher(Policy):
     unit: str = "samples"
 
     def __post_init__(self) -> None:
-        vars(self).update(max_batch=count("max_batch", self.max_batch))
+        super().__post_init__()
         number("max_wait_ms", self.max_wait_ms)
-        check_unit(self.unit)
         if not isinstance(self.version, str) or not re.fullmatch(r"\d+\.\d+(\.\w+)*", self.version):
             raise InputError(f'version must be a string such as "2.60", not {self.version!r}')
 
@@ -42,7 +41,8 @@ class RayBatcher(Policy):
 class _Loop(Batcher):
     def __init__(self, job: Job, policy: RayBatcher) -> None:
         version = tuple(map(int, policy.version.split(".")[:2]))
-        self.gathers_while_busy, self.times_from_arrival = (2, 48) <= version <= (2, 60), version >= (2, 61)
+        self.gathers_while_busy = (2, 48) <= version <= (2, 60)
+        self.times_from_arrival = version >= (2, 61)
         self.job, self.policy, self.meter = job, policy, Meter(job, policy.unit)
         self.has_size_fn = bool((job.weights(policy.unit) != 1).any())
         self.arrival_ms: dict[int, float] = {}
@@ -50,7 +50,7 @@ class _Loop(Batcher):
         self.gathered: list[int] = []
         self.tally = Tally(self.meter)
         self.deadline_ms = math.inf
-        self.sealed: deque[tuple[list[int], str]] = deque()
+        self.sealed: deque[Batch] = deque()
 
     def arrive(self, request: int, now: float) -> None:
         self.arrival_ms[request] = now
@@ -59,12 +59,13 @@ class _Loop(Batcher):
     def drop(self, request: int) -> None:
         del self.arrival_ms[request]  # Ray lets it hold its place, and leaves it out when the batch starts.
 
-    def take(self, now: float, free: int) -> tuple[list[int], str] | None:
+    def take(self, now: float, free: int) -> Batch | None:
         while True:
             if free and self.sealed:
                 members, reason = self.sealed.popleft()
-                if members := [i for i in members if i in self.arrival_ms]:
-                    return members, reason
+                members = [request for request in members if request in self.arrival_ms]
+                if members:
+                    return Batch(members, reason)
             elif not ((free or self.gathers_while_busy) and self.gather(now)):
                 self.wake_ms = self.deadline_ms
                 return None
@@ -84,6 +85,6 @@ class _Loop(Batcher):
             return False
         if self.has_size_fn:
             self.queue.rotate(-1)
-        self.sealed.append((self.gathered, "full" if full else "timeout"))
+        self.sealed.append(Batch(self.gathered, "full" if full else "timeout"))
         self.gathered, self.tally, self.deadline_ms = [], Tally(self.meter), math.inf
         return True

@@ -1,7 +1,7 @@
-"""One simulator for every batching policy."""
+"""Serving a workload under any batching policy, and whether a server can keep up with it."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -12,12 +12,13 @@ from batchlib.cost import Cost, takes_length
 from batchlib.errors import InputError
 from batchlib.numeric import Floats, Ints, column, count, first, number
 from batchlib.oneshot.events import run_events
-from batchlib.oneshot.function import FromFunction
-from batchlib.oneshot.job import Job, Policy
-from batchlib.policy import PolicyFunction, check_function
-from batchlib.summary import STATUSES
+from batchlib.oneshot.function import FunctionBatcher
+from batchlib.oneshot.job import Job, Policy, Schedule
+from batchlib.policy import PolicyFunction
+from batchlib.summary import STATUSES, ratio
+from batchlib.table import Table, Tabular
 from batchlib.timeline import Timeline, timeline_of_batches
-from batchlib.workload import Workload
+from batchlib.workload import Workload, mean_rate_per_s
 
 
 def simulate(
@@ -46,7 +47,7 @@ def simulate(
     - `clients`: a closed loop. The workload's times are only a plan: at most this many requests are outstanding,
       and the timeline's arrivals are when they were really sent.
     """
-    return serve(
+    return _serve(
         work,
         policy,
         cost,
@@ -59,15 +60,45 @@ def simulate(
     )
 
 
-def serve(
+@dataclass(frozen=True, repr=False)
+class Capacity(Tabular):
+    """`load` is the arrival rate over the capacity. At 1 or more the server is `overloaded`."""
+
+    rate_per_s: float
+    capacity_per_s: float
+    load: float
+    overloaded: bool
+
+    def _table(self) -> Table:
+        rows = [
+            ("arrival rate (req/s)", self.rate_per_s),
+            ("capacity (req/s)", self.capacity_per_s),
+            ("load", self.load),
+        ]
+        note = "Overloaded: the queue grows for as long as this traffic lasts." if self.overloaded else ""
+        return Table((), rows, note)
+
+
+def capacity(work: Workload, policy: Policy | PolicyFunction, cost: Cost, instances: int = 1) -> Capacity:
+    """Compares the mean arrival rate with how fast this server works off a backlog of the same requests.
+
+    That allows for the requests' sizes and the policy's own rule. It is a verdict on the mean: a burst can still
+    swamp a server that is not overloaded.
+    """
+    run = _serve(work, policy, cost, instances, backlog=True)
+    rate_per_s = mean_rate_per_s(work)
+    if not run.served.any():
+        raise InputError("this policy serves none of these requests, so it has no capacity for them")
+    load = rate_per_s * run.busy_ms / (1000 * len(work) * instances)
+    return Capacity(rate_per_s, ratio(rate_per_s, load), load, load >= 1 - 1e-9)
+
+
+def _serve(
     work: Workload, policy: Policy | PolicyFunction, cost: Cost, instances: int, *, backlog: bool = False, **limits: Any
 ) -> Timeline:
     """With `backlog`, no instance starts until every request has arrived."""
     if not isinstance(work, Workload):
         raise InputError(f"work must be a Workload(arrival_ms=[...]), not a {type(work).__name__}")
-    if not isinstance(policy, Policy):
-        check_function(policy)
-        policy = FromFunction(policy)
     if not callable(cost):
         raise InputError(f"cost must be a LinearCost, a TableCost or a function of the size, not {cost!r}")
     instances = count("instances", instances)
@@ -87,6 +118,7 @@ def serve(
     job = Job(
         order=order,
         zero_ms=zero_ms,
+        slack_ms=2 * math.ulp(zero_ms),
         arrival_ms=arrival_ms,
         samples=work.samples[order],
         tokens=None if work.input_tokens is None else work.input_tokens[order],
@@ -96,7 +128,7 @@ def serve(
         opens_ms=arrival_ms.max(initial=0) if backlog else 0,
         **limits,
     )
-    plan = policy._shortcut(job) or run_events(job, policy)
+    plan = _schedule(job, policy)
 
     if plan.sent_ms is not None:
         work = Workload(plan.sent_ms[place] + zero_ms, work.samples)
@@ -106,10 +138,21 @@ def serve(
     return timeline_of_batches(work, plan.batch[place], batches, status, instances)
 
 
+def _schedule(job: Job, policy: Policy | PolicyFunction) -> Schedule:
+    if isinstance(policy, Policy):
+        return policy._shortcut(job) or run_events(job, policy._batcher(job), policy._accepts(job).tolist())
+    batcher = FunctionBatcher(job, policy)
+    plan = run_events(job, batcher, [True] * len(job.arrival_ms))
+    if batcher.asker.queue:
+        batcher.asker.refuse_to_wait("it waits for another arrival, and the traffic has ended")
+    return plan
+
+
 def _patience(cancel_after_ms: Any, requests: int) -> Floats:
     if not np.iterable(cancel_after_ms):
         return np.full(requests, number("cancel_after_ms", cancel_after_ms))
     patience = column("cancel_after_ms", cancel_after_ms, requests)
-    if (i := first(~(patience >= 0))) is not None:
+    i = first(~(patience >= 0))
+    if i is not None:
         raise InputError(f"request {i}: cancel_after_ms must be at least 0, or infinity for never, not {patience[i]}")
     return patience

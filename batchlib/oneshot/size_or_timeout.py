@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchlib.numeric import Floats, Ints, count, number, tie_ms
-from batchlib.oneshot.job import Batcher, Job, Policy, Schedule, check_unit
+from batchlib.numeric import Floats, Ints, number, tie_ms
+from batchlib.oneshot.job import Batcher, Job, Policy, Schedule
 from batchlib.oneshot.queues import Queues
 from batchlib.summary import STATUSES
 from batchlib.timeline import Batches
@@ -34,9 +34,8 @@ class SizeOrTimeout(Policy):
     unit: str = "samples"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "max_batch", count("max_batch", self.max_batch))
+        super().__post_init__()
         number("max_wait_ms", self.max_wait_ms)
-        check_unit(self.unit)
 
     def _batcher(self, job: Job) -> Batcher:
         return Queues(job, self.unit, self.max_batch, [self.max_wait_ms])

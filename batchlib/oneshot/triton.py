@@ -10,7 +10,7 @@ import numpy as np
 
 from batchlib.errors import InputError
 from batchlib.numeric import count, number
-from batchlib.oneshot.job import Batcher, Job, Policy
+from batchlib.oneshot.job import Batch, Batcher, Job, Policy
 
 IDLE_LOOK_MS = 500  # With nothing to wait for, the batcher sleeps this long.
 
@@ -28,14 +28,14 @@ class TritonBatcher(Policy):
     preferred_sizes: Sequence[int] = ()
 
     def __post_init__(self) -> None:
-        max_batch = count("max_batch", self.max_batch)
+        super().__post_init__()
         number("max_wait_ms", self.max_wait_ms)
         if not np.iterable(self.preferred_sizes):
             raise InputError(f"preferred_sizes must be a list, not {self.preferred_sizes!r}")
         sizes = tuple(sorted({count("a preferred size", size) for size in self.preferred_sizes}))
-        if sizes and sizes[-1] > max_batch:
-            raise InputError(f"the preferred size {sizes[-1]} is larger than max_batch, {max_batch}")
-        vars(self).update(max_batch=max_batch, preferred_sizes=sizes)
+        if sizes and sizes[-1] > self.max_batch:
+            raise InputError(f"the preferred size {sizes[-1]} is larger than max_batch, {self.max_batch}")
+        object.__setattr__(self, "preferred_sizes", sizes)
 
     def _batcher(self, job: Job) -> Batcher:
         return _Thread(job, self)
@@ -54,7 +54,7 @@ class _Thread(Batcher):
         self.preferred, self.samples = policy.preferred_sizes or (policy.max_batch,), job.samples.tolist()
         self.ahead = min(job.queue_limit, job.queue_timeout_ms) == math.inf
         self.queue: OrderedDict[int, float] = OrderedDict()
-        self.queued = 0
+        self.queued = 0  # Samples.
         self.prepared: deque[_Prepared] = deque()
         self.open: _Prepared | None = None  # The newest prepared batch, while it may still grow.
         # A look is one pass of the batcher's thread over its queue. If it found 1 sample and wants 4, it sleeps through
@@ -75,14 +75,14 @@ class _Thread(Batcher):
         if self.queue.pop(request, None) is not None:
             self.queued -= self.samples[request]
             return
-        batch = next(each for each in self.prepared if request in each.members)
+        batch = next(batch for batch in self.prepared if request in batch.members)
         del batch.members[request]
         batch.samples -= self.samples[request]
         if not batch.members:
             self.close(batch)
             self.prepared.remove(batch)
 
-    def take(self, now: float, free: int) -> tuple[list[int], str] | None:
+    def take(self, now: float, free: int) -> Batch | None:
         instant = self.job.just_after(now)
         self.looking |= self.timer_ms <= instant
         while not (free and self.prepared):
@@ -94,7 +94,7 @@ class _Thread(Batcher):
             self.looking = bool(self.queue) and room and self.look(instant)
         return self.start(instant)
 
-    def start(self, instant: float) -> tuple[list[int], str]:
+    def start(self, instant: float) -> Batch:
         """The oldest prepared batch, with those behind it that are overdue and fit."""
         batch = self.close(self.prepared.popleft())
         while self.wait_ms and self.prepared and self.prepared[0].oldest_ms + self.wait_ms <= instant:
@@ -102,7 +102,7 @@ class _Thread(Batcher):
                 break
             batch.samples += self.prepared[0].samples
             batch.members |= self.prepared.popleft().members
-        return list(batch.members), self.reason(batch, instant)
+        return Batch(list(batch.members), self.reason(batch, instant))
 
     def reason(self, batch: _Prepared, instant: float) -> str:
         if batch.samples >= self.cap:
@@ -137,10 +137,10 @@ class _Thread(Batcher):
         return True
 
     def measure(self, held: int) -> tuple[int, int, int, bool]:
-        """Adds the queue to a batch of `held` samples, on paper.
+        """What adding the queue to a batch of `held` samples would give.
 
-        Gives the size that it reaches, how many requests fit, how many make the largest preferred size, and whether it
-        had to stop short of one.
+        That is its size, how many requests fit, how many make the largest preferred size, and
+        whether the next request would overshoot that.
         """
         if held + self.queued < self.next_preferred(held):
             return held + self.queued, len(self.queue), 0, False  # No preferred size is in reach, so skip the walk.

@@ -40,7 +40,7 @@ def test_it_gives_the_built_in_rules_timeline(kind):
     for _ in range(500):
         (work, keywords), cap, wait = a_run(rng, gaps[kind]), rng.randint(1, 6), rng.choice([0, 2, 6, gaps[kind]()])
         own, built_in = (
-            bl.simulate(work, each(cap, wait), COST, **keywords) for each in (size_or_timeout, bl.SizeOrTimeout)
+            bl.simulate(work, make(cap, wait), COST, **keywords) for make in (size_or_timeout, bl.SizeOrTimeout)
         )
         for name in ("batch", "status"):
             np.testing.assert_array_equal(getattr(own, name), getattr(built_in, name))
@@ -55,7 +55,7 @@ def test_what_it_is_shown():
     work, seen = bl.Workload([107, 100, 101, 130], samples=[1, 2, 3, 4], input_tokens=[9, 8, 7, 6]), []
 
     def newest(now_ms, waiting):
-        seen.append((now_ms, [(each.index, each.arrival_ms, each.samples, each.input_tokens) for each in waiting]))
+        seen.append((now_ms, [(one.index, one.arrival_ms, one.samples, one.input_tokens) for one in waiting]))
         return waiting[-1:]
 
     assert bl.simulate(work, newest, lambda size: 10).dispatch_ms.tolist() == [110, 100, 120, 130]

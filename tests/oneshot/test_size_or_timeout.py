@@ -18,12 +18,12 @@ def test_matches_a_tick_by_tick_server(ticks_per_ms, zero_ms):
         arrivals = [rng.randint(0, rng.choice([5, 40, 120])) for _ in range(n)]
         samples = rng.choice([[1] * n, [rng.randint(1, 5) for _ in range(n)]])
         cap, wait, instances = rng.randint(1, 7), rng.randint(0, 9), rng.randint(1, 3)
-        fixed, each = rng.randint(0, 8), rng.randint(0, 3)
-        expected = tick_by_tick(arrivals, samples, cap, wait, bl.LinearCost(fixed, each), instances)
+        fixed, per_sample = rng.randint(0, 8), rng.randint(0, 3)
+        expected = tick_by_tick(arrivals, samples, cap, wait, bl.LinearCost(fixed, per_sample), instances)
         run = bl.simulate(
             bl.Workload([zero_ms + time / ticks_per_ms for time in arrivals], samples),
             bl.SizeOrTimeout(cap, wait / ticks_per_ms),
-            bl.LinearCost(fixed / ticks_per_ms, each / ticks_per_ms),
+            bl.LinearCost(fixed / ticks_per_ms, per_sample / ticks_per_ms),
             instances,
         )
         for i, row in enumerate(expected):
