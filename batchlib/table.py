@@ -23,10 +23,7 @@ def cell(value: object) -> str:
 
 
 def in_full(value: float, digits: int = 12) -> str:
-    """A value rounded to so many significant `digits`, as in 2,000,000 or 0.00005.
-
-    Only what is under a billionth gets an exponent, since nobody could count its zeros.
-    """
+    """A value to this many significant `digits`, as in 0.00005, with no exponent unless it is under 1e-9."""
     rounded = f"{value + 0:.{digits}g}"  # -0.0 + 0 is 0.
     if not math.isfinite(value) or abs(value) < 1e-9:
         return rounded
@@ -76,15 +73,16 @@ class Tabular:
         return self._table()._repr_html_()
 
 
-def per_request(columns: dict[str, Sequence[object]], requests: int) -> Table:
-    """A table of the first `SHOWN` requests."""
-    rows = [(name(row, requests), *values) for row, values in enumerate(zip(*columns.values(), strict=True))]
+def per_request(result: Any, keys: list[str]) -> Table:
+    """These columns of a workload or a run, for its first `SHOWN` requests."""
+    requests, columns = len(result), [getattr(result, key)[:SHOWN].tolist() for key in keys]
+    rows = [(name(i, requests), *values) for i, values in enumerate(zip(*columns, strict=True))]
     note = f"The first {SHOWN} of {requests:,} requests." if requests > SHOWN else ""
-    return Table(("request", *columns), rows, note)
+    return Table(("request", *keys), rows, note)
 
 
 def frame(columns: dict[str, Any]) -> "DataFrame":
-    """The columns as a pandas table of their own, which its user may change."""
+    """The columns as a pandas table: a copy, which its user may change."""
     from pandas import DataFrame
 
     return DataFrame(columns, copy=True).rename_axis("request")

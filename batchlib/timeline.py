@@ -25,7 +25,7 @@ from batchlib.numeric import (
 )
 from batchlib.possible import check_overlap, check_requests, check_shared
 from batchlib.summary import STATUSES, Summary, percentile, ratio
-from batchlib.table import SHOWN, Table, Tabular, frame, per_request
+from batchlib.table import Table, Tabular, frame, per_request
 from batchlib.workload import Workload
 
 if TYPE_CHECKING:
@@ -82,12 +82,12 @@ class Timeline(Tabular):
         reason: ArrayLike | None = None,
         instances: int | None = None,
     ) -> None:
-        arrival = _arrivals(arrival_ms)
-        n = len(arrival)
-        dispatch, completion = (
-            column("dispatch_ms", dispatch_ms, n),
-            column("completion_ms", completion_ms, n),
-        )
+        arrival = column("arrival_ms", arrival_ms)
+        i = first(~np.isfinite(arrival))
+        if i is not None:
+            raise ImpossibleTimeline(f"request {i} has a time that is not finite: arrival {arrival[i]} ms")
+        arrival, n = times("arrival_ms", arrival), len(arrival)
+        dispatch, completion = column("dispatch_ms", dispatch_ms, n), column("completion_ms", completion_ms, n)
         statuses = None if status is None else checked_statuses(status, n)
         sizes = repeated(1, n) if samples is None else counts("samples", samples, n)
         self._set_requests(arrival, dispatch, completion, sizes, statuses)
@@ -97,7 +97,7 @@ class Timeline(Tabular):
         numbers = _labels("batch", _group(dispatch, completion, where) if batch is None else batch, ran)
         members = np.flatnonzero(ran)
         _, firsts, rank = np.unique(numbers[members], return_index=True, return_inverse=True)
-        leaders = members[firsts]
+        leaders = members[firsts]  # Each batch's first request.
         for what, values in (("dispatch", dispatch), ("completion", completion), ("instance", where)):
             check_shared(what, values, members, leaders[rank], numbers)
         reasons = repeated("", len(leaders)) if reason is None else np.array(reason, dtype=str)
@@ -154,7 +154,12 @@ class Timeline(Tabular):
     @cached_property
     def capacity_wait_ms(self) -> Floats:
         """The part of each wait during which every instance was busy."""
-        start, end = self._saturated_ms
+        # Find the stretches in which every instance is busy, and add up their lengths over time.
+        events = np.concatenate((self.batches.completion_ms, self.batches.dispatch_ms))
+        order = np.argsort(events, kind="stable")
+        running = np.repeat([-1, 1], len(self.batches))[order].cumsum()
+        full = np.flatnonzero(running[:-1] >= self.instances)
+        start, end = events[order[full]], events[order[full + 1]]
         edges = np.concatenate(([0], np.column_stack((start, end)).ravel()))
         total = np.concatenate(([0], np.column_stack((np.zeros_like(start), end - start)).cumsum()))
         during = np.interp(self.dispatch_ms, edges, total) - np.interp(self.arrival_ms, edges, total)
@@ -206,30 +211,21 @@ class Timeline(Tabular):
 
     def to_frame(self) -> "DataFrame":
         """A pandas table with a row for each request, in the workload's order."""
-        times = ("arrival_ms", "dispatch_ms", "completion_ms", "latency_ms")
-        parts = ("capacity_wait_ms", "fill_wait_ms", "service_ms")
-        return frame({key: getattr(self, key) for key in (*times, *parts, "batch", "instance", "samples", "status")})
-
-    @cached_property
-    def _saturated_ms(self) -> tuple[Floats, Floats]:
-        """The starts and ends of the stretches in which every instance is busy."""
-        edges = np.concatenate((self.batches.completion_ms, self.batches.dispatch_ms))
-        order = np.argsort(edges, kind="stable")
-        running = np.repeat([-1, 1], len(self.batches))[order].cumsum()
-        full = np.flatnonzero(running[:-1] >= self.instances)
-        return edges[order[full]], edges[order[full + 1]]
+        keys = ["arrival_ms", "dispatch_ms", "completion_ms", "latency_ms", "capacity_wait_ms", "fill_wait_ms"]
+        keys += ["service_ms", "batch", "instance", "samples", "status"]
+        return frame({key: getattr(self, key) for key in keys})
 
     def _table(self) -> Table:
         keys = ["arrival_ms", "dispatch_ms", "completion_ms", "latency_ms", "batch"]
         if not self.served.all():
             keys.append("status")
-        return per_request({key: getattr(self, key)[:SHOWN].tolist() for key in keys}, len(self))
+        return per_request(self, keys)
 
 
 def timeline_of_batches(
     work: Workload, batch: Ints, batches: Batches, status: Strings | None, instances: int
 ) -> Timeline:
-    """For simulators. Members get their times from their batch, so only the other rules need checking."""
+    """A timeline from a simulator's batches, which give their members their times."""
     run = object.__new__(Timeline)
     # A request that never ran has batch -1, which picks the entry that is appended here.
     all_on_one = instances == 1 and status is None
@@ -240,19 +236,13 @@ def timeline_of_batches(
     return run
 
 
-def _arrivals(arrival_ms: ArrayLike) -> Floats:
-    arrival = column("arrival_ms", arrival_ms)
-    if (i := first(~np.isfinite(arrival))) is not None:
-        raise ImpossibleTimeline(f"request {i} has a time that is not finite: arrival {arrival[i]} ms")
-    return times("arrival_ms", arrival)
-
-
 def checked_statuses(status: Any, requests: int) -> Strings:
     result = np.array(status, dtype=str)
     if result.ndim != 1:
         raise InputError(f"status must be a list with one entry per request, not {status!r}")
     same_length("status", len(result), requests)
-    if (i := first(~np.isin(result, STATUSES))) is not None:
+    i = first(~np.isin(result, STATUSES))
+    if i is not None:
         raise InputError(f"request {i}: status must be one of {', '.join(STATUSES)}, not {str(result[i])!r}")
     return frozen(result)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from batchlib.errors import InputError
 from batchlib.numeric import Floats, Ints, count, counts, repeated, same_length, several, times
-from batchlib.table import SHOWN, Table, Tabular, per_request
+from batchlib.table import Table, Tabular, per_request
 
 Ids = tuple[int, ...]
 
@@ -58,35 +58,38 @@ class Workload(Tabular):
         arrival = times("arrival_ms", arrival_ms)
         n = len(arrival)
         # Real logs hold requests with no tokens, such as a generation that failed.
-        tokens = {"input_tokens": input_tokens, "output_tokens": output_tokens}
+        inputs = None if input_tokens is None else counts("input_tokens", input_tokens, n, least=0)
+        outputs = None if output_tokens is None else counts("output_tokens", output_tokens, n, least=0)
+        if prefix_ids is None:
+            prefix_tokens = None
+        elif inputs is None or prefix_tokens is None:
+            raise InputError("prefix_ids need input_tokens, and prefix_tokens: the tokens that one id stands for")
+        else:
+            prefix_tokens = count("prefix_tokens", prefix_tokens)
+            prefix_ids = _checked_ids(prefix_ids, inputs, prefix_tokens)
         vars(self).update(
-            {key: None if given is None else counts(key, given, n, least=0) for key, given in tokens.items()},
             arrival_ms=arrival,
             samples=repeated(1, n) if samples is None else counts("samples", samples, n),
-            prefix_ids=None,
-            prefix_tokens=None,
+            input_tokens=inputs,
+            output_tokens=outputs,
+            prefix_ids=prefix_ids,
+            prefix_tokens=prefix_tokens,
         )
-        if prefix_ids is not None:
-            if self.input_tokens is None or prefix_tokens is None:
-                raise InputError("prefix_ids need input_tokens, and prefix_tokens: the tokens that one id stands for")
-            each = count("prefix_tokens", prefix_tokens)
-            vars(self).update(prefix_ids=_checked_ids(prefix_ids, self.input_tokens, each), prefix_tokens=each)
 
     def __len__(self) -> int:
         return len(self.arrival_ms)
 
     def _table(self) -> Table:
         keys = ("arrival_ms", "samples", "input_tokens", "output_tokens")
-        given = {key: vars(self)[key] for key in keys if vars(self)[key] is not None}
-        return per_request({key: values[:SHOWN].tolist() for key, values in given.items()}, len(self))
+        return per_request(self, [key for key in keys if getattr(self, key) is not None])
 
 
 def select(work: Workload, rows: Any, arrival_ms: ArrayLike) -> Workload:
     """Some of the requests, with new arrival times."""
     sizes = (work.samples, work.input_tokens, work.output_tokens)
     part = Workload(arrival_ms, *(None if values is None else values[rows] for values in sizes))
-    if (ids := work.prefix_ids) is not None:
-        kept = tuple(ids[row] for row in np.arange(len(work))[rows].tolist())
+    if work.prefix_ids is not None:  # They have been checked, which is slow.
+        kept = tuple(work.prefix_ids[row] for row in np.arange(len(work))[rows].tolist())
         vars(part).update(prefix_ids=kept, prefix_tokens=work.prefix_tokens)
     return part
 
@@ -102,22 +105,20 @@ def mean_rate_per_s(work: Workload) -> float:
     return 1000 * (len(work) - 1) / span_ms(work)
 
 
-def _checked_ids(lists: Any, input_tokens: Ints, each: int) -> tuple[Ids, ...]:
+def _checked_ids(lists: Any, input_tokens: Ints, prefix_tokens: int) -> tuple[Ids, ...]:
     if isinstance(lists, str | dict | set) or not np.iterable(lists):
         raise InputError(f"prefix_ids must have a list of ids for each request, not {lists!r:.80}")
     lists = list(lists)
     same_length("prefix_ids", len(lists), len(input_tokens))
     checked = []
-    for request, (given, tokens) in enumerate(zip(lists, input_tokens.tolist(), strict=True)):
+    for i, (given, tokens) in enumerate(zip(lists, input_tokens.tolist(), strict=True)):
         try:
             ids = tuple(map(operator.index, given))
         except TypeError:
+            raise InputError(f"request {i}: prefix_ids must be a list of whole numbers, not {given!r:.80}") from None
+        if (len(ids) - 1) * prefix_tokens >= tokens:
             raise InputError(
-                f"request {request}: prefix_ids must be a list of whole numbers, not {given!r:.80}"
-            ) from None
-        if (len(ids) - 1) * each >= tokens:
-            raise InputError(
-                f"request {request} has {several(len(ids), 'id')} of {several(each, 'token')}, which is more than its "
+                f"request {i} has {several(len(ids), 'id')} of {several(prefix_tokens, 'token')}, which is more than its "
                 f"prompt of {tokens:,} can hold: check prefix_tokens"
             )
         checked.append(ids)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ def serve(work, router="prefix"):
 
 
 routers, half = ("round_robin", "least_loaded", "prefix"), traffic.window(hour, 0, hour.arrival_ms[len(hour) // 2])
-*seconds, half_s = medians(*(lambda each=each: serve(hour, each) for each in routers), lambda: serve(half), repeats=3)
+*seconds, half_s = medians(*(partial(serve, hour, name) for name in routers), lambda: serve(half), repeats=3)
 print(", ".join(f"{router} {took:.1f} s" for router, took in zip(routers, seconds, strict=True)))
 print(f"peak {peak_mb():.0f} MB (target under 1,000); the hour takes {seconds[-1] / half_s:.1f} times its first half")
 if "VLLM_VENV" not in os.environ:

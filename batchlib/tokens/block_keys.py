@@ -1,7 +1,8 @@
 """Keys for a request's blocks, from a workload's `prefix_ids`.
 
-A real server hashes each block's tokens with the key of the block before. A workload has no tokens, so a key here joins
-two numbers: whose text the block ends in, and at which token it ends. Two keys are equal just when vLLM's would be.
+A real server hashes each block's tokens with the key of the block before. A workload has no tokens,
+so a key here is made from two numbers: which text the block ends in, and at which token it ends.
+Two keys are equal exactly when vLLM's would be.
 """
 
 from collections.abc import Iterator
@@ -15,12 +16,10 @@ _APART = 2**32  # More than the tokens that a request may have.
 
 @dataclass
 class BlockKeys:
-    """`beginnings` has a number for each of the prompt's ids, which stands for that id and all before it."""
-
-    beginnings: list[int]
+    beginnings: list[int]  # A number for each prefix id, which stands for it and all before it.
     prefix_tokens: int
     shared_tokens: int  # Beyond these, the text is the request's own.
-    own: int
+    own: int  # The number that stands for the request's own text.
     tokens: int
     block_size: int
 
@@ -33,18 +32,18 @@ class BlockKeys:
         return head + [self.own * _APART + end for end in ends[shared:]]
 
     def forget(self) -> None:
-        """Saves memory. They are worked out again if they are needed."""
+        """Frees the memory of `all`, until it is next read."""
         vars(self).pop("all", None)
 
 
 def block_keys(work: Workload, block_size: int) -> Iterator[BlockKeys]:
     assert work.input_tokens is not None and work.output_tokens is not None
     numbers: dict[tuple[int, int], int] = {}
-    each = work.prefix_tokens or 1
+    prefix_tokens = work.prefix_tokens or 1
     for index, (prompt, output) in enumerate(zip(work.input_tokens.tolist(), work.output_tokens.tolist(), strict=True)):
         beginnings, before = [], -1
         for piece in work.prefix_ids[index] if work.prefix_ids else ():
             before = numbers.setdefault((before, piece), len(numbers))
             beginnings.append(before)
-        shared = min(prompt, len(beginnings) * each)
-        yield BlockKeys(beginnings, each, shared, -1 - index, prompt + output - 1, block_size)
+        shared = min(prompt, len(beginnings) * prefix_tokens)
+        yield BlockKeys(beginnings, prefix_tokens, shared, -1 - index, prompt + output - 1, block_size)

@@ -23,16 +23,15 @@ class Decoders:
     def __init__(self, block_size: int) -> None:
         self.size, self.step, self.offset_sum = block_size, 0, 0
         self.offsets: dict[Request, int] = {}
-        self.by_remainder: dict[int, int] = {}
+        self.by_remainder: dict[int, int] = {}  # How many offsets leave each remainder of a block.
         self.ends: list[tuple[int, int, int, Request]] = []  # A heap by the step at which each finishes.
 
     def add(self, request: Request) -> None:
         offset = self.offsets[request] = request.computed - self.step
         self.offset_sum += offset
         self.by_remainder[offset % self.size] = self.by_remainder.get(offset % self.size, 0) + 1
-        heappush(
-            self.ends, (self.step + request.output - request.generated, request.index, request.preemptions, request)
-        )
+        last_step = self.step + request.output - request.generated
+        heappush(self.ends, (last_step, request.index, request.preemptions, request))
 
     def remove(self, request: Request) -> None:
         offset = self.offsets.pop(request)
@@ -53,7 +52,7 @@ class Decoders:
         """Whether `blocks` hold them all, `ahead` steps from now."""
         step, size, n = self.step + ahead, self.size, len(self.offsets)
         spare = blocks * size - self.offset_sum - n * step
-        if spare >= n * (size - 1):
+        if spare >= n * (size - 1):  # Even if every last block is all but empty.
             return True
         return spare >= sum([count * ((-remainder - step) % size) for remainder, count in self.by_remainder.items()])
 
@@ -62,7 +61,7 @@ def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
     arrivals, waiting, pool = ledger.arrivals, deque[Request](), Decoders(policy.block_size)
     limit, decoding = policy.kv_blocks or math.inf, pool.offsets
     total_ms, blocks_for = cost._total_ms, Scheduler(policy).blocks_for
-    partial: Request | None = None
+    partial: Request | None = None  # The request that is part-way through its prefill.
     now = since_ms = 0.0
     steps = prefill_tokens = decodes = context_tokens = pairs = 0
 
@@ -87,17 +86,19 @@ def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
         chunks: list[tuple[Request, int]] = []
         budget, held, victims = policy.token_budget - len(decoding), 0, []
         if partial:
-            chunks.append((partial, tokens := min(partial.lacking, budget)))
+            tokens = min(partial.lacking, budget)
+            chunks.append((partial, tokens))
             budget, held = budget - tokens, blocks_for(partial.computed + tokens)
         if not pool.fit(1, limit - held):
             # Victims go newest first, until those that are left fit.
             victims, chunks = [partial] if partial else [], []
             while not pool.fit(1, limit):
                 victims.append(next(reversed(decoding)))
-                pool.remove(next(reversed(decoding)))
+                pool.remove(victims[-1])
             for victim in victims:
                 victim.preemptions += 1
-                victim.recomputed, victim.computed = victim.recomputed + victim.computed, 0
+                victim.recomputed += victim.computed
+                victim.computed = 0
                 waiting.appendleft(victim)
         # Admission.
         n, partial = len(decoding), None
@@ -105,7 +106,8 @@ def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
             lacking = waiting[0].lacking
             if not pool.fit(1, limit - held - blocks_for(lacking)):
                 break
-            chunks.append((waiting.popleft(), tokens := min(lacking, budget)))
+            tokens = min(lacking, budget)
+            chunks.append((waiting.popleft(), tokens))
             budget, held = budget - tokens, held + blocks_for(tokens)
 
         # With only decodes, nothing changes until one finishes, the blocks run out, or a request reaches an empty queue.
@@ -113,9 +115,10 @@ def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
         if not (chunks or victims):
             jump = int(pool.next_end()) - pool.step
             if arrivals and not waiting and arrived_after(jump):
+                # Steps grow slowly, so dividing by the next one's time usually saves the search.
                 guess = min(int((arrivals[0][0] - now) / max(after(1) - now, 1e-9)) + 1, jump)
-                close = arrived_after(guess) and (guess == 1 or not arrived_after(guess - 1))
-                jump = guess if close else bisect_left(range(jump), True, 1, key=arrived_after)
+                is_right = arrived_after(guess) and (guess == 1 or not arrived_after(guess - 1))
+                jump = guess if is_right else bisect_left(range(jump), True, 1, key=arrived_after)
             if not pool.fit(jump, limit):
                 jump = bisect_left(range(jump), True, 1, key=lambda ahead: not pool.fit(ahead + 1, limit))
 

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from batchlib.errors import ImpossibleTimeline, InputError
-from batchlib.numeric import Floats, Ints, column, counts, first, frozen, number, repeated, text, tie_ms
-from batchlib.possible import check_requests, first_before
+from batchlib.numeric import Floats, Ints, column, counts, first, frozen, number, repeated, tie_ms
+from batchlib.possible import check_later, check_requests
 from batchlib.summary import percentile, ratio
-from batchlib.table import SHOWN, Table, Tabular, frame, per_request
+from batchlib.table import Table, Tabular, frame, per_request
 from batchlib.timeline import Strings, checked_statuses
 from batchlib.tokens.steps import Steps
 from batchlib.workload import Workload
@@ -51,11 +51,11 @@ class TokenSummary(Tabular):
 class Generation(Tabular):
     """When each request of `work` got its first token and its last.
 
-    One with NaN for both was not served. It is "rejected" unless `status` says otherwise, and may have no tokens.
+    A request with NaN for both was not served, and is "rejected" unless `status` says otherwise.
+    Building a run that no server could produce raises `ImpossibleTimeline`.
 
-    Building one that no server could produce raises `ImpossibleTimeline`. `dispatch_ms` is when a request's first
-    step began. `preemptions` and `recomputed_tokens` have one entry per request, like the rest. `cached_tokens` are
-    the prompt tokens that it found in the prefix cache at that first step. `replica` is -1 for one that was not served.
+    Every column has one entry per request. `dispatch_ms` is when its first step began, and
+    `cached_tokens` what it then found in the prefix cache. `replica` is -1 if it was not served.
     """
 
     work: Workload
@@ -84,36 +84,40 @@ class Generation(Tabular):
         cached_tokens: ArrayLike | None = None,
         replica: ArrayLike | None = None,
         status: Sequence[str] | Strings | None = None,
+        _record: Any = None,  # How a simulated run gets its steps.
     ) -> None:
-        n, outputs = len(check_workload(work, among=False)), work.output_tokens
+        n = len(check_workload(work, among=False))
         token, done = column("first_token_ms", first_token_ms, n), column("completion_ms", completion_ms, n)
         served = ~(np.isnan(token) & np.isnan(done))
         check_workload(work, among=served)
         check_order(work.arrival_ms, token, done)
-        dispatch = (
-            np.where(served, work.arrival_ms, np.nan) if dispatch_ms is None else column("dispatch_ms", dispatch_ms, n)
-        )
-        if (i := first(served & ~(np.isfinite(token) & np.isfinite(done)))) is not None:
+        i = first(served & ~(np.isfinite(token) & np.isfinite(done)))
+        if i is not None:
             raise ImpossibleTimeline(
                 f"request {i} has a time that is not finite: first token {token[i]}, last {done[i]}"
             )
-        check_requests(work.arrival_ms, dispatch, token, served)
-        tallies = {"preemptions": preemptions, "recomputed_tokens": recomputed_tokens, "cached_tokens": cached_tokens}
+        dispatch = repeated(np.nan, n)
+        if dispatch_ms is not None:
+            dispatch = column("dispatch_ms", dispatch_ms, n)
+            check_requests(work.arrival_ms, dispatch, token, served)
+
+        def tally(name: str, given: ArrayLike | None, least: int = 0) -> Ints:
+            return repeated(0, n) if given is None else counts(name, given, n, least=least)
+
         vars(self).update(
-            {
-                key: repeated(0, n) if given is None else counts(key, given, n, least=0)
-                for key, given in tallies.items()
-            },
             work=work,
             arrival_ms=work.arrival_ms,
-            dispatch_ms=repeated(np.nan, n) if dispatch_ms is None else dispatch,
+            dispatch_ms=dispatch,
             first_token_ms=token,
             completion_ms=done,
-            output_tokens=outputs,
-            replica=frozen(np.where(served, 0 if replica is None else counts("replica", replica, n, least=-1), -1)),
+            output_tokens=work.output_tokens,
+            preemptions=tally("preemptions", preemptions),
+            recomputed_tokens=tally("recomputed_tokens", recomputed_tokens),
+            cached_tokens=tally("cached_tokens", cached_tokens),
+            replica=frozen(np.where(served, tally("replica", replica, least=-1), -1)),
             served=frozen(served),
             status=frozen(_statuses(status, served)),
-            _record=None,
+            _record=_record,
         )
 
     def __len__(self) -> int:
@@ -131,9 +135,8 @@ class Generation(Tabular):
     @property
     def tpot_ms(self) -> Floats:
         """Time per output token after the first; NaN for a one-token output."""
-        return (self.completion_ms - self.first_token_ms) / np.where(
-            self.output_tokens > 1, self.output_tokens - 1, np.nan
-        )
+        gaps = np.where(self.output_tokens > 1, self.output_tokens - 1, np.nan)
+        return (self.completion_ms - self.first_token_ms) / gaps
 
     @property
     def hit_rate(self) -> float:
@@ -158,23 +161,24 @@ class Generation(Tabular):
         self, target_ms: float | None = None, *, ttft_ms: float | None = None, tpot_ms: float | None = None
     ) -> TokenSummary:
         """Totals and percentiles, and the goodput under these targets for latency, TTFT and TPOT."""
-        good, statistics = self.served.copy(), []
-        for name, values, limit in (
-            ("ttft_ms", self.ttft_ms, ttft_ms),
-            ("tpot_ms", self.tpot_ms, tpot_ms),
-            ("target_ms", self.latency_ms, target_ms),
+        good, statistics = self.served.copy(), {}
+        for metric, name, limit in (
+            ("ttft_ms", "ttft_ms", ttft_ms),
+            ("tpot_ms", "tpot_ms", tpot_ms),
+            ("latency_ms", "target_ms", target_ms),
         ):
+            values = getattr(self, metric)
             known = values[np.isfinite(values)]
-            statistics += [ratio(float(known.sum()), len(known)), percentile(known, 99)]
+            statistics[f"mean_{metric}"] = ratio(float(known.sum()), len(known))
+            statistics[f"p99_{metric}"] = percentile(known, 99)
             if limit is not None:
-                good &= ~(values > number(name, limit) + tie_ms(self.completion_ms))
+                good &= ~(values > number(name, limit) + tie_ms(self.completion_ms))  # NaN passes.
         last_ms = np.fmax(self.completion_ms, self.arrival_ms).max(initial=0)
         window_ms = float(last_ms - self.arrival_ms.min(initial=last_ms))
-        names = [f"{kind}_{of}_ms" for of in ("ttft", "tpot", "latency") for kind in ("mean", "p99")]
         return TokenSummary(
             requests=len(self),
             served=int(self.served.sum()),
-            **dict(zip(names, statistics, strict=True)),
+            **statistics,
             window_ms=window_ms,
             tokens_per_s=ratio(1000 * int(self.output_tokens[self.served].sum()), window_ms),
             on_time=int(good.sum()),
@@ -195,36 +199,34 @@ class Generation(Tabular):
         keys += [key for key in ("preemptions", "cached_tokens", "replica") if (getattr(self, key) > 0).any()]
         if not self.served.all():
             keys.append("status")
-        return per_request({key: getattr(self, key)[:SHOWN].tolist() for key in keys}, len(self))
+        return per_request(self, keys)
 
 
 def _statuses(given: Sequence[str] | Strings | None, served: NDArray[np.bool_]) -> Strings:
     if given is None:
         return np.where(served, "ok", "rejected")
     status = checked_statuses(list(given), len(served))
-    if (i := first((status == "ok") != served)) is not None:
+    i = first((status == "ok") != served)
+    if i is not None:
         raise ImpossibleTimeline(f'request {i} is "{status[i]}", but has {"times" if served[i] else "no times"}')
     return status
 
 
 def check_workload(work: Workload, among: NDArray[np.bool_] | bool = True) -> Workload:
-    """Only requests `among` these must have tokens."""
+    """Refuses a workload that cannot be generated. Only the requests `among` these need tokens."""
     if not isinstance(work, Workload) or work.input_tokens is None or work.output_tokens is None:
         raise InputError("generation needs a Workload with input_tokens and output_tokens")
     for name, tokens in (("input_tokens", work.input_tokens), ("output_tokens", work.output_tokens)):
-        if (i := first((tokens < 1) & among)) is not None:
+        i = first((tokens < 1) & among)
+        if i is not None:
             raise InputError(f"request {i}: {name} is 0, but generation needs at least 1; leave such requests out")
-    if (i := first(work.samples != 1)) is not None:
+    i = first(work.samples != 1)
+    if i is not None:
         raise InputError(f"request {i} has {work.samples[i]} samples; give each sequence a request of its own")
     return work
 
 
 def check_order(arrival: Floats, token: Floats, done: Floats) -> None:
-    """Times that are NaN pass."""
-    for later, earlier, words in (
-        (token, arrival, "has its first token before it arrives"),
-        (done, token, "completes before its first token"),
-        (done, arrival, "completes before it arrives"),
-    ):
-        if (i := first_before(later, earlier)) is not None:
-            raise ImpossibleTimeline(f"request {i} {words}: {text(later[i])} ms against {text(earlier[i])} ms")
+    check_later("has its first token before it arrives: {} ms against {} ms", token, arrival)
+    check_later("completes before its first token: {} ms against {} ms", done, token)
+    check_later("completes before it arrives: {} ms against {} ms", done, arrival)

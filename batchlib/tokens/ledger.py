@@ -1,4 +1,4 @@
-"""Who arrives when in a generation run, and what becomes of them."""
+"""Sending a run's requests, and noting their times."""
 
 import math
 from collections import deque
@@ -19,7 +19,7 @@ class Ledger:
     def __init__(self, work: Workload, scheduler: Scheduler, clients: int | None) -> None:
         self.accepts = scheduler.accepts
         self.requests = _requests(work, scheduler.policy)
-        self.replica = [-1] * len(work)
+        self.replica = [0] * len(work)
         self.arrival_ms: list[float] = work.arrival_ms.tolist()
         self.dispatch_ms = [math.nan] * len(work)
         self.first_token_ms = [math.nan] * len(work)

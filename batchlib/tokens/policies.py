@@ -8,11 +8,11 @@ from batchlib.numeric import count, number
 
 @dataclass(frozen=True)
 class StepCost:
-    """A step takes `fixed_ms`, plus `prefill_token_ms` for each prefill token, plus for each decode `decode_ms` and
-    `context_token_ms` for each token that it already has in the cache.
+    """A step takes `fixed_ms`, plus a time for each prefill token and each decode in it.
 
-    Each prefill token also pays `prefill_context_ms` for each token before it, which is attention's arithmetic.
-    `overhead_ms` is time outside the steps: it delays a request's first token and completion, and nobody else.
+    A prefill token costs `prefill_token_ms`, plus `prefill_context_ms` for each token before it.
+    A decode costs `decode_ms`, plus `context_token_ms` for each token that it has in the cache.
+    `overhead_ms` is outside the steps: it delays a request's first token and completion, and nobody else.
     """
 
     fixed_ms: float
@@ -23,8 +23,8 @@ class StepCost:
     prefill_context_ms: float = 0
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            object.__setattr__(self, each.name, number(each.name, getattr(self, each.name)))
+        for term in fields(self):
+            object.__setattr__(self, term.name, number(term.name, getattr(self, term.name)))
 
     def _total_ms(self, steps: int, prefill_tokens: int, decodes: int, context_tokens: int, pairs: int) -> float:
         return (
@@ -46,8 +46,7 @@ class Continuous:
     """vLLM's V1 scheduler: chunked prefill, paged KV blocks, and preemption by recomputation.
 
     `max_seqs` is vLLM's `max_num_seqs`, and `token_budget` its `max_num_batched_tokens`. With `kv_blocks=None` the
-    cache has no limit. `batchlib/tokens/scheduler.py` has the rules, and `prefix_cache.py` beside it those
-    of `prefix_caching`, which vLLM has on unless it is told otherwise.
+    cache has no limit. vLLM has `prefix_caching` on by default. `scheduler.py` and `prefix_cache.py` have the rules.
     """
 
     max_seqs: int = 256

@@ -1,4 +1,4 @@
-"""Holding someone's own scheduler to what a server could carry out."""
+"""Checking that a server could run the steps that a user's scheduler plans."""
 
 from collections import Counter
 from numbers import Integral
@@ -13,7 +13,7 @@ SPARE_STEPS = 100_000
 
 
 class Referee:
-    """Call it on each planned step. The token budget and the slots are the scheduler's own business."""
+    """Call it on each planned step. It does not check the token budget or the slots."""
 
     def __init__(self, ledger: Ledger, scheduler: Scheduler) -> None:
         self.ledger, self.scheduler = ledger, scheduler

@@ -15,12 +15,12 @@ Watcher = Callable[[float, float, Step, Scheduler], None]  # Shown each step, wi
 
 
 def is_decode(request: Request) -> bool:
-    """Every other token is charged as prefill."""
+    """Whether it lacks only its last output token. Any other work is charged as prefill."""
     return request.generated > 0 and request.lacking == 1
 
 
 class Replica:
-    """It takes turns to `begin` a step and to `finish` it. `now` is the end of the last step that it began."""
+    """Call `begin` and `finish` in turn for each step. `now` is the end of the latest step."""
 
     def __init__(self, ledger: Ledger, scheduler: Scheduler, cost: StepCost) -> None:
         self.ledger, self.scheduler, self.cost = ledger, scheduler, cost
@@ -29,12 +29,12 @@ class Replica:
         self.inbox: list[Request] = []  # They join the queue when the next step begins.
         self.step: Step = []
         self.idle = True
-        self.unstarted: dict[Request, int] = {}  # The prefill that each seemed to need when it arrived.
+        self.unstarted: dict[Request, int] = {}  # Each one's prompt, less what was cached as it arrived.
         self.unstarted_tokens = 0
         self.restart_clock(0)
 
     def restart_clock(self, now: float) -> None:
-        """The time is worked out from whole-number totals since the server was last idle, so no rounding builds up."""
+        """Time is worked out from whole-number totals since the last restart, so no rounding builds up."""
         self.now = self.since_ms = now
         self.steps = self.prefill_tokens = self.decodes = self.context_tokens = self.pairs = 0
 
@@ -48,7 +48,7 @@ class Replica:
         return ReplicaState(
             waiting=len(self.inbox) + len(self.scheduler.waiting),
             running=len(running),
-            prefill_tokens=self.unstarted_tokens + sum(each.lacking for each in running if not each.generated),
+            prefill_tokens=self.unstarted_tokens + sum(other.lacking for other in running if not other.generated),
             cached_tokens=self.cached_tokens(request),
             free_blocks=self.scheduler.free_blocks,
         )
@@ -66,8 +66,8 @@ class Replica:
         """When it next acts. Of things at one instant, steps finish first, then requests arrive, then steps begin."""
         return self.now - tie_ms(self.now) if self.step else self.now + tie_ms(self.now)
 
-    def begin(self, undisturbed_until_ms: float | None) -> None:
-        """Given a time before which nobody arrives, it jumps over steps that would only repeat this one."""
+    def begin(self, arrival_ms: float | None) -> None:
+        """Plans a step. Given the next arrival's time, it jumps over steps that would only repeat this one."""
         scheduler, start_ms = self.scheduler, self.now
         scheduler.waiting.extend(self.inbox)
         self.inbox.clear()
@@ -83,8 +83,8 @@ class Replica:
                 self.unstarted_tokens -= self.unstarted.pop(request)
                 self.ledger.dispatch_ms[request.index] = start_ms
         only_decodes = self.charge()
-        if undisturbed_until_ms is not None and only_decodes and len(step) == were_running:
-            self.jump(undisturbed_until_ms)
+        if arrival_ms is not None and only_decodes and len(step) == were_running:
+            self.jump(arrival_ms)
         if self.watch:
             self.watch(start_ms, self.now, step, scheduler)
 
@@ -115,7 +115,8 @@ class Replica:
         Whatever kept the front of the queue out of this step keeps it out of those: decodes only use up blocks.
         """
         scheduler, running = self.scheduler, self.scheduler.running
-        computed, held = sum(each.computed for each in running), sum(each.blocks for each in running)
+        computed = sum(request.computed for request in running)
+        held = sum(request.blocks for request in running)
 
         def context(repeats: int) -> int:
             return repeats * computed + len(running) * repeats * (repeats + 1) // 2
@@ -125,10 +126,10 @@ class Replica:
             return arrival_ms <= end_ms + tie_ms(end_ms)
 
         def overflows(repeats: int) -> bool:
-            blocks = sum(scheduler.blocks_for(each.computed + 1 + repeats) for each in running)
+            blocks = sum(scheduler.blocks_for(request.computed + 1 + repeats) for request in running)
             return blocks - held > scheduler.free_blocks
 
-        repeats = min(each.output - each.generated for each in running) - 1
+        repeats = min(request.output - request.generated for request in running) - 1
         if arrival_ms < math.inf:
             repeats = bisect_left(range(repeats), True, key=ends_too_late)
         if overflows(repeats):

@@ -18,16 +18,12 @@ class Arrival(NamedTuple):
 
 
 class ReplicaState(NamedTuple):
-    """A replica at the moment of an arrival.
-
-    `prefill_tokens` is the prompt work that it has yet to do, in which a waiting prompt counts less what was cached
-    when it came. `cached_tokens` is how much of the arriving prompt it could reuse now.
-    """
+    """A replica at the moment of an arrival."""
 
     waiting: int
     running: int
-    prefill_tokens: int
-    cached_tokens: int
+    prefill_tokens: int  # Prompt work yet to do. A waiting prompt counts less what was cached as it came.
+    cached_tokens: int  # How much of the arriving prompt it could reuse.
     free_blocks: float
 
 
@@ -55,7 +51,7 @@ def prefix(request: Arrival, replicas: Sequence[ReplicaState]) -> int:
 
 
 def router_for(router: str | Router) -> Router:
-    """A fresh one, for a single run."""
+    """The router of this name, or this function with its answers checked. It is good for one run."""
     turns = count()
     built_in: dict[str, Router] = {
         "round_robin": lambda request, replicas: next(turns) % len(replicas),

@@ -15,6 +15,7 @@ from batchlib.tokens.replica import is_decode
 from batchlib.tokens.scheduler import Request, Scheduler, Step
 
 MAX_ENTRIES = 20_000_000
+ENTRY_FIELDS = 7
 
 
 class Kind(IntEnum):
@@ -64,14 +65,14 @@ class Recorder:
 
     def __init__(self) -> None:
         self.times, self.places, self.entries = array("d"), array("q"), array("i")
-        self.seats: dict[int, dict[Request, int]] = {}  # By replica.
+        self.slots: dict[int, dict[Request, int]] = {}  # By replica.
 
     def watch(self, replica: int, start_ms: float, end_ms: float, step: Step, scheduler: Scheduler) -> None:
-        if len(self.entries) > 7 * MAX_ENTRIES:
+        if len(self.entries) > ENTRY_FIELDS * MAX_ENTRIES:
             raise InputError(f"per-token detail is limited to {MAX_ENTRIES:,} tokens: simulate a shorter window")
-        slots = self.seats.get(replica, {})
+        slots = self.slots.get(replica, {})
         if list(slots) != scheduler.running:
-            slots = self.seats[replica] = seat(scheduler.running, slots)
+            slots = self.slots[replica] = assign_slots(scheduler.running, slots)
         number, given = len(self.times) // 2, dict(step)
         for request, slot in slots.items():
             tokens = given.get(request, 0)
@@ -83,12 +84,13 @@ class Recorder:
     def steps(self) -> Steps:
         start_ms, end_ms = np.array(self.times).reshape(-1, 2).T
         replica, used = np.array(self.places, dtype=np.int64).reshape(-1, 2).T
-        step, request, slot, tokens, blocks, kind, emits = np.asarray(self.entries, dtype=np.int32).reshape(-1, 7).T
+        entries = np.asarray(self.entries, dtype=np.int32).reshape(-1, ENTRY_FIELDS)
+        step, request, slot, tokens, blocks, kind, emits = entries.T
         slot = (slot + replica[step] * (slot.max(initial=0) + 1)).astype(np.int32)
         return Steps(start_ms, end_ms, used, step, request, slot, tokens, blocks, kind, emits.astype(bool), replica)
 
 
-def seat(running: list[Request], slots: dict[Request, int]) -> dict[Request, int]:
+def assign_slots(running: list[Request], slots: dict[Request, int]) -> dict[Request, int]:
     """A request keeps its slot, and a newcomer takes the lowest free one."""
     taken = {slots[request] for request in running if request in slots}
     free = (slot for slot in count() if slot not in taken)

@@ -13,7 +13,7 @@ class WholePrompts(Scheduler):
         return self.blocks_for(request.lacking)
 
     def admissible(self, budget: int) -> list[Request]:
-        """The first prompt may exceed the budget, since it could otherwise never run."""
+        """Those at the front that fit. The first may exceed the budget, or it could never run."""
         chosen: list[Request] = []
         free = self.free_blocks
         for request in self.waiting:
@@ -44,7 +44,8 @@ class Reservations(Scheduler):
     def admit(self, budget: int) -> Step:
         step: Step = []
         while self.waiting and budget > 0 and len(self.running) < self.policy.max_seqs:
-            if not self.allocate(request := self.waiting[0], self.needs(request) * self.policy.block_size):
+            request = self.waiting[0]
+            if not self.allocate(request, self.needs(request) * self.policy.block_size):
                 break
             self.running.append(self.waiting.popleft())
             step.append((request, min(request.lacking, budget)))
@@ -61,7 +62,8 @@ class PausingForPrefill(WholePrompts, Reservations):
         least = 1 if overdue else max(int(self.policy.waiting_served_ratio * len(self.running) + 1e-9), 1)
         if len(self.waiting) >= least and len(self.admissible(self.policy.token_budget)) >= least:
             self.decode_steps = 0
-            if prefills := self.admit(self.policy.token_budget):
+            prefills = self.admit(self.policy.token_budget)
+            if prefills:  # A subclass may admit nobody.
                 return prefills
         self.decode_steps += 1
         return [(request, 1) for request in self.running]

@@ -36,7 +36,7 @@ def test_generate_equals_the_plain_scheduler():
     preempted = rejected = 0
     for seed in range(3000):
         case = any_case(seed, scale=[1, 10][seed % 2])
-        fast, plain = bl.generate(*case), bl.generate(*case, step_by_step=True)
+        fast, plain = bl.generate(*case), bl.generate(*case, scheduler=tokens.Scheduler)
         for name in ("dispatch_ms", "first_token_ms", "completion_ms", "preemptions", "recomputed_tokens"):
             np.testing.assert_array_equal(getattr(fast, name), getattr(plain, name), f"{name}, seed {seed}")
         preempted, rejected = preempted + fast.preemptions.any(), rejected + (not fast.served.all())

@@ -51,7 +51,8 @@ def test_a_closed_loop():
     rng = Random(1)
     for _ in range(200):
         (work, limits, cost), clients = a_run(rng), rng.randint(1, 4)
-        run, slow = (bl.generate(work, bl.Continuous(*limits), cost, clients=clients, step_by_step=s) for s in (0, 1))
+        run = bl.generate(work, bl.Continuous(*limits), cost, clients=clients)
+        slow = bl.generate(work, bl.Continuous(*limits), cost, clients=clients, scheduler=Unchanged)
         assert run.to_frame().equals(slow.to_frame())
         for i in np.flatnonzero(run.served):
             inside = ((run.arrival_ms <= run.arrival_ms[i]) & (run.arrival_ms[i] < run.completion_ms)).sum()
@@ -102,7 +103,10 @@ def thrashes(self):
         ({"plan": lambda self: list(self.waiting)}, "a step is a list"),
         ({"plan": lambda self: self.admit(99) * 2}, "request 0 twice"),
         ({"plan": lambda self: [(self.waiting[0], 1)]}, "request 0, which is not running"),
-        ({"plan": lambda self: [(each, 5) for each, _ in self.admit(99)]}, "5 tokens for request 0, which lacks 4"),
+        (
+            {"plan": lambda self: [(request, 5) for request, _ in self.admit(99)]},
+            "5 tokens for request 0, which lacks 4",
+        ),
         ({"admit": lambda self, budget: []}, "never finishes request 0"),
         ({"admit": lambda self, budget: self.waiting.clear() or []}, "never finishes request 0"),
         ({"advance": lambda self, step: []}, "never finishes request 0"),

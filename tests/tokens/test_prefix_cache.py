@@ -15,9 +15,9 @@ RUNS = on_vllm.load(Path(__file__).with_name("vllm-0.35.0.json.xz"))["runs"]
 CACHING, STEP = bl.Continuous(block_size=4, prefix_caching=True), bl.StepCost(1, 0, 0, 0)
 
 
-def prompts(*ids, length=9, each=4, gap_ms=100):
+def prompts(*ids, length=9, id_tokens=4, gap_ms=100):
     n = len(ids)
-    return bl.Workload(np.arange(n) * gap_ms, None, [length] * n, [3] * n, ids, each)
+    return bl.Workload(np.arange(n) * gap_ms, None, [length] * n, [3] * n, ids, id_tokens)
 
 
 @pytest.mark.parametrize("caching", [False, True])
@@ -45,8 +45,8 @@ def test_the_stored_runs_are_the_recorders_workloads():
         (prompts([0, 1], [2, 1]), [0, 0]),
         (prompts([0, 1], [0]), [0, 4]),
         (prompts([0, 1], [0, 1], length=8), [0, 4]),
-        (prompts([0, 1, 2], [0, 1, 3], each=3), [0, 4]),
-        (prompts([0], [0], each=512), [0, 8]),
+        (prompts([0, 1, 2], [0, 1, 3], id_tokens=3), [0, 4]),
+        (prompts([0], [0], id_tokens=512), [0, 8]),
         (prompts([0, 1], [0, 1], gap_ms=0), [0, 8]),
         (prompts([], []), [0, 0]),
     ],
@@ -97,7 +97,7 @@ def test_an_endless_cache_hits_on_mooncakes_37_percent():
     assert (len(hour), hour.prefix_tokens, hour.input_tokens.max()) == (12_031, 512, 126_195)
     seen, hits = set(), []
     for ids, length in zip(hour.prefix_ids, hour.input_tokens.tolist(), strict=True):
-        hits.append(512 * sum(each in seen for each in ids[: (length - 1) // 512]))
+        hits.append(512 * sum(piece in seen for piece in ids[: (length - 1) // 512]))
         seen.update(ids[: length // 512])
     run = bl.generate(hour, bl.Continuous(1, 2**17, None, 512, prefix_caching=True), STEP)
     assert run.cached_tokens.tolist() == hits and round(run.hit_rate, 2) == 0.37

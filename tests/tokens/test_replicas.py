@@ -34,14 +34,14 @@ def test_jumping_changes_no_time_and_nothing_that_a_router_sees():
         work, policy, cost, rng = case(seed)
         options = {"replicas": rng.choice([1, 2, 3]), "clients": rng.choice([None, None, 5])}
         runs, seen = [], []
-        for plain in (False, True):
+        for scheduler in (None, tokens.Scheduler):
             seen.append(own := [])
 
             def router(request, replicas, own=own):
                 own.append((request, replicas))
                 return min(range(len(replicas)), key=lambda n: replicas[n].prefill_tokens - replicas[n].cached_tokens)
 
-            runs.append(bl.generate(work, policy, cost, router=router, step_by_step=plain, **options))
+            runs.append(bl.generate(work, policy, cost, router=router, scheduler=scheduler, **options))
         assert seen[0] == seen[1], seed
         assert_same(*runs)
 
