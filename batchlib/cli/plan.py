@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     vllm = parser.add_argument_group("for vllm")
     vllm.add_argument("--kv-tokens", type=tokens, metavar="N", help="a replica's \"KV cache size\", from vLLM's log")
     vllm.add_argument("--kv-blocks", type=int, metavar="N", help="or the same in usable blocks")
-    vllm.add_argument("--block-size", type=int, metavar="TOKENS", help="default: 64, or 16 with --kv-blocks")
+    vllm.add_argument("--block-size", type=int, default=64, metavar="TOKENS", help="default: 64")
     vllm.add_argument("--max-seqs", type=int, metavar="N", help="the most slots to ask for; default: 1024")
     vllm.add_argument("--ttft-ms", type=float, metavar="T")
     vllm.add_argument("--tpot-ms", type=float, metavar="T")

@@ -32,16 +32,16 @@ def plan_vllm(
     percentile: float = 99,
     max_replicas: int = 8,
     max_seqs: int = SLOTS[0],
-    block_size: int | None = None,
+    block_size: int = 64,
     rate_per_s: float | None = None,
     price_per_hour: float | None = None,
     progress: Callable[[], object] | None = None,
 ) -> VllmPlan:
     """The fewest replicas that meet every given target, with the slots and token budget that leave the most to spare.
 
-    Give a replica's cache as `kv_tokens`, which vLLM logs as it starts, or as usable `kv_blocks`. Unless `block_size`
-    is given, a block has vLLM's default of 64 tokens with the first, and 16 with the second. `target_ms` is for the
-    whole latency, and `max_seqs` is the most slots to ask for. The rest is as in `plan`.
+    Give a replica's cache as `kv_tokens`, which vLLM logs as it starts, or as usable `kv_blocks`. A block holds
+    `block_size` tokens. `target_ms` is for the whole latency, and `max_seqs` is the most slots to ask for.
+    The rest is as in `plan`.
     """
     targets = _targets({"ttft": ttft_ms, "tpot": tpot_ms, "latency": target_ms})
     _check_cost(cost)
@@ -93,12 +93,10 @@ def _check_cost(cost: StepCost) -> None:
         raise InputError("by this step cost a step takes no time, so any setting would do: make one with batchlib fit")
 
 
-def _cache(kv_blocks: int | None, kv_tokens: int | None, block_size: int | None) -> tuple[int, int]:
+def _cache(kv_blocks: int | None, kv_tokens: int | None, block_size: int) -> tuple[int, int]:
     """The usable blocks, and the tokens in each."""
     if (kv_blocks is None) == (kv_tokens is None):
         raise InputError("give a replica's KV cache once: as kv_tokens, which vLLM logs as it starts, or as kv_blocks")
-    if block_size is None:
-        block_size = 16 if kv_tokens is None else 64
     size = count("block_size", block_size)
     if kv_tokens is None:
         return count("kv_blocks", kv_blocks), size

@@ -160,7 +160,7 @@ def test_the_command(files, capsys):
     assert main(command) == 2
     vllm = "plan log.csv --cost step.csv --server vllm --ttft-ms 3000"
     assert main(f"{vllm} --kv-blocks 2588".split()) == 0
-    assert "--block-size 16" in capsys.readouterr().out
+    assert "--block-size 64" in capsys.readouterr().out
     assert main(f"{vllm} --kv-tokens 41,408 --max-seqs 3 --rate 2 --price-per-hour 0.9 --json".split()) == 0
     facts = json.loads(capsys.readouterr().out)
     assert (facts["kv_blocks"], facts["block_size"], facts["max_num_seqs"]) == (646, 64, 3)

@@ -115,7 +115,7 @@ def test_a_plan_has_its_released_keys_as_attributes():
         bl.plan(work, published.RESNET_50_V100, 100),
         bl.plan(work, published.RESNET_50_V100, 1),
         bl.plan_vllm(work, steps, 2588, ttft_ms=500),
-        bl.plan_vllm(work, steps, 2, ttft_ms=500),
+        bl.plan_vllm(work, steps, 1, ttft_ms=500),
     ]
     keys = [
         FOUND + "target_ms max_batch max_wait_ms instances confirmed_ms baselines busy_ms counters",
