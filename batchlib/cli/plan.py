@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for vllm").add_argument
     add("--kv-tokens", type=tokens, metavar="N", help="a replica's \"KV cache size\", from vLLM's log")
     add("--kv-blocks", type=int, metavar="N", help="or the same in usable blocks")
-    add("--block-size", type=int, metavar="TOKENS", help="default: 64, or 16 with --kv-blocks")
+    add("--block-size", type=int, default=64, metavar="TOKENS", help="default: 64")
     add("--max-seqs", type=int, metavar="N", help="the most slots to ask for; default: 1024")
     add("--ttft-ms", type=float, metavar="T")
     add("--tpot-ms", type=float, metavar="T")

@@ -18,12 +18,12 @@ def test_matches_a_tick_by_tick_server(ticks_per_ms, zero_ms):
         arrivals = [rng.randint(0, rng.choice([5, 40, 120])) for _ in range(n)]
         samples = rng.choice([[1] * n, [rng.randint(1, 5) for _ in range(n)]])
         cap, wait, instances = rng.randint(1, 7), rng.randint(0, 9), rng.randint(1, 3)
-        fixed, each = rng.randint(0, 8), rng.randint(0, 3)
-        expected = tick_by_tick(arrivals, samples, cap, wait, bl.LinearCost(fixed, each), instances)
+        fixed, per_sample = rng.randint(0, 8), rng.randint(0, 3)
+        expected = tick_by_tick(arrivals, samples, cap, wait, bl.LinearCost(fixed, per_sample), instances)
         run = bl.simulate(
             bl.Workload([zero_ms + time / ticks_per_ms for time in arrivals], samples),
             bl.SizeOrTimeout(cap, wait / ticks_per_ms),
-            bl.LinearCost(fixed / ticks_per_ms, each / ticks_per_ms),
+            bl.LinearCost(fixed / ticks_per_ms, per_sample / ticks_per_ms),
             instances,
         )
         for i, row in enumerate(expected):
@@ -41,6 +41,16 @@ def test_a_long_trace_in_tenths_forms_the_same_batches():
     whole = bl.simulate(bl.Workload(ticks), bl.SizeOrTimeout(8, 7), bl.LinearCost(11, 2))
     tenths = bl.simulate(bl.Workload(ticks / 10), bl.SizeOrTimeout(8, 0.7), bl.LinearCost(1.1, 0.2))
     assert (whole.batch == tenths.batch).all()
+
+
+@pytest.mark.parametrize("cap", [4, 50_000])
+def test_a_long_run_equals_the_same_run_event_by_event(cap):
+    rng = np.random.default_rng(0)
+    work = bl.Workload(rng.integers(0, 4, 120_000).cumsum(), samples=rng.integers(1, 4, 120_000))
+    policy = bl.SizeOrTimeout(cap, 2 * cap)
+    fast, slow = (bl.simulate(work, policy, TOY, 2, queue_limit=limit) for limit in (None, len(work)))
+    assert fast.to_frame().equals(slow.to_frame())
+    assert fast.batches.reason.tolist() == slow.batches.reason.tolist()
 
 
 def test_a_nanosecond_late_is_not_a_tie():
