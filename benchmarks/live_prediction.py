@@ -16,16 +16,14 @@ import numpy as np
 
 from batchlib import InputError, live
 from batchlib.live import experiments, machine
-from batchlib.live.lab import ENCODER
 
 TARGET, TARGET_LOADS = 0.15, (0.3, 0.6)
 STORED_ROUNDS = 6
 
 
 def pooled_error(lab, load, rounds):
-    model = lab._model(ENCODER)
     with machine.session(1):
-        runs = [experiments.prediction(model, load, seconds=5, repeats=2, seed=seed) for seed in range(rounds)]
+        runs = [experiments.prediction(lab._encoder, load, seconds=5, repeats=2, seed=seed) for seed in range(rounds)]
     simulated, real = (
         np.concatenate([getattr(run, kind).latency_ms for run in runs]) for kind in ("simulated", "live")
     )
@@ -41,9 +39,11 @@ def pooled_error(lab, load, rounds):
 def store(lab, path):
     stored = {"provenance": lab.provenance}
     for name in ("cost_table", "device_report", "padding", "generation"):
-        print(result := getattr(lab, name)(), end="\n\n", flush=True)
+        result = getattr(lab, name)()
+        print(result, end="\n\n", flush=True)
         stored[name] = asdict(result)
-    print(rounds := lab.rounds(STORED_ROUNDS))
+    rounds = lab.rounds(STORED_ROUNDS)
+    print(rounds)
     stored["predictions"] = [asdict(run) for run in rounds.runs]
     lines = ",\n".join(f'"{name}":{json.dumps(value, separators=(",", ":"))}' for name, value in stored.items())
     path.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")

@@ -27,6 +27,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from batchlib.live import measure_model
 
-    options = ("batch_sizes", "tokens", "device", "repeats", "threads", "random_weights", "force")
-    measure_model(args.model, args.out, **{name: getattr(args, name) for name in options})
+    measure_model(args)
     return 0

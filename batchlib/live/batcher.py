@@ -28,7 +28,7 @@ class Batcher(Generic[Item, Result]):
 
     A plain `function` runs on a thread of its own, and an async one on the event loop. If it raises, each item of that
     batch is tried again alone, so it must be safe to call twice on an item. It returns a list, an iterator or an array,
-    and not a tuple or a table. A first batch whose results could be either rows or columns is also tried again.
+    and not a tuple or a table.
 
     - `queue_limit`: an item that finds this many waiting gets `Rejected`.
     - `queue_timeout_ms`: one that has waited this long gets `TimedOut`, and is not computed.
@@ -68,7 +68,8 @@ class Batcher(Generic[Item, Result]):
         if self._server.closed:
             raise RuntimeError("this batcher is closed")
         tokens = None if input_tokens is None else count("input_tokens", input_tokens, least=0)
-        if (index := next(self._indexes)) == 0:
+        index = next(self._indexes)
+        if index == 0:
             self._clock = asyncio.get_running_loop().time
             self._start_s = self._clock()
         result: Result = await self._server.serve(Request(index, self._now_ms(), 1, tokens), item)

@@ -14,6 +14,8 @@ Outcome = list[Any] | Exception
 
 
 class Model:
+    """Runs a plain function on a thread of its own, and an async one on the event loop."""
+
     def __init__(self, function: ListFunction, now_ms: Callable[[], float]) -> None:
         if not callable(function):
             raise InputError(f"function must be a function from a list to a list, not {function!r}")
@@ -30,7 +32,7 @@ class Model:
         except BaseException as error:
             if must_stop(error):
                 raise
-            outcome = carriable(error)
+            outcome = as_exception(error)
         return start_ms, outcome, self.now_ms()
 
     def _begin(self, items: list[Any]) -> tuple[float, Any, float]:
@@ -39,13 +41,11 @@ class Model:
             results = self.function(items)
             return start_ms, results if inspect.isawaitable(results) else _listed(results), self.now_ms()
         except BaseException as error:
-            return start_ms, carriable(error), self.now_ms()
+            return start_ms, as_exception(error), self.now_ms()
 
 
 def _listed(results: Any) -> list[Any]:
-    """Takes only what gives its results in order. A tuple is how a function returns several outputs, and a table
-    gives its columns.
-    """
+    """Refuses a tuple, which is how a function returns several outputs, and a table, which would give its columns."""
     is_array = hasattr(results, "shape") and not hasattr(results, "columns")
     if not is_array and not isinstance(results, list | Iterator):
         raise TypeError(
@@ -62,15 +62,15 @@ def could_be_columns(results: list[Any]) -> bool:
 
 
 def must_stop(error: BaseException) -> bool:
-    """Whether the error is an order to the running task, and not a fault of the code that it called."""
+    """Whether the running task was interrupted or cancelled, as opposed to failed by the code that it called."""
     if isinstance(error, KeyboardInterrupt | GeneratorExit):
         return True
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0
 
 
-def carriable(error: BaseException, raised_by: str = "the function") -> Exception:
-    """Some errors would stop the event loop if a future carried them as they are."""
+def as_exception(error: BaseException, raised_by: str = "the function") -> Exception:
+    """An error that a future can carry. Some, such as SystemExit, would stop the event loop."""
     if isinstance(error, Exception) and not isinstance(error, StopIteration):
         return error
     return RuntimeError(f"{raised_by} raised {error!r}")

@@ -33,6 +33,7 @@ LONG = (
     "the longest, and those who came last hardly wait at all, but everyone reaches the station at the same moment.",
 )
 PROMPT_TOKENS = 8
+MAX_WAIT_MS = 20
 MOST_REQUESTS = 2000
 
 
@@ -40,44 +41,34 @@ def cost_table(
     model: Any, batch_sizes: Sequence[int] = (1, 2, 4, 8, 16), tokens: Sequence[int] = (8, 16, 64), repeats: int = 5
 ) -> CostTable:
     timings = _complete(sweep(model, grid(batch_sizes, tokens), repeats))
-    median, spread = (
-        [_rounded([ms[size, length] for size in batch_sizes]) for length in tokens]
-        for ms in (timings.median_ms, timings.spread_ms)
-    )
-    return CostTable(list(batch_sizes), list(tokens), median, spread)
+
+    def table(times_ms: dict[Any, float]) -> list[list[float]]:
+        return [_rounded(times_ms[size, length] for size in batch_sizes) for length in tokens]
+
+    return CostTable(list(batch_sizes), list(tokens), table(timings.median_ms), table(timings.spread_ms))
 
 
-def device_report(model: Any, batch_sizes: Sequence[int] = (), tokens: int = 0, repeats: int = 5) -> DeviceReport:
-    """By default a GPU gets larger batches than a CPU, since it finishes a small one as fast as it is launched."""
+def device_report(model: Any, repeats: int = 5) -> DeviceReport:
     device = model.device
-    sizes = list(batch_sizes or ((1, 2, 4, 8) if device.type == "cpu" else (1, 4, 16, 64)))
-    tokens = tokens or (16 if device.type == "cpu" else 256)
-    shapes = grid(sizes, [tokens])
+    # A GPU finishes a small batch as fast as it is launched, so it gets larger ones.
+    sizes, tokens = ([1, 2, 4, 8], 16) if device.type == "cpu" else ([1, 4, 16, 64], 256)
+    wait = partial(machine.synchronise, device)
 
     def on_idle_device(shape: tuple[int, int]) -> dict[str, Any]:
         ids = inputs(model, shape)["input_ids"]  # With a mask, transformers would wait for the GPU in order to read it.
-        machine.synchronise(device)
+        wait()
         return {"input_ids": ids}
 
-    def medians(**how: Any) -> list[float]:
-        timings = time_calls(partial(forward, model), shapes, prepare=on_idle_device, repeats=repeats, **how)
-        return _rounded(list(_complete(timings).median_ms.values()))
-
-    honest = medians(synchronise=partial(machine.synchronise, device))
-    hasty = medians() if device.type == "cuda" else None
-    machine.synchronise(device)
-    return DeviceReport(device.type, machine.provenance(device)["device_name"], tokens, sorted(sizes), honest, hasty)
+    timed = partial(time_calls, partial(forward, model), grid(sizes, [tokens]), prepare=on_idle_device, repeats=repeats)
+    synchronised_ms = _medians_ms(timed(synchronise=wait))
+    unsynchronised_ms = _medians_ms(timed()) if device.type == "cuda" else None
+    wait()
+    name = machine.provenance(model)["device_name"]
+    return DeviceReport(device.type, name, tokens, sizes, synchronised_ms, unsynchronised_ms)
 
 
 def prediction(
-    model: Any,
-    load: float,
-    max_batch: int = 8,
-    max_wait_ms: float = 20,
-    tokens: int = 16,
-    seconds: float = 15,
-    repeats: int = 7,
-    seed: int = 0,
+    model: Any, load: float, max_batch: int = 8, tokens: int = 16, seconds: float = 15, repeats: int = 7, seed: int = 0
 ) -> Prediction:
     """Measures every batch size, then sends Poisson arrivals at `load` times the rate that full batches can serve."""
     import torch
@@ -86,17 +77,16 @@ def prediction(
         return forward(model, {"input_ids": torch.stack(rows).to(model.device)}).last_hidden_state[:, 0].cpu()
 
     row = inputs(model, (1, tokens))["input_ids"][0].cpu()
-    policy = SizeOrTimeout(max_batch, max_wait_ms)
-    batch_ms = _as_served_ms(answer, row, policy, repeats)
+    batch_ms = _as_served_ms(answer, row, max_batch, repeats)
     rate_per_s = load * 1000 * max_batch / batch_ms[-1]
     requests = min(max(round(rate_per_s * seconds), 2), MOST_REQUESTS)
     work = traffic.rescale(traffic.poisson(rate_per_s, requests, seed), rate_per_s)
-    run = replay(work, policy, answer, [row] * requests)
+    run = replay(work, SizeOrTimeout(max_batch, MAX_WAIT_MS), answer, [row] * requests)
     times_ms = map(_rounded, (run.arrival_ms, run.dispatch_ms, run.completion_ms))
-    return Prediction(load, rate_per_s, max_wait_ms, batch_ms, *times_ms)
+    return Prediction(load, rate_per_s, MAX_WAIT_MS, batch_ms, *times_ms)
 
 
-def _as_served_ms(answer: Callable[[list[Any]], Any], row: Any, policy: SizeOrTimeout, repeats: int) -> list[float]:
+def _as_served_ms(answer: Callable[[list[Any]], Any], row: Any, max_batch: int, repeats: int) -> list[float]:
     """The time of each batch size, called as a `Batcher` calls it: on a worker thread, after the fill wait.
 
     A processor that has just been idle is a few percent slower than one in a tight loop, and a queue magnifies that.
@@ -104,15 +94,15 @@ def _as_served_ms(answer: Callable[[list[Any]], Any], row: Any, policy: SizeOrTi
     """
 
     def after_waiting(size: int) -> list[Any]:
-        time.sleep(policy.max_wait_ms / 1000)
+        time.sleep(MAX_WAIT_MS / 1000)
         return [row] * size
 
     with ThreadPoolExecutor(1) as worker:
-        sizes = range(1, policy.max_batch + 1)
+        sizes = range(1, max_batch + 1)
         timings = time_calls(
             lambda rows: worker.submit(answer, rows).result(), sizes, prepare=after_waiting, repeats=repeats
         )
-    return _rounded([np.mean(times) for times in _complete(timings).times_ms.values()])
+    return _rounded(map(np.mean, _complete(timings).times_ms.values()))
 
 
 def padding(model: Any, tokenizer: Any, repeats: int = 5) -> Padding:
@@ -135,7 +125,7 @@ def padding(model: Any, tokenizer: Any, repeats: int = 5) -> Padding:
         return max(float((row[: len(alone)] - alone).abs().max()) for row, alone in zip(rows, solo, strict=True))
 
     positions = [sum(batch["input_ids"].numel() for batch in plan) for plan in plans.values()]
-    padded_ms, bucketed_ms = _rounded(list(_complete(timings).median_ms.values()))
+    padded_ms, bucketed_ms = _medians_ms(timings)
     masked, unmasked = difference(padded), difference({"input_ids": padded["input_ids"]})
     return Padding(list(map(len, solo)), positions[0], positions[1], padded_ms, bucketed_ms, masked, unmasked)
 
@@ -156,7 +146,7 @@ def generation(
         ways = {"static": lambda: generators.static(model, prompts, outputs, slots), "continuous": continuous}
         # Fitting the costs has warmed the model, and one run takes seconds.
         timings = time_calls(lambda way: made.update({way: ways[way]()}), ways, repeats=repeats, warmups=0)
-    static_ms, continuous_ms = _rounded(list(_complete(timings).median_ms.values()))
+    static_ms, continuous_ms = _medians_ms(timings)
     same = made["static"] == made["continuous"] and list(map(len, made["static"])) == outputs
     return Generating(slots, PROMPT_TOKENS, outputs, step_ms, static_ms, continuous_ms, same)
 
@@ -179,6 +169,10 @@ def _complete(timings: Timings) -> Timings:
     if timings.out_of_memory is not None:
         raise InputError(f"memory ran out at the shape {timings.out_of_memory}")
     return timings
+
+
+def _medians_ms(timings: Timings) -> list[float]:
+    return _rounded(_complete(timings).median_ms.values())
 
 
 def _rounded(times_ms: Any) -> list[float]:

@@ -53,7 +53,8 @@ def continuous(model: Any, prompts: Tokens, outputs: list[int], slots: int) -> I
             names = [engine.add_request(ids, max_new_tokens=n) for ids, n in zip(prompts, outputs, strict=True)]
         made: dict[str, list[int]] = {}
         while len(made) < len(names):
-            if (result := engine.get_result(timeout=1)) is None:
+            result = engine.get_result(timeout=1)
+            if result is None:
                 if not engine.is_running():
                     raise RuntimeError("transformers' continuous batching stopped before it had finished")
             elif result.error:

@@ -5,7 +5,6 @@ import importlib.util
 import logging
 import os
 import platform
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -14,53 +13,52 @@ from pathlib import Path
 from typing import Any
 
 from batchlib.errors import InputError
-from batchlib.numeric import count, several
+from batchlib.numeric import several
+
+
+class NoSuchDevice(InputError):
+    """The caller's mistake, and so no reason to show a stored run."""
 
 
 @contextmanager
 def session(threads: int | None = None) -> Iterator[None]:
     """Imports the libraries, silences them and sets the CPU threads. Afterwards all is as it was."""
-    if clash := openmp_clash():
-        raise InputError(clash)
+    refuse_two_openmps()
     with ExitStack() as undo:
         undo.enter_context(warnings.catch_warnings(action="ignore"))
         undo.callback(logging.disable, logging.root.manager.disable)
         logging.disable()
-        torch, bars = _library("torch"), _library("transformers.utils.logging")
+        try:
+            import torch
+            from transformers.utils import logging as bars
+        except (ImportError, OSError) as error:
+            raise InputError(
+                f"torch and transformers are not both installed ({first_line(error)}); "
+                'install them with `pip install torch "transformers>=5.27,<6"`, or with `make model` in a clone'
+            ) from None
         if bars.is_progress_bar_enabled() and not sys.stderr.isatty():
             bars.disable_progress_bar()
             undo.callback(bars.enable_progress_bar)
         if threads is not None:
             undo.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(count("threads", threads))
+            torch.set_num_threads(threads)
         yield
 
 
-def openmp_clash() -> str:
-    """Why torch cannot be used, if conda's NumPy and pip's torch each bring an OpenMP, as they do on Windows.
+def refuse_two_openmps() -> None:
+    """On Windows, conda's NumPy and pip's torch each bring an OpenMP, and Python ends as soon as both have started.
 
-    Python ends as soon as both have started. MKL chooses its own when NumPy is imported, so it is too late to mend here.
+    MKL chooses its own when NumPy is imported, so it is too late to mend here.
     """
-    conda_dlls = Path(sys.base_prefix, "Library", "bin")
-    if not any(conda_dlls.glob("mkl_rt*.dll")) or os.environ.get("MKL_THREADING_LAYER", "").upper() == "SEQUENTIAL":
-        return ""
+    has_mkl = any(Path(sys.base_prefix).glob("Library/bin/mkl_rt*.dll"))
+    if not has_mkl or os.environ.get("MKL_THREADING_LAYER", "").upper() == "SEQUENTIAL":
+        return
     torch = importlib.util.find_spec("torch")
-    if not (torch and torch.origin and (Path(torch.origin).parent / "lib" / "libiomp5md.dll").exists()):
-        return ""
-    return (
-        "pip's torch would crash beside conda's NumPy. Run `conda env config vars set MKL_THREADING_LAYER=SEQUENTIAL`, "
-        "activate the environment again, and start afresh"
-    )
-
-
-def _library(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except (ImportError, OSError) as error:
+    if torch and torch.origin and (Path(torch.origin).parent / "lib/libiomp5md.dll").exists():
         raise InputError(
-            f"torch and transformers are needed ({first_line(error)}); "
-            'install them with `pip install torch "transformers>=5.27,<6"`, or with `make model` in a clone'
-        ) from None
+            "pip's torch would crash beside conda's NumPy. Run `conda env config vars set MKL_THREADING_LAYER=SEQUENTIAL`, "
+            "activate the environment again, and start afresh"
+        )
 
 
 def find_device(name: str) -> Any:
@@ -75,7 +73,7 @@ def find_device(name: str) -> Any:
     no_gpu = present == ["cpu"]
     if wanted not in present:
         why = f". {_why_no_cuda()}" if no_gpu and name.startswith("cuda") else ""
-        raise InputError(f"torch finds no device {name!r} here; choose from auto, {', '.join(present)}{why}")
+        raise NoSuchDevice(f"torch finds no device {name!r} here; choose from auto, {', '.join(present)}{why}")
     if no_gpu and name == "auto":
         print(f"Using the CPU. {_why_no_cuda()}.")
     return torch.device(wanted)
@@ -100,11 +98,14 @@ def synchronise(device: Any) -> None:
         torch.mps.synchronize()
 
 
-def provenance(device: Any) -> dict[str, Any]:
+def provenance(model: Any) -> dict[str, Any]:
+    """What a timing of this model depends on, to keep with it."""
     import torch
     import transformers
 
+    device = model.device
     return {
+        "dtype": str(model.dtype).removeprefix("torch."),
         "device": device.type,
         "device_name": torch.cuda.get_device_name(device) if device.type == "cuda" else _processor(),
         "threads": torch.get_num_threads(),
@@ -117,6 +118,7 @@ def provenance(device: Any) -> dict[str, Any]:
 
 
 def describe(made: dict[str, Any]) -> str:
+    """A `provenance` in words."""
     threads = f", {several(made['threads'], 'thread')}" if made["device"] == "cpu" else ""
     return (
         f"{made['device'].upper()} ({made['device_name']}{threads}) "
@@ -130,6 +132,7 @@ def first_line(error: BaseException) -> str:
 
 def _processor() -> str:
     with suppress(OSError):  # Only Linux has this file, and there `platform` gives no name.
-        if found := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text(encoding="utf-8")):
-            return found[1].strip()
+        for line in Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
     return platform.processor() or platform.machine()

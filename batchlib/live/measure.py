@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,55 +18,51 @@ from batchlib.table import Table
 TOKENS = 32
 
 
-def measure_model(
-    name: str,
-    out: Path,
-    *,
-    batch_sizes: Sequence[int],
-    tokens: Sequence[int] | None,
-    device: str,
-    repeats: int,
-    threads: int | None,
-    random_weights: bool,
-    force: bool,
-) -> None:
-    sizes = sorted({count("a batch size", size) for size in batch_sizes})
-    lengths = None if tokens is None else [count("a number of tokens", each) for each in tokens]
-    count("--repeats", repeats)
-    if threads is not None and count("--threads", threads) > (cores := os.cpu_count() or threads):
+def measure_model(flags: Namespace) -> None:
+    """Takes the command's parsed arguments."""
+    name, threads = flags.model, flags.threads
+    sizes = sorted({count("a batch size", size) for size in flags.batch_sizes})
+    lengths = [count("a number of tokens", length) for length in flags.tokens or ()]
+    count("--repeats", flags.repeats)
+    cores = os.cpu_count() or threads
+    if threads is not None and count("--threads", threads) > cores:
         raise InputError(f"--threads is {threads}, but this machine has {several(cores, 'processor')}")
-    check_target(out, force)
+    check_target(flags.out, flags.force)
 
     with machine.session(threads):
-        model = models.load(name, machine.find_device(device), random_weights=random_weights)
+        model = models.load(name, machine.find_device(flags.device), random_weights=flags.random_weights)
         shapes = _shapes(name, model, sizes, lengths)
         about = {
             "model": Path(name).resolve().name if Path(name).is_dir() else name,
             "architecture": type(model).__name__,
-            "weights": "random" if random_weights else "pretrained",
-            "dtype": str(model.dtype).removeprefix("torch."),
-            **machine.provenance(model.device),
+            "weights": "random" if flags.random_weights else "pretrained",
+            **machine.provenance(model),
         }
         what = f"{about['model']} ({about['architecture']}, {about['weights']} weights, {about['dtype']})"
         print(f"Timing {what} on {machine.describe(about)}.", flush=True)
         try:
-            timings = models.sweep(model, shapes, repeats)
+            timings = models.sweep(model, shapes, flags.repeats)
         except Exception as error:  # An architecture may want more than tokens or pixels.
             raise InputError(f"{name} could not run on a random batch: {machine.first_line(error)}") from None
 
-    if not (rows := _rows(timings)):
+    rows = _rows(timings)
+    if not rows:
         raise InputError(f"memory ran out at the smallest batch, {_in_words(timings.out_of_memory)}")
     print(Table(list(rows[0]), [list(row.values()) for row in rows]))
     if timings.out_of_memory is not None:
         print(f"Memory ran out at {_in_words(timings.out_of_memory)}, which ended the sweep.")
-    check_target(out, force)
-    save(out, _as_csv([row | about for row in rows]))
-    print(f"The cost table is in {out}")
+    check_target(flags.out, flags.force)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, [*rows[0], *about], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(row | about for row in rows)
+    save(flags.out, text.getvalue())
+    print(f"The cost table is in {flags.out}")
 
 
-def _shapes(name: str, model: Any, sizes: list[int], lengths: list[int] | None) -> Sequence[models.Shape]:
+def _shapes(name: str, model: Any, sizes: list[int], lengths: list[int]) -> Sequence[models.Shape]:
     if model.main_input_name == "pixel_values":
-        if lengths is not None:
+        if lengths:
             raise InputError(f"{name} takes images, so leave out --tokens")
         return sizes
     if model.main_input_name != "input_ids":
@@ -92,10 +89,3 @@ def _rows(timings: Timings) -> list[dict[str, Any]]:
         for shape, times in timings.times_ms.items()
     ]
     return sorted(rows, key=lambda row: (row.get("tokens", 0), row["batch_size"]))
-
-
-def _as_csv(rows: list[dict[str, Any]]) -> str:
-    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()

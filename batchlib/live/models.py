@@ -36,11 +36,13 @@ def load(name: str, device: Any, *, random_weights: bool = False, generates: boo
 def load_tokenizer(name: str) -> Any:
     import transformers
 
-    read = partial(transformers.AutoTokenizer.from_pretrained, name, trust_remote_code=False)
     for local in (True, False):
-        # Where its files are missing, transformers may make a tokenizer that knows only its special tokens.
         with suppress(Exception):
-            if len(tokenizer := read(local_files_only=local)) > len(tokenizer.all_special_ids):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(
+                name, trust_remote_code=False, local_files_only=local
+            )
+            # Where its files are missing, transformers may make a tokenizer that knows only its special tokens.
+            if len(tokenizer) > len(tokenizer.all_special_ids):
                 return tokenizer
     raise InputError(f"the tokenizer of {name} could not be downloaded from Hugging Face")
 
@@ -68,8 +70,9 @@ def _random(kind: Any, name: str) -> Any:
     # This imports the model's class. On the meta device torch 2.6 cannot, as the import makes tensors and reads them.
     transformers.MODEL_MAPPING.get(type(config), None)
     with torch.device("meta"):  # Weighs it without building it, since the system may kill a process that is too large.
-        size = sum(each.nbytes for each in kind.from_config(config, trust_remote_code=False).parameters())
-    if size > (free := psutil.virtual_memory().available):
+        size = sum(weights.nbytes for weights in kind.from_config(config, trust_remote_code=False).parameters())
+    free = psutil.virtual_memory().available
+    if size > free:
         raise InputError(f"the weights of {name} take {size / 1e9:.1f} GB, and {free / 1e9:.1f} GB of memory is free")
     return kind.from_config(config, trust_remote_code=False)
 
@@ -105,6 +108,7 @@ def forward(model: Any, batch: dict[str, Any]) -> Any:
 
 
 def sweep(model: Any, shapes: Iterable[Shape], repeats: int) -> Timings:
+    """Times a forward pass on a random batch of each shape."""
     return time_calls(
         partial(forward, model),
         shapes,

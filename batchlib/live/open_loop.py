@@ -31,7 +31,8 @@ def replay(
         raise InputError(f"work must be a Workload, not {type(work).__name__}")
     if isinstance(policy, SizeOrTimeout) and (work.samples != 1).any():
         raise InputError("on a real clock SizeOrTimeout counts requests, so each must have one sample")
-    if not isinstance(items := range(len(work)) if items is None else items, Sized):
+    items = range(len(work)) if items is None else items
+    if not isinstance(items, Sized):
         raise InputError(f"items must be a list with one entry per request, not {type(items).__name__}")
     same_length("items", len(items), len(work))
     return on_own_loop(record(work, policy, function, list(items), time.perf_counter))
@@ -44,6 +45,7 @@ async def record(
     items: Sequence[Any],
     clock: Callable[[], float],
 ) -> Timeline:
+    """`replay` on the running event loop, by a `clock` in seconds."""
     tokens = [None] * len(work) if work.input_tokens is None else work.input_tokens.tolist()
     requests = list(map(Request, range(len(work)), work.arrival_ms.tolist(), work.samples.tolist(), tokens))
     errors: dict[int, Exception] = {}
@@ -61,8 +63,8 @@ async def record(
     try:
         async with asyncio.TaskGroup() as callers:
             for request in sorted(requests, key=lambda request: request.arrival_ms):
-                while (early_ms := request.arrival_ms - now_ms()) > 1e-10:  # A coarse timer can wake too soon.
-                    await asyncio.sleep(early_ms / 1000)
+                while request.arrival_ms - now_ms() > 1e-10:  # A coarse timer can wake too soon.
+                    await asyncio.sleep((request.arrival_ms - now_ms()) / 1000)
                 if server.policy_error:
                     break
                 callers.create_task(call(request))

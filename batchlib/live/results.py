@@ -101,7 +101,7 @@ class Prediction(Tabular):
 
     @property
     def error(self) -> float:
-        """The simulated mean latency over the live one, less 1. Below 0, the prediction was too hopeful."""
+        """The relative error of the simulated mean latency. At -0.1, it is 10% below the live one."""
         return float(self.simulated.latency_ms.mean() / self.live.latency_ms.mean() - 1)
 
     @property
@@ -111,7 +111,7 @@ class Prediction(Tabular):
 
     @cached_property
     def hindsight(self) -> Timeline:
-        """Simulated again with the table times `slowdown`. No prediction: it shows how much of the gap that explains."""
+        """Simulated again with the table scaled by `slowdown`, to show how much of the error that explains."""
         cost = TableCost({size: ms * self.slowdown for size, ms in self.cost.time_ms.items()})
         return simulate(self.work, self.policy, cost)
 
@@ -184,9 +184,9 @@ class Padding(Tabular):
             ("two buckets", self.bucketed_positions, self.bucketed_ms),
         ]
         saved = 1 - self.bucketed_ms / self.padded_ms  # On a large GPU, the second batch can cost more than it saves.
-        time = f" and {saved:.0%} of the time" if saved >= 0 else f", but take {-saved:.0%} longer"
+        timing = f" and {saved:.0%} of the time" if saved >= 0 else f", but take {-saved:.0%} longer"
         note = (
-            f"The buckets save {1 - self.bucketed_positions / self.padded_positions:.0%} of the positions{time}. "
+            f"The buckets save {1 - self.bucketed_positions / self.padded_positions:.0%} of the positions{timing}. "
             "Padded outputs differ from solo ones by at most "
             f"{self.masked_difference:.1e} with the mask, and {self.unmasked_difference:.2f} without."
         )

@@ -5,11 +5,10 @@ import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from batchlib.errors import InputError
-from batchlib.live.calls import ListFunction, Model, Outcome, carriable, could_be_columns, must_stop
+from batchlib.live.calls import ListFunction, Model, Outcome, as_exception, could_be_columns, must_stop
 from batchlib.numeric import LARGEST, several
 from batchlib.oneshot import Policy, SizeOrTimeout
 from batchlib.policy import Asker, PolicyFunction, Request, Waiting, WaitUntil
@@ -33,8 +32,7 @@ class Record(NamedTuple):
     completion_ms: float = math.nan
 
 
-@dataclass(frozen=True, slots=True)
-class Caller:
+class Caller(NamedTuple):
     request: Request
     item: Any
     answer: asyncio.Future[Any]
@@ -100,12 +98,12 @@ class Server:
     def timeline(self) -> Timeline:
         records = sorted(self.records.copy())
         return Timeline(
-            [each.request.arrival_ms for each in records],
-            [each.dispatch_ms for each in records],
-            [each.completion_ms for each in records],
-            batch=[each.batch for each in records],
-            samples=[each.request.samples for each in records],
-            status=[each.status for each in records],
+            [record.request.arrival_ms for record in records],
+            [record.dispatch_ms for record in records],
+            [record.completion_ms for record in records],
+            batch=[record.batch for record in records],
+            samples=[record.request.samples for record in records],
+            status=[record.status for record in records],
         )
 
     def _remove(self, caller: Caller, status: str, error: Exception | None = None) -> None:
@@ -127,25 +125,24 @@ class Server:
                 batch = await self._next_batch()
                 await self._run(batch)
             except BaseException as error:  # Neither a broken policy nor an interruption may leave anybody waiting.
-                self.policy_error = carriable(error, "the batcher")
-                self._fail_all(batch, self.policy_error)
+                self.policy_error = as_exception(error, "the batcher")
+                for caller in batch:
+                    if not caller.answer.done():
+                        self._turn_away(caller, "failed", self.policy_error)
+                for caller in list(self.callers.values()):
+                    self._remove(caller, "failed", self.policy_error)
                 if must_stop(error):
                     raise
-
-    def _fail_all(self, running: list[Caller], error: Exception) -> None:
-        for caller in running:
-            if not caller.answer.done():
-                self._turn_away(caller, "failed", error)
-        for caller in list(self.callers.values()):
-            self._remove(caller, "failed", error)
 
     async def _next_batch(self) -> list[Caller]:
         now_ms = free_ms = self.now_ms()
         while self.callers:
-            if batch := self.asker.ask(now_ms):
+            batch = self.asker.ask(now_ms)
+            if batch:
                 return [self.callers.pop(request.index) for request in batch]
             until_ms = self.asker.until_ms
-            if until_ms > max(free_ms, next(reversed(self.callers.values())).request.arrival_ms) + self.patience_ms:
+            newest = next(reversed(self.asker.queue.values()))
+            if until_ms > max(free_ms, newest.arrival_ms) + self.patience_ms:
                 self.asker.refuse_to_wait(f"the traffic has ended, and it wants to wait until {until_ms:.10g} ms")
             if self.closed:  # Nobody more can come, so skip to the end of the wait.
                 now_ms = until_ms
@@ -158,7 +155,8 @@ class Server:
         return []
 
     async def _run(self, batch: list[Caller]) -> None:
-        if not (batch := [caller for caller in batch if self._still_wanted(caller)]):
+        batch = [caller for caller in batch if self._still_wanted(caller)]
+        if not batch:
             return
         dispatch_ms, outcome, completion_ms = await self.model.call([caller.item for caller in batch])
         if len(batch) > 1 and self._needs_retry(outcome, len(batch)):
@@ -185,7 +183,10 @@ class Server:
         self.batches += 1
 
     def _needs_retry(self, outcome: Outcome, size: int) -> bool:
-        """A function that returns columns has the right number of results at only one batch size."""
+        """Whether to run each item alone: after an error, or if the results might be columns and not rows.
+
+        Columns have the right count at only one batch size, so a success at another size rules them out.
+        """
         if isinstance(outcome, Exception):
             return True
         is_proven = any(good != size for good in self.good_sizes)

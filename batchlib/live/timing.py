@@ -18,7 +18,7 @@ if sys.platform == "emscripten":  # In a browser, tqdm would warn that it cannot
     tqdm.monitor_interval = 0
 
 # torch raises a RuntimeError, whose wording depends on the device and the operating system.
-_NO_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size", "alloc_failed")
+NO_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "invalid buffer size", "alloc_failed")
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +70,8 @@ def time_calls(
     """
     rounds = range(-count("warmups", warmups, least=0), count("repeats", repeats))
     times_ms: dict[Any, list[float]] = {shape: [] for shape in shapes}
-    if not (fitting := list(times_ms)):
+    fitting = list(times_ms)
+    if not fitting:
         raise InputError("there are no shapes to time")
 
     def once(shape: Any) -> float:
@@ -88,7 +89,7 @@ def time_calls(
                 try:
                     took_ms = once(shape)
                 except (MemoryError, RuntimeError) as error:
-                    if not is_out_of_memory(error):
+                    if isinstance(error, RuntimeError) and not any(words in str(error).lower() for words in NO_MEMORY):
                         raise
                     too_large, fitting = shape, fitting[:place]
                     bar.total = bar.n + (rounds[-1] - lap) * place
@@ -97,7 +98,3 @@ def time_calls(
                     times_ms[shape].append(took_ms)
                 bar.update()
     return Timings({shape: times for shape, times in times_ms.items() if times}, too_large)
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or any(words in str(error).lower() for words in _NO_MEMORY)

@@ -21,7 +21,7 @@ from tests.support.course import ROOT
 
 SMALL = {
     "cost_table": {"batch_sizes": (1, 2), "tokens": (4, 8)},
-    "device_report": {"batch_sizes": (1, 2), "tokens": 4},
+    "device_report": {},
     "prediction": {"max_batch": 3, "tokens": 4, "seconds": 1},
     "padding": {},
     "generation": {"requests": 6, "slots": 2, "longest": 10},
@@ -128,12 +128,12 @@ def test_the_report_for_cuda_on_a_fake_device(monkeypatch):
         queued_ms.append(10 * batch["input_ids"][0])
 
     monkeypatch.setattr(machine, "synchronise", wait)
-    monkeypatch.setattr(machine, "provenance", lambda device: {"device_name": "fake"})
+    monkeypatch.setattr(machine, "provenance", lambda model: {"device_name": "fake"})
     monkeypatch.setattr(experiments, "forward", launch)
     monkeypatch.setattr(experiments, "inputs", lambda model, shape: {"input_ids": shape})
     monkeypatch.setattr(experiments, "time_calls", partial(live.time_calls, clock=lambda: sum(now_ms) / 1000))
-    report = experiments.device_report(SimpleNamespace(device=SimpleNamespace(type="cuda")), (1, 4))
-    assert (report.synchronised_ms, report.unsynchronised_ms) == ([11, 41], [1, 1])
+    report = experiments.device_report(SimpleNamespace(device=SimpleNamespace(type="cuda")))
+    assert (report.synchronised_ms, report.unsynchronised_ms) == ([11, 41, 161, 641], [1] * 4)
     assert "without synchronising" in repr(report)
 
 
@@ -191,7 +191,8 @@ def gpu(monkeypatch):
     monkeypatch.delenv("BATCHLIB_LIVE", raising=False)
     monkeypatch.setattr(machine, "session", lambda threads=None: nullcontext())
     monkeypatch.setattr(machine, "find_device", find_device)
-    monkeypatch.setattr(machine, "provenance", lambda device: STORED.provenance | {"device": device.type})
+    made = {name: fact for name, fact in STORED.provenance.items() if name != "models"}
+    monkeypatch.setattr(machine, "provenance", lambda model: made | {"device": model.device.type})
     monkeypatch.setattr(models, "load", lambda name, device, **_: SimpleNamespace(device=device, dtype="float32"))
     monkeypatch.setattr(models, "load_tokenizer", lambda name: None)
     for name in SMALL:
@@ -224,55 +225,25 @@ def test_every_experiment_runs_on_the_chosen_device(gpu, capsys):
 
 
 @pytest.mark.parametrize("broken", SMALL)
-def test_an_experiment_that_fails_falls_back_by_itself(gpu, broken, monkeypatch, capsys):
-    lab, lost = live.Experiments(device="mps"), [broken, "rounds"] if broken == "prediction" else [broken]
-    with monkeypatch.context() as patch:
-        patch.setattr(experiments, broken, raising(NotImplementedError("no such operator.\nA long trace")))
-        assert places(lab) == dict.fromkeys(CALLS, "mps") | dict.fromkeys(lost, "stored")
-        for name, label in zip(lost, capsys.readouterr().out.splitlines(), strict=True):
-            assert f"{name}() is stored" in label and "(NotImplementedError: no such operator)" in label
-            assert f"measured on {STORED.provenance['date']} on a CPU" in label
-        assert lab.live and lab.source.endswith(f"stands in for: {', '.join(lost)}.")
-        with pytest.raises(NotImplementedError):
-            places(live.Experiments(live=True, device="mps"))
-    assert "stored" not in places(lab).values() and "stored" not in lab.source
+def test_an_experiment_that_fails_raises_and_names_the_stored_run(gpu, broken, monkeypatch):
+    lab = live.Experiments(device="mps")
+    monkeypatch.setattr(experiments, broken, raising(NotImplementedError("no such operator")))
+    with pytest.raises(NotImplementedError, match=r"no such operator\n.*Experiments\(live=False\)"):
+        getattr(lab, broken)(*CALLS[broken])
+    assert lab.live and "stored" not in lab.source
 
 
-@pytest.mark.parametrize(
-    ("loader", "missing", "lost"),
-    [
-        ("load", GENERATOR, {"generation"}),
-        ("load", ENCODER, CALLS.keys() - {"generation"}),
-        ("load_tokenizer", ENCODER, {"padding"}),
-    ],
-)
-def test_what_does_not_load_costs_only_its_own_experiments(gpu, loader, missing, lost, monkeypatch, capsys):
+@pytest.mark.parametrize("loader", ["load", "load_tokenizer"])
+@pytest.mark.parametrize("missing", [ENCODER, GENERATOR])
+def test_if_anything_does_not_load_every_result_is_stored(gpu, loader, missing, monkeypatch):
     works, fails = getattr(models, loader), raising(bl.InputError("it is not here; try --random-weights"))
     monkeypatch.setattr(models, loader, lambda name, *a, **k: (fails if name == missing else works)(name, *a, **k))
-    assert places(live.Experiments(device="cuda")) == dict.fromkeys(CALLS, "cuda:0") | dict.fromkeys(lost, "stored")
-    assert capsys.readouterr().out.count("(it is not here)") == len(lost)
+    lab = live.Experiments(device="cuda")
+    assert places(lab) == dict.fromkeys(CALLS, "stored")
+    assert not lab.live and lab.provenance == STORED.provenance
+    assert f"are stored, because it is not here. They were measured on {lab.provenance['date']} on a CPU" in lab.source
     with pytest.raises(bl.InputError, match="not here"):
-        places(live.Experiments(live=True, device="cuda"))
-
-
-def test_what_the_stored_run_cannot_stand_in_for(gpu, monkeypatch, capsys):
-    monkeypatch.setattr(experiments, "prediction", raising(RuntimeError("out of memory")))
-    with pytest.raises(bl.InputError, match=r"not 0\.5") as caught:
-        live.Experiments().prediction(0.5)
-    assert "out of memory" in str(caught.value.__context__)
-    monkeypatch.setattr(experiments, "padding", raising(KeyboardInterrupt()))
-    with pytest.raises(KeyboardInterrupt):
-        live.Experiments().padding()
-    assert capsys.readouterr().out == ""
-
-
-def test_a_transformers_with_no_continuous_batching(real, monkeypatch, capsys):
-    monkeypatch.setattr(real, "_must_measure", False)
-    monkeypatch.setattr(real, "_fell_back", set())
-    monkeypatch.setattr("transformers.ContinuousBatchingConfig", raising(TypeError("unexpected keyword 'page_size'")))
-    monkeypatch.setattr(experiments, "generation", partial(experiments.generation, repeats=1, **SMALL["generation"]))
-    assert real.generation() == STORED.generation()
-    assert "page_size" in capsys.readouterr().out
+        live.Experiments(live=True, device="cuda")
 
 
 def test_storing_keeps_every_round_in_the_order_measured(gpu, monkeypatch, tmp_path):
@@ -311,7 +282,7 @@ def test_the_table_behind_a_prediction_is_timed_as_a_batcher_calls_the_model(mon
     def answer(rows):
         events.append((len(rows), threading.current_thread() is threading.main_thread()))
 
-    table_ms = experiments._as_served_ms(answer, "row", bl.SizeOrTimeout(2, 20), repeats=1)
+    table_ms = experiments._as_served_ms(answer, "row", max_batch=2, repeats=1)
     assert len(table_ms) == 2
     assert events == [0.02, (1, False), 0.02, (2, False)] * 2  # A warm-up round, and a timed one.
 

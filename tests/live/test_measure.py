@@ -206,4 +206,4 @@ def test_a_torch_that_would_end_python_is_not_imported(refused, tmp_path, monkey
     assert "MKL_THREADING_LAYER=SEQUENTIAL" in refused("bert")
     assert "stored, because pip's torch would crash" in live.Experiments().source
     monkeypatch.setenv("MKL_THREADING_LAYER", "SEQUENTIAL")
-    assert machine.openmp_clash() == ""
+    machine.refuse_two_openmps()
