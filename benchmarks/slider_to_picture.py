@@ -19,13 +19,13 @@ PEER = """# peer {name}
 import ipywidgets, matplotlib.pyplot as plt
 from batchlib import widgets
 scene = widgets.{name}().scene
-key, slider = next(iter(scene.sliders.items()))
+slider = scene.sliders[0]
 def draw(value):
     fresh = object.__new__(type(scene))
     fresh.frame(plt.figure(figsize=scene.figure.get_size_inches(), dpi=scene.figure.dpi))
-    fresh.paint(**scene.defaults() | {{key: value}})
+    fresh.paint(**scene.defaults | {{slider.name: value}})
     plt.show()
-ipywidgets.interact(draw, value=ipywidgets.SelectionSlider(options=list(slider.options), value=slider.value));"""
+ipywidgets.interact(draw, value=ipywidgets.SelectionSlider(options=list(slider.options), value=slider.default));"""
 TIME_ONE_PRESS = """(root, key) => new Promise(done => {
     const start = performance.now();
     root.addEventListener("load", () => done(performance.now() - start), {capture: true, once: true});

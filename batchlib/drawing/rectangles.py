@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from batchlib.drawing.style import LOOKS, dress, key
-from batchlib.drawing.timeline import boxes
+from batchlib.drawing.marks import boxes, dress, key
+from batchlib.drawing.style import LOOKS
 
 Batches = Sequence[Sequence[int]]
 
@@ -18,8 +18,7 @@ def positions(batches: Batches) -> int:
 
 
 def frame(axes: Axes, rows: float, longest: int, title: str) -> None:
-    dress(axes, "position (tokens)", "requests", title)
-    axes.set(xlim=(0, 1.02 * longest), ylim=(rows - 0.3, -0.7), yticks=[])
+    dress(axes, "position (tokens)", "requests", title, xlim=(0, 1.02 * longest), ylim=(rows - 0.3, -0.7), yticks=[])
 
 
 def paint(axes: Axes, batches: Batches) -> None:
@@ -32,4 +31,4 @@ def paint(axes: Axes, batches: Batches) -> None:
 
 
 def legend(figure: Figure) -> None:
-    key(figure, ["padding"], [Patch(label="real tokens", **LOOKS["service"])])
+    key(figure, "padding", Patch(label="real tokens", **LOOKS["service"]))

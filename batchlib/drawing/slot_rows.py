@@ -1,16 +1,18 @@
 """Generation drawn as who holds each slot over time."""
 
+from collections.abc import Container
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from batchlib.drawing.style import INK, LOOKS, dress, key
-from batchlib.drawing.timeline import boxes
+from batchlib.drawing.marks import boxes, dress, key, write
+from batchlib.drawing.style import INK, LOOKS
 from batchlib.table import name
 from batchlib.tokens import Generation
 
-# By the kinds of `Steps`. A paused request is waiting for the server, like any capacity wait.
+# In the order of `Steps.kind`. A paused request is waiting for the server, like any capacity wait.
 KINDS = {
     "prefill": LOOKS["prefill"],
     "decode": LOOKS["service"] | {"edgecolor": "white", "linewidth": 0.8},
@@ -18,13 +20,13 @@ KINDS = {
     "finished, but held": LOOKS["padding"],
     "paused": LOOKS["capacity wait"],
 }
+PREFILL, DECODE, RECOMPUTE, HELD = range(4)
 
 
 def frame(axes: Axes, slots: int, span_ms: tuple[float, float], title: str) -> None:
-    dress(axes, title=title)
     axes.set_yticks(range(slots), [f"slot {slot + 1}" for slot in range(slots)])
     axes.tick_params(axis="y", length=0)
-    axes.set(xlim=span_ms, ylim=(slots - 0.4, -0.6))
+    dress(axes, title=title, xlim=span_ms, ylim=(slots - 0.4, -0.6))
 
 
 def paint(axes: Axes, run: Generation, until_ms: float = np.inf) -> None:
@@ -35,21 +37,11 @@ def paint(axes: Axes, run: Generation, until_ms: float = np.inf) -> None:
     for kind, look in enumerate(KINDS.values()):
         these = shown & (steps.kind == kind)
         boxes(axes, start[these], (end - start)[these], steps.slot[these], 0.8, **look)
-    before = np.vstack([np.full_like(steps.slots[:1], -1), steps.slots])[steps.step, steps.slot]
-    tag = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
-    for at in np.flatnonzero(shown & (before != steps.request)):
-        label = name(int(steps.request[at]), len(run))
-        axes.text(
-            (start[at] + end[at]) / 2,
-            steps.slot[at],
-            label,
-            color=INK,
-            bbox=tag,
-            ha="center",
-            va="center_baseline",
-            fontsize=9,
-        )
+    previous_holder = np.insert(steps.slots, 0, -1, axis=0)[steps.step, steps.slot]
+    for at in np.flatnonzero(shown & (previous_holder != steps.request)):
+        label = name(steps.request[at], len(run))
+        write(axes, (start[at] + end[at]) / 2, steps.slot[at], label, pad=0.8, color=INK, ha="center")
 
 
-def legend(figure: Figure, kinds: list[int]) -> None:
-    key(figure, [], [Patch(label=label, **look) for at, (label, look) in enumerate(KINDS.items()) if at in kinds])
+def legend(figure: Figure, kinds: Container[int]) -> None:
+    key(figure, *(Patch(label=label, **KINDS[label]) for kind, label in enumerate(KINDS) if kind in kinds))

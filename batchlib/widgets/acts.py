@@ -7,12 +7,14 @@ from batchlib.widgets.fill_wait import Calculator
 from batchlib.widgets.load import LoadAndLatency
 from batchlib.widgets.padding import Rectangles
 from batchlib.widgets.refilling import Slots
-from batchlib.widgets.scene import Scene, Values
+from batchlib.widgets.scene import Preset, Scene, Values
 from batchlib.widgets.timelines import TwoPolicies
 
 
 @dataclass(frozen=True)
 class Act:
+    """A question for the room, and the scene that answers it."""
+
     scene: type[Scene]
     setting: str
     question: str
@@ -21,7 +23,7 @@ class Act:
     why: str
     numbers: Values = field(default_factory=dict)  # Where the question's sliders are, if not at their defaults.
     only: tuple[str, ...] = ()  # The sliders to show, if not all.
-    presets: dict[str, Values] = field(default_factory=dict)  # Added to the scene's own.
+    presets: tuple[Preset, ...] = ()  # Added to the scene's own.
     boundaries: tuple[str, ...] = ()  # Sliders that the room places. A button brings back its choice.
     note: str = ""
 
@@ -71,7 +73,7 @@ ACTS = {
         answer="76 ms",
         why="Each request adds its batch's time.",
         numbers={"wait": 6},
-        presets={"Never wait": {"wait": 0}},
+        presets=(Preset("Never wait", {"wait": 0}),),
     ),
     "Continuous": Act(
         Slots,

@@ -1,81 +1,74 @@
-"""Chapter 1's scene."""
+"""Chapter 1's scene of capacity and latency against batch size."""
 
 import math
-from typing import Any, ClassVar
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from batchlib.drawing.style import ALARM, GREY, INK, dress, key
-from batchlib.drawing.timeline import boxes
-from batchlib.numeric import Floats
+from batchlib.drawing.marks import boxes, dress, key, point, symbol
+from batchlib.drawing.style import ALARM, GREY, INK, Look
 from batchlib.table import in_full
 from batchlib.theory import Estimate, best_batch, estimate
-from batchlib.widgets.marks import mark_value
-from batchlib.widgets.scene import Scene, Slider, Values, margins
+from batchlib.widgets.scene import Preset, Scene, Slider, margins
 
 SINGLE_MS = 40
-SIZES = np.arange(1, 49)
-OVERLOADED: dict[str, Any] = {"facecolor": "#F8E9E0", "linewidth": 0}
+SIZES = range(1, 49)
+TOP_MS = 800
+OVERLOADED: Look = {"facecolor": "#F8E9E0", "linewidth": 0}
 
 
 class Calculator(Scene):
     height_in = 3.1
-    sliders: ClassVar[dict[str, Slider]] = {
-        "size": Slider("batch size", range(1, 49), 8),
-        "rate": Slider("arrival rate", range(10, 251, 10), 50, "req/s"),
-        "k": Slider("k", [step / 20 for step in range(21)], 0.3),
-        "wait": Slider("timeout", [*range(0, 301, 20), None], None, "ms"),
-        "target": Slider("target", range(50, 701, 50), 300, "ms"),
-    }
-    presets: ClassVar[dict[str, Values]] = {
-        "Quiet night": {"rate": 20},
-        "Quiet night, with a timeout": {"rate": 20, "wait": 60},
-        "Past the ceiling": {"rate": 100, "size": 32},
-        "Looks fine, is not": {"k": 0.1, "rate": 200, "size": 16},
-    }
+    sliders = (
+        Slider("size", "batch size", SIZES, 8),
+        Slider("rate", "arrival rate", range(10, 251, 10), 50, "req/s"),
+        Slider("k", "k", [step / 20 for step in range(21)], 0.3),
+        Slider("wait", "timeout", [*range(0, 301, 20), None], None, "ms"),
+        Slider("target", "target", range(50, 701, 50), 300, "ms"),
+    )
+    presets = (
+        Preset("Quiet night", {"rate": 20}),
+        Preset("Quiet night, with a timeout", {"rate": 20, "wait": 60}),
+        Preset("Past the ceiling", {"rate": 100, "size": 32}),
+        Preset("Looks fine, is not", {"k": 0.1, "rate": 200, "size": 16}),
+    )
 
     def frame(self, figure: Figure) -> None:
-        margins(figure, left=0.64, bottom=0.72, right=0.58, top=0.3)
+        margins(figure, left=0.64, right=0.58)
         self.left, self.right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.56})
-        dress(self.left, "batch size", "capacity (req/s)", "Can it keep up?")
-        dress(self.right, "batch size", "first request's\nlatency (ms)", "How long does it take?")
-        self.left.set(xlim=(0, 49), ylim=(0, 300))
-        self.right.set(xlim=(0, 49), ylim=(0, 800))
-        marks = {"o": "your batch size", "^": "off the chart"}
-        handles = [Line2D([], [], marker=mark, linestyle="", color=ALARM, label=marks[mark]) for mark in marks]
-        key(figure, [], [*handles, Patch(label="overloaded", **OVERLOADED)])
+        dress(self.left, "batch size", "capacity (req/s)", "Can it keep up?", xlim=(0, 49), ylim=(0, 300))
+        latency = "first request's\nlatency (ms)"
+        dress(self.right, "batch size", latency, "How long does it take?", xlim=(0, 49), ylim=(0, TOP_MS))
+        marks = symbol("your batch size", "o", ALARM), symbol("off the chart", "^", ALARM)
+        key(figure, *marks, Patch(label="overloaded", **OVERLOADED))
 
-    def paint(self, **values: Any) -> str:
-        size, rate, k, wait, target = (values[name] for name in self.sliders)
-        results = [estimate(SINGLE_MS, k, int(each), rate, wait) for each in SIZES]
+    def paint(self, size: int, rate: int, k: float, wait: int | None, target: int) -> str:
+        results = [estimate(SINGLE_MS, k, cap, rate, wait) for cap in SIZES]
         capacity = np.array([result.capacity_per_s for result in results])
         latency = np.array([result.first_latency_ms for result in results], dtype=float)
         _paint_curve(self.left, capacity, size, rate, "arrival\nrate")
         _paint_curve(self.right, latency, size, target, "target")
-        if overloaded := sum(result.overloaded for result in results):
-            boxes(self.right, 0, overloaded + 0.5, 400, 800, **OVERLOADED)
+        too_small = sum(result.overloaded for result in results)
+        if too_small:
+            boxes(self.right, 0, too_small + 0.5, TOP_MS / 2, TOP_MS, **OVERLOADED)
         return f"{_outcome(results[size - 1], size, rate)} {_advice(k, rate, target, wait)}"
 
 
-def _paint_curve(axes: Axes, curve: Floats, size: int, level: int, label: str) -> None:
+def _paint_curve(axes: Axes, curve: np.ndarray, size: int, level: int, label: str) -> None:
     axes.plot(SIZES, curve, color=INK)
     axes.plot([0, 49], [level, level], color=GREY, linestyle="--", linewidth=1)
     axes.text(50, level, label, color=GREY, va="center")  # In the margin, where no line can run through it.
-    mark_value(axes, size, curve[size - 1], "o", color=ALARM, markersize=9)
+    point(axes, size, curve[size - 1], marker="o", color=ALARM, markersize=9)
 
 
 def _outcome(result: Estimate, size: int, rate: int) -> str:
     capacity = f"{result.capacity_per_s:,.1f} req/s"
     if result.overloaded:
-        if math.isclose(result.capacity_per_s, rate):
-            effect = "so a queue would never clear"
-        else:
-            effect = "so the queue keeps growing"
-        return f"Overloaded: batches of {size} serve at most {capacity} and {rate} arrive, {effect}."
+        just_full = math.isclose(result.capacity_per_s, rate)
+        effect = "a queue would never clear" if just_full else "the queue keeps growing"
+        return f"Overloaded: batches of {size} serve at most {capacity} and {rate} arrive, so {effect}."
     times = f"take {result.batch_ms:,.0f} ms. The first request's latency is {result.first_latency_ms:,.0f} ms."
     if result.batch_size == size:
         return f"Batches fill and {times} Capacity is {capacity}."

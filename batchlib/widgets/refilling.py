@@ -1,17 +1,18 @@
-"""Chapter 7's scene."""
+"""Chapter 7's scene of static and continuous batching, step by step."""
 
 from functools import cache
-from typing import Any, ClassVar
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from batchlib import Continuous, StepCost, Workload, generate
 from batchlib.drawing import slot_rows
+from batchlib.drawing.marks import write
+from batchlib.drawing.slot_rows import DECODE, HELD, PREFILL
 from batchlib.drawing.style import ALARM, GREY
 from batchlib.table import in_full
 from batchlib.tokens import Generation, Static
-from batchlib.widgets.scene import REWIND, Scene, Slider, Values, margins
+from batchlib.widgets.scene import Preset, Scene, Slider, Values, margins
 
 ONE_MS_A_STEP = StepCost(1, 0, 0, 0)
 OUTPUTS = {"equal": (6,) * 8, "varied": (3, 13, 4, 2, 9, 3, 11, 3), "one long": (2, 24, 3, 3, 4, 4, 4, 4)}
@@ -33,37 +34,33 @@ def paint_until(axes: Axes, run: Generation, step: int) -> None:
 
 class Slots(Scene):
     height_in = 3.7
-    sliders: ClassVar[dict[str, Slider]] = {
-        "step": Slider("step", range(MOST_STEPS + 1), 18),
-        "lengths": Slider("output lengths", list(OUTPUTS), "varied"),
-        "slots": Slider("slots", range(2, MOST_SLOTS + 1), 4),
-    }
-    presets: ClassVar[dict[str, Values]] = {
-        REWIND: {"step": 0},
-        "Equal lengths": {"lengths": "equal", "step": MOST_STEPS},
-        "One long answer": {"lengths": "one long", "step": MOST_STEPS},
-    }
-    partial_presets = (REWIND,)
-    plays = "step"
+    sliders = (
+        Slider("step", "step", range(MOST_STEPS + 1), 18),
+        Slider("lengths", "output lengths", list(OUTPUTS), "varied"),
+        Slider("slots", "slots", range(2, MOST_SLOTS + 1), 4),
+    )
+    presets = (
+        Preset("Equal lengths", {"lengths": "equal", "step": MOST_STEPS}),
+        Preset("One long answer", {"lengths": "one long", "step": MOST_STEPS}),
+    )
 
     def frame(self, figure: Figure) -> None:
-        margins(figure, left=0.64, bottom=0.7, right=0.16, top=0.27)
+        margins(figure, left=0.64, bottom=0.7, top=0.27)
         self.panels = figure.subplots(2, sharex=True, gridspec_kw={"hspace": 0.38})
         for axes, title in zip(self.panels, ("Static", "Continuous"), strict=True):
             slot_rows.frame(axes, MOST_SLOTS, (0, MOST_STEPS + 0.3), title)
         self.panels[1].set_xlabel("time (steps)")
-        slot_rows.legend(figure, [0, 1, 3])
+        slot_rows.legend(figure, (PREFILL, DECODE, HELD))
 
     def last_step(self, values: Values) -> int:
-        return max(len(run.steps) for run in _runs(values))
+        return max(len(run.steps) for run in _runs(values["lengths"], values["slots"]))
 
-    def paint(self, **values: Any) -> str:
-        step = values["step"]
-        static, continuous = _runs(values)
+    def paint(self, step: int, lengths: str, slots: int) -> str:
+        static, continuous = _runs(lengths, slots)
         for axes, run in zip(self.panels, (static, continuous), strict=True):
             paint_until(axes, run, step)
-            for row in range(values["slots"], MOST_SLOTS):
-                _paint_no_slot(axes, row)
+            for row in range(slots, MOST_SLOTS):  # An empty row would look like a slot that stands idle.
+                write(axes, 0.3, row, "no such slot", pad=0, color=GREY)
         return (
             f"After step {step}, static batching has answered {(static.completion_ms <= step).sum()} of the 8 requests, "
             f"and continuous batching {(continuous.completion_ms <= step).sum()}. "
@@ -71,15 +68,8 @@ class Slots(Scene):
         )
 
 
-def _runs(values: Values) -> tuple[Generation, Generation]:
-    outputs, slots = OUTPUTS[values["lengths"]], values["slots"]
-    return queued(outputs, 1, Static(slots)), queued(outputs, 1, Continuous(slots))
-
-
-def _paint_no_slot(axes: Axes, row: int) -> None:
-    """An empty row would look like a slot that stands idle."""
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 0}
-    axes.text(0.3, row, "no such slot", color=GREY, va="center_baseline", fontsize=9, bbox=backing)
+def _runs(lengths: str, slots: int) -> tuple[Generation, Generation]:
+    return queued(OUTPUTS[lengths], 1, Static(slots)), queued(OUTPUTS[lengths], 1, Continuous(slots))
 
 
 def _gain(static_steps: int, steps: int) -> str:

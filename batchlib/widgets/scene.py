@@ -2,130 +2,119 @@
 
 import io
 import textwrap
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
-from matplotlib.text import Text
 from PIL import Image
 
-from batchlib.drawing.style import DPI, WIDTH_IN, new_figure
-from batchlib.widgets.stamps import Stamps
+from batchlib.drawing.marks import as_png, new_figure
+from batchlib.drawing.style import DPI, WIDTH_IN
+from batchlib.table import in_full
 
-Values = dict[str, Any]
-REWIND = "Rewind"  # The preset that goes back to the first step, in order to play from there. A book leaves it out.
+Values = dict[str, Any]  # Where the sliders are, by name.
+STEP = "step"  # A slider of this name gets a play button. Its options are consecutive numbers.
 
 
-@dataclass(frozen=True)
-class Slider:
-    """A control that steps through `options`, starting at `value`."""
-
+class Slider(NamedTuple):
+    name: str
     label: str
     options: Sequence[Any]
-    value: Any
+    default: Any
     unit: str = ""
 
+    def readout(self, option: Any) -> str:
+        if option is None:
+            return "none"
+        if isinstance(option, str):
+            return option
+        return f"{in_full(option)} {self.unit}".strip()
 
-class Format(NamedTuple):
-    width_in: float
+
+class Preset(NamedTuple):
+    """A button that moves some sliders. The others go back to their defaults, unless it `keeps_others`."""
+
+    label: str
+    values: Values
+    keeps_others: bool = False
+
+
+class Scene:
+    """A subclass draws what never changes in `frame`, and the rest in `paint`."""
+
     height_in: float
-    dpi: int
-    grid: bool = True
+    sliders: Sequence[Slider]
+    presets: Sequence[Preset]
 
-
-class Scene(ABC):
-    """Subclasses draw what never changes in `frame`, and the rest in `paint`."""
-
-    height_in: ClassVar[float]
-    sliders: ClassVar[dict[str, Slider]]
-    presets: ClassVar[dict[str, Values]]  # A slider that a preset does not name goes back to its default.
-    partial_presets: ClassVar[tuple[str, ...]] = ()  # These leave such a slider where it is.
-    plays: ClassVar[str] = ""  # The slider that a play button moves. Its options are consecutive steps.
-
-    def __init__(self, form: Format | None = None) -> None:
-        form = form or Format(WIDTH_IN, self.height_in, DPI)
-        self.figure = new_figure(form.height_in, automatic=False)
-        self.figure.set(figwidth=form.width_in, dpi=form.dpi)
+    def __init__(self, size_in: tuple[float, float] | None = None, dpi: int = DPI, grid: bool = True) -> None:
+        self.defaults = {slider.name: slider.default for slider in self.sliders}
+        self.figure = new_figure(self.height_in, layout=None)
+        self.figure.set(size_inches=size_in or (WIDTH_IN, self.height_in), dpi=dpi)
         self.frame(self.figure)
-        if not form.grid:
+        if not grid:
             for axes in self.figure.axes:
                 axes.grid(False)
-        self._canvas = cast(Any, self.figure.canvas)
+        self._canvas: Any = self.figure.canvas
         self._canvas.draw()
         self._background = self._canvas.copy_from_bbox(self.figure.bbox)
         self._fixed = set(self._artists())
-        self._stamps = Stamps(self._canvas.get_renderer())
 
-    @abstractmethod
     def frame(self, figure: Figure) -> None:
         """Makes the axes, with fixed limits."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def paint(self, **values: Any) -> str:
-        """Adds what depends on the sliders to the axes, and returns a sentence that reads out the result."""
+    def paint(self, *args: Any, **values: Any) -> str:
+        """Takes each slider's value by name, adds marks to the axes, and returns a sentence that reads out the result."""
+        raise NotImplementedError
 
     def last_step(self, values: Values) -> int:
-        """Where the slider named by `plays` ends, given the other sliders."""
-        return int(self.sliders[self.plays].options[-1])
-
-    @classmethod
-    def defaults(cls) -> Values:
-        return {name: slider.value for name, slider in cls.sliders.items()}
+        """Where the `STEP` slider ends, given the others. Only a scene with that slider needs this."""
+        raise NotImplementedError
 
     def render(self, values: Values) -> tuple[bytes, str]:
         """The picture as a PNG, and its sentence."""
         self._canvas.restore_region(self._background)
         sentence = self.paint(**values)
-        renderer = self._canvas.get_renderer()
-        for artist in sorted(self.painted(), key=lambda artist: artist.get_zorder()):
-            self._draw(artist, renderer)
+        for artist in sorted(self.painted(), key=Artist.get_zorder):
+            if isinstance(artist, PolyCollection) and artist.get_hatch():
+                _join(artist)
+            self.figure.draw_artist(artist)
             artist.remove()
         png = io.BytesIO()
-        Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB").save(png, "png", compress_level=1)
+        Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB").save(png, "png", compress_level=1)
         return png.getvalue(), sentence
 
     def still(self, values: Values) -> tuple[bytes, str]:
-        """The picture with its sentence written above it, for viewers that have no kernel."""
+        """Like `render`, but with the sentence written above the picture, for viewers that have no kernel."""
         sentence = self.paint(**values)
         caption = self.figure.text(0.01, 1, textwrap.fill(sentence, 100), va="bottom", parse_math=False)
         box = self.figure.bbox_inches.frozen()
         box.y1 += 0.1 + caption.get_window_extent().height / self.figure.dpi
-        png = io.BytesIO()
-        self.figure.savefig(png, format="png", dpi=DPI, bbox_inches=box, metadata={"Software": None})
+        png = as_png(self.figure, bbox_inches=box)
         for artist in [caption, *self.painted()]:
             artist.remove()
-        return png.getvalue(), sentence
+        return png, sentence
 
     def painted(self) -> list[Artist]:
         """What `paint` has added to the axes."""
         return [artist for artist in self._artists() if artist not in self._fixed]
 
-    def _draw(self, artist: Artist, renderer: Any) -> None:
-        if isinstance(artist, Text):
-            self._stamps.draw(artist, renderer)
-            return
-        if isinstance(artist, PolyCollection) and artist.get_hatch():
-            _join(artist)
-        artist.draw(renderer)
-
     def _artists(self) -> list[Artist]:
         return [artist for axes in self.figure.axes for artist in axes.get_children()]
 
 
-def _join(boxes: PolyCollection) -> None:
-    """Makes the boxes one path, since Matplotlib draws the tile of a hatch anew for each path."""
+def _join(boxes: Any) -> None:
+    """Makes a collection one path, since Matplotlib draws the tile of a hatch anew for each path."""
     whole = Path.make_compound_path(*boxes.get_paths())
-    boxes.set_verts_and_codes([whole.vertices], [cast(Any, whole.codes)])
+    boxes.set_verts_and_codes([whole.vertices], [whole.codes])
     boxes.set_snap(True)
 
 
-def margins(figure: Figure, left: float, bottom: float, right: float, top: float) -> None:
+def margins(figure: Figure, left: float, bottom: float = 0.72, right: float = 0.16, top: float = 0.3) -> None:
     """Leaves so many inches around the axes, so that their labels fit at any size of figure."""
     width, height = figure.get_size_inches()
     figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)

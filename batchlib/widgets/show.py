@@ -1,18 +1,16 @@
 """The lessons' scenes, arranged for a projector of 1280 by 720."""
 
 from html import escape
-from typing import Any
 
 import ipywidgets as ui
 
 from batchlib.widgets.acts import ACTS, Act
 from batchlib.widgets.panel import Panel
-from batchlib.widgets.scene import Format
+from batchlib.widgets.scene import STEP
 
 # At this scale the picture is 1,224 by 414 pixels on the page, and type of 10 points is 20 pixels high.
 PX_PER_IN = 144
-PICTURE = Format(width_in=8.5, height_in=2.875, dpi=216, grid=False)  # At this size a grid would cross the labels.
-MOST_HANDS = 999
+SIZE_IN, DPI = (8.5, 2.875), 216
 
 STYLE = """<style>
 body, .jp-Notebook, .jp-Cell, .jp-OutputArea-output, #rendered_cells { padding: 0 !important; margin: 0 !important; }
@@ -52,14 +50,16 @@ class Show(ui.VBox):  # type: ignore[misc]
         self.ballots = {name: Ballot(act) for name, act in ACTS.items()}
         self.reveal = ui.Button(description="Reveal", button_style="primary").add_class("reveal")
         self.panels: dict[str, Panel] = {}  # Each is built when it is first revealed.
-        self._top = (ui.HTML(STYLE, layout=ui.Layout(display="none")), self.tabs, self.words)
+        self._top = (ui.HTML(STYLE, layout={"display": "none"}), self.tabs, self.words)
         super().__init__()
         self.add_class("show")
         self.tabs.observe(self._ask, "value")
         self.reveal.on_click(self._answer)
         for ballot in self.ballots.values():
             for box in ballot.hands.values():
-                box.observe(self._judge, "value")  # The last digit typed can arrive after a quick press of Reveal.
+                box.observe(
+                    self._show_verdict, "value"
+                )  # The last digit typed can arrive after a quick press of Reveal.
         self._ask()
 
     def _ask(self, change: object = None) -> None:
@@ -73,19 +73,19 @@ class Show(ui.VBox):  # type: ignore[misc]
         name = self.tabs.value
         if name not in self.panels:
             self.panels[name] = _panel(ACTS[name])
-            self.panels[name].listeners.append(self._judge)
+            self.panels[name].on_redraw = self._show_verdict
         panel = self.panels[name]
         panel.move(**panel.start)
         self.words.value = _question(ACTS[name], "asked")
         self.children = (*self._top, self.verdict, panel)
 
-    def _judge(self, change: object = None) -> None:
-        """Shows the answer beside the vote, and says so if the picture is no longer of the question."""
+    def _show_verdict(self, change: object = None) -> None:
+        """Shows the answer beside the vote, and says so if the sliders have left the question's numbers."""
         name = self.tabs.value
         if name not in self.panels:
             return
-        act = ACTS[name]
-        if _shows_the_question(self.panels[name]):
+        act, panel = ACTS[name], self.panels[name]
+        if all(panel.values[slider] == panel.start[slider] for slider in panel.start.keys() - {STEP}):
             answer = f'<span class="answer"><b>{escape(act.answer)}.</b> {escape(act.why)}</span>'
         else:
             answer = (
@@ -99,7 +99,9 @@ class Ballot(ui.HBox):  # type: ignore[misc]
 
     def __init__(self, act: Act) -> None:
         self.answer = act.answer
-        self.hands = {choice: _hands_box(choice) for choice in act.choices}
+        self.hands = {
+            choice: ui.BoundedIntText(max=999, description=choice, continuous_update=True) for choice in act.choices
+        }
         super().__init__([ui.Label("Hands for"), *self.hands.values()])
         self.add_class("ballot")
 
@@ -114,27 +116,19 @@ class Ballot(ui.HBox):  # type: ignore[misc]
         return f"Hands: {', '.join(counts)}"
 
 
-def _hands_box(choice: str) -> Any:
-    return ui.BoundedIntText(0, min=0, max=MOST_HANDS, description=choice, continuous_update=True)
-
-
 def _question(act: Act, style: str) -> str:
     return f'<div class="{style}"><p>{escape(act.setting)}</p><p><b>{escape(act.question)}</b></p></div>'
 
 
 def _panel(act: Act) -> Panel:
-    panel = Panel(act.scene(PICTURE), act.only, PX_PER_IN, act.numbers)
-    added = [panel.button(label, (act.scene.defaults() | values).copy) for label, values in act.presets.items()]
+    scene = act.scene(SIZE_IN, DPI, grid=False)  # At this size a grid would cross the labels.
+    panel = Panel(scene, act.only, PX_PER_IN, act.numbers)
+    added = [panel.button(preset) for preset in act.presets]
     if act.boundaries:
-        added.append(
-            panel.button("The room’s boundaries", lambda: {name: panel.by_hand[name] for name in act.boundaries})
-        )
+        room = ui.Button(description="The room’s boundaries", layout={"width": "auto"})
+        room.on_click(lambda _: panel.move(**{name: panel.by_hand[name] for name in act.boundaries}))
+        added.append(room)
     *before, reset = panel.button_row.children
     note = ui.HTML(f'<span class="note">{escape(act.note)}</span>')
     panel.button_row.children = (*before, *added, reset, note)
     return panel
-
-
-def _shows_the_question(panel: Panel) -> bool:
-    """Stepping through a run does not change its numbers."""
-    return all(value == panel.start[name] for name, value in panel.values.items() if name != panel.scene.plays)

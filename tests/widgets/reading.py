@@ -100,14 +100,14 @@ def read(panel):
 
 
 def press(panel, label):
-    (button,) = (each for each in panel.button_row.children if each.description == label)
+    (button,) = (child for child in panel.button_row.children if child.description == label)
     button.click()
 
 
 def drag(panel, name, choose):
     """Moves a slider as the browser does, to the position that `choose` picks from those it has."""
     control = panel.sliders[name]
-    if name == panel.scene.plays:
+    if name == "step":
         control.value = choose(range(control.min, control.max + 1))
     else:
         control.index = choose(range(len(control.options)))

@@ -35,14 +35,6 @@ def test_the_picture_is_what_matplotlib_would_draw(name):
         scene.figure.canvas.draw()
         theirs = np.asarray(Image.fromarray(np.asarray(scene.figure.canvas.buffer_rgba())).convert("L"), dtype=float)
         for artist in scene.painted():
-            if isinstance(artist, Text):
-                box = artist.get_window_extent().padded(2)
-                rows = slice(max(len(ours) - round(box.y1), 0), len(ours) - round(box.y0))
-                columns = slice(round(box.x0), round(box.x1))
-                # A stamp may be half a pixel away, but has as much ink and as much contrast.
-                assert ours[rows, columns].mean() == pytest.approx(theirs[rows, columns].mean(), abs=12), artist
-                assert ours[rows, columns].std() > 0.88 * theirs[rows, columns].std(), artist
-                ours[rows, columns] = theirs[rows, columns]
             artist.remove()
         assert (abs(ours - theirs) > 48).mean() < 0.004, button.description
 

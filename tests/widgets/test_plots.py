@@ -1,9 +1,31 @@
 """The pictures that have no sliders."""
 
+import subprocess
+import sys
+
 import pytest
 
 import batchlib as bl
 from batchlib import plots
+
+
+def test_the_package_imports_without_matplotlib():
+    script = """
+import sys
+sys.modules["matplotlib"] = None
+import batchlib
+before = set(sys.modules)
+import batchlib.plots
+assert set(sys.modules) - before == {"batchlib.plots"}
+assert "draw" in dir(batchlib.plots) and not hasattr(batchlib.plots, "paint")
+import batchlib.drawing.style
+
+del sys.modules["matplotlib"]
+batchlib.plots.draw(batchlib.Timeline([0], [0], [1]))
+assert "matplotlib" in sys.modules
+assert not {"batchlib.files", "batchlib.planning", "batchlib.endpoint"} & (set(sys.modules) - before)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(

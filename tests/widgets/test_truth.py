@@ -341,15 +341,28 @@ def shared_cache(step, total):
     return prompt, hits, evicted, [name for each in held.values() for name in each], free
 
 
+def row_of_blocks(chart):
+    """The names from left to right, and for each block the state that is written under its rule."""
+    names = [label.get_text() for label in chart.labels if label.get_position()[1] == 0]
+    notes = [label for label in chart.labels if label.get_position()[1] < 0]
+    states = []
+    for rule, note in zip(chart.lines, notes, strict=True):
+        left, right = rule.get_xdata()
+        assert left == len(states) and left < note.get_position()[0] < right
+        states += [note.get_text()] * round(right - left)
+    return names, states
+
+
 def test_prefix_blocks():
     for sliders, (upper, lower), sentence in states(widgets.prefix_blocks(), sample=12):
         prompt, hits, evicted, in_use, free = shared_cache(*sliders.values())
-        assert upper.words[::2] == prompt and len(upper.of("service")) == upper.words.count("hit") == (hits or 0)
-        named = [word for word in lower.words if word != "blank"]
-        notes = dict(zip(named[::2], named[1::2], strict=True))
+        fates = ["let go"] * len(prompt) if hits is None else ["hit"] * hits + ["miss"] * (len(prompt) - hits)
+        assert row_of_blocks(upper) == (prompt, fates) and len(upper.of("service")) == (hits or 0)
+        names, said = row_of_blocks(lower)
+        notes = dict(zip(names, said, strict=False))
         assert {name: int(note[0]) for name, note in notes.items() if note != "free"} == Counter(in_use)
         assert [name for name, note in notes.items() if note == "free"] == free[::-1]
-        assert len(notes) + lower.words.count("blank") == sliders["blocks"]
+        assert len(notes) + said.count("blank") == len(said) == sliders["blocks"]
         if hits is None:
             assert "finishes" in sentence and ("still have a user" in sentence) == bool(in_use)
         else:
