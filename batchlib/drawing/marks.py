@@ -71,14 +71,16 @@ def boxes(axes: Axes, left: ArrayLike, width: ArrayLike, row: ArrayLike, height:
     corners = [(x, y - height / 2), (x + w, y - height / 2), (x + w, y + height / 2), (x, y + height / 2)]
     if len(x):
         polygons = list(np.transpose(corners, (2, 0, 1)))
-        axes.add_collection(PolyCollection(polygons, **{"linewidth": 0.5} | look), autolim=False)
+        look.setdefault("linewidth", 0.5)
+        axes.add_collection(PolyCollection(polygons, **look), autolim=False)
 
 
 def write(axes: Axes, x: float, row: float, text: str, pad: float | None = None, **look: Any) -> None:
     """A small label in a row. With a `pad`, it has a white backing, so that it shows on a hatch."""
     if pad is not None:
         look["bbox"] = {"facecolor": "white", "edgecolor": "none", "pad": pad}
-    axes.text(x, row, text, **{"va": "center_baseline", "fontsize": 9} | look)
+    look.setdefault("fontsize", 9)
+    axes.text(x, row, text, va="center_baseline", **look)
 
 
 def point(axes: Axes, x: float, y: float, **look: Any) -> None:
@@ -88,7 +90,8 @@ def point(axes: Axes, x: float, y: float, **look: Any) -> None:
         look["marker"] = "X" if np.isnan(y) else "^"
         look["transform"] = offset_copy(axes.transData, axes.figure.figure, y=-4, units="points")  # Below the title.
         y = top
-    axes.plot(x, y, clip_on=False, zorder=3, **look | {"linestyle": ""})
+    look["linestyle"] = ""
+    axes.plot(x, y, clip_on=False, zorder=3, **look)
 
 
 def symbol(label: str, marker: str = "o", color: str = INK, size: int = 6) -> Line2D:

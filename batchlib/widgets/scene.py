@@ -3,7 +3,7 @@
 import io
 import textwrap
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -58,7 +58,7 @@ class Scene:
         if not grid:
             for axes in self.figure.axes:
                 axes.grid(False)
-        self._canvas: Any = self.figure.canvas
+        self._canvas = cast(Any, self.figure.canvas)
         self._canvas.draw()
         self._background = self._canvas.copy_from_bbox(self.figure.bbox)
         self._fixed = set(self._artists())

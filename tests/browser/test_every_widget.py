@@ -162,5 +162,5 @@ def test_in_the_demo(page, tmp_path):
         widget.root.get_by_text("After step 0,").wait_for()
         widget.root.get_by_role("button", name="Play").click()
         widget.root.get_by_text("After step 12,").wait_for()
-    outside = [each for each in requested if not each.url.startswith(("http://127.0.0.1", "blob:", "data:"))]
-    assert [each.url for each in outside if each.failure != "csp"] == []
+    outside = [request for request in requested if not request.url.startswith(("http://127.0.0.1", "blob:", "data:"))]
+    assert [request.url for request in outside if request.failure != "csp"] == []

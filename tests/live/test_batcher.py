@@ -202,7 +202,7 @@ def test_under_overload_it_does_what_the_simulator_does(loop, limits):
     assert live.status.tolist() == simulated.status.tolist()
     assert live.completion_ms == pytest.approx(simulated.completion_ms, nan_ok=True)
     assert [
-        {int: "ok", Rejected: "rejected", TimedOut: "timed_out"}[type(each)] for each in results
+        {int: "ok", Rejected: "rejected", TimedOut: "timed_out"}[type(result)] for result in results
     ] == live.status.tolist()
     assert computed == simulated.served.nonzero()[0].tolist()
     assert simulated.served.all() == (not limits)
@@ -213,7 +213,7 @@ def test_a_retry_is_not_computed_past_its_deadline(loop, model):
         async with Batcher(model, 3, 0, queue_timeout_ms=25) as batcher:
             return await asyncio.gather(*map(batcher.submit, [1, KeyError(), 3]), return_exceptions=True)
 
-    assert [type(each) for each in loop.run_until_complete(main())] == [int, KeyError, TimedOut]
+    assert [type(result) for result in loop.run_until_complete(main())] == [int, KeyError, TimedOut]
 
 
 @pytest.mark.parametrize("kind", [KeyError, asyncio.CancelledError, SystemExit, BaseException])

@@ -210,7 +210,8 @@ def places(lab):
     """Where the result of each experiment comes from."""
     found = {}
     for name, arguments in CALLS.items():
-        if (result := getattr(lab, name)(*arguments)) == getattr(STORED, name)(*arguments):
+        result = getattr(lab, name)(*arguments)
+        if result == getattr(STORED, name)(*arguments):
             found[name] = "stored"
         else:
             found[name] = result.runs[0] if name == "rounds" else result

@@ -43,12 +43,12 @@ def test_the_calculator():
     for sliders, (left, right), sentence in [*seen, read(panel)]:
         size, rate, k, wait, target = sliders.values()
         most = capacity(size, k)
-        assert left.lines[0].get_ydata() == approx([float(capacity(each, k)) for each in range(1, 49)])
+        assert left.lines[0].get_ydata() == approx([float(capacity(cap, k)) for cap in range(1, 49)])
         assert point_of(left.points[0]) == marked(size, float(most), left.top, "o")
         assert left.lines[1].get_ydata()[0] == left.labels[0].get_position()[1] == rate
         assert right.lines[1].get_ydata()[0] == right.labels[0].get_position()[1] == target
         assert f"{float(most):,.1f} req/s" in sentence
-        too_small = sum(capacity(each, k) <= rate for each in range(1, 49))
+        too_small = sum(capacity(cap, k) <= rate for cap in range(1, 49))
         assert [box.right for boxes in right.boxes.values() for box in boxes] in ([], [too_small + 0.5])
         assert bool(right.boxes) == bool(too_small)
         assert sentence.startswith("Overloaded") == (most <= rate) == (point_of(right.points[0])[2] == "X")
@@ -104,7 +104,7 @@ def test_one_batch():
         else:
             latencies = [dispatch + 8 - time for time in arrivals]
             assert chart.of("service") == [Box(row, dispatch, dispatch + 8) for row in range(3)]
-            assert chart.words == ["ABC", *(f"{each} ms" for each in latencies)]
+            assert chart.words == ["ABC", *(f"{latency} ms" for latency in latencies)]
             assert numbers(sentence) == approx([8, dispatch + 8, *latencies, sum(latencies) / 3], abs=0.05)
 
 
@@ -113,7 +113,9 @@ def check_timeline(chart, done, target=math.inf):
     assert done[-1].end < chart.x_limits[1]
     assert chart.of("service") == [Box(row, batch.start, batch.end) for batch in done for row in batch.members]
     names = ["".join("ABCDEF"[row] for row in batch.members) for batch in done]
-    latencies = [f"{each} ms, late" if each > target else f"{each} ms" for each in by_hand.latencies(SIX, done)]
+    latencies = [
+        f"{latency} ms, late" if latency > target else f"{latency} ms" for latency in by_hand.latencies(SIX, done)
+    ]
     assert chart.words == names + latencies
     for batch in done:
         for row in batch.members:
@@ -126,7 +128,7 @@ def check_timeline(chart, done, target=math.inf):
 def totals(done, target):
     latencies = by_hand.latencies(SIX, done)
     busy = sum(batch.end - batch.start for batch in done)
-    return [busy, sum(latencies) / 6, sum(each <= target for each in latencies), 6]
+    return [busy, sum(latencies) / 6, sum(latency <= target for latency in latencies), 6]
 
 
 def test_two_policies():
@@ -163,7 +165,7 @@ def test_load_and_latency():
     keys = panel.scene.figure.legends[0].legend_handles[:2]
     for sliders, (left, right), sentence in states(panel, sample=4):
         rate, burstiness, instances = sliders.values()
-        runs = [served(rate, each, instances) for each in (1, burstiness)]
+        runs = [served(rate, bursts, instances) for bursts in (1, burstiness)]
         for at, (first, p99) in enumerate(runs):
             assert left.lines[at].get_ydata() == approx(first)
             assert dict(right.lines[at].get_xydata())[rate] == approx(p99)
@@ -275,7 +277,7 @@ def check_cache(state):
     run = by_hand.cache_steps(blocks)
     now = run[step - 1]
     assert rows.uprights == [step] and step < rows.x_limits[1]
-    running = [at for at, each in enumerate(run[:step]) for _ in each.tokens]
+    running = [at for at, moment in enumerate(run[:step]) for _ in moment.tokens]
     assert starts(rows, "prefill", "service", "recompute") == running
     assert cache.words == [f"{name}: {tokens} tokens" for name, tokens in now.tokens.items()]
     assert len(cache.of("#ffffff")) == blocks
@@ -283,7 +285,7 @@ def check_cache(state):
     assert sum(filled) == approx(sum(now.tokens.values()))
     used = sum(map(by_hand.blocks_for, now.tokens.values()))
     assert len(filled) == used
-    lost = [tokens for each in run for tokens in each.lost]
+    lost = [tokens for moment in run for tokens in moment.lost]
     assert numbers(sentence) == [step, used, blocks, len(run), len(lost), sum(lost)]
     assert re.findall(r"\b[ABC]\b", sentence) == now.waiting
     return len(run)
@@ -332,13 +334,13 @@ def shared_cache(step, total):
         prompt = ["S1", "S2"] + [f"{chat}{number}" for number in range(1, 2 * turn + 1)]
         hits, evicted = None, []
         if held.pop(chat, None):
-            free += [name for name in reversed(prompt) if not any(name in each for each in held.values())]
+            free += [name for name in reversed(prompt) if not any(name in blocks for blocks in held.values())]
         else:
-            hits = sum(name in free or any(name in each for each in held.values()) for name in prompt)
+            hits = sum(name in free or any(name in blocks for blocks in held.values()) for name in prompt)
             held[chat], free = prompt, [name for name in free if name not in prompt]
             while len(set().union(*held.values())) + len(free) > total:
                 evicted.append(free.pop(0))
-    return prompt, hits, evicted, [name for each in held.values() for name in each], free
+    return prompt, hits, evicted, [name for blocks in held.values() for name in blocks], free
 
 
 def row_of_blocks(chart):
