@@ -34,22 +34,24 @@ WHAT_HAPPENED = {
 }
 
 
-def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str | None:
-    got, site, kind = failure.got, failure.got.site, failure.got.error.partition(":")[0]
+def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str:
+    """What went wrong, and where. Without values, it shows nothing of the input."""
+    got, site, kind = failure.got, failure.got.site, failure.got.error_name
     if not site:  # Then the code that drives the answer has refused what it was given.
-        return got.error.partition(": ")[2] if exercise.drive and with_values else None
-    where = f"on line {site.number}, `{site.expression or site.line}`" if site.line else f"line {site.number}"
+        return got.error.partition(": ")[2] if exercise.drive and with_values else ""
+    line = f"line {site.number}"
     if re.match(r"(raise|assert)\b", site.line):
         if failure.expected.kind == "refused":
-            return f"line {site.number} rightly refuses this input, but with {kind} in place of ValueError"
+            return f"{line} rightly refuses this input, but with {kind} in place of ValueError"
         if site.helper:  # It may be right to refuse what it was given.
             helper = f"`{site.helper}`, which line {site.called_on} leads to"
             return f"the statement allows this input, but {helper}, refuses what your code gives it"
-        return f"line {site.number}, `{site.line}`, refuses an input that the statement allows"
+        return f"{line}, `{site.line}`, refuses an input that the statement allows"
     if missing := re.match(r"NameError: name '(\w+)'", got.error):
         close = difflib.get_close_matches(missing[1], exercise.parameters, n=1)
         why = f"may mean `{close[0]}`" if close else "is not defined or imported"
-        return f"line {site.number} uses `{missing[1]}`, which {why}"
+        return f"{line} uses `{missing[1]}`, which {why}"
+    where = f"on {line}, `{site.expression or site.line}`" if site.line else line
     values = _values(site) if with_values and kind != "ZeroDivisionError" else ""  # They may not be the divisor's.
     for error, words in WHAT_HAPPENED.items():
         match = re.match(error, got.error)
@@ -58,47 +60,46 @@ def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str | None
     return f"{where} raises {got.error if with_values else kind}{values}"
 
 
-def hang(failure: Failure) -> str | None:
+def hang(failure: Failure) -> str:
+    """Names the outermost `while` loop around the line at which the answer was stopped."""
     site = failure.got.site
     if not site:
-        return None
+        return ""
     try:
         cell = ast.parse("".join(linecache.getlines(site.filename)))
     except SyntaxError:  # The file has changed since it was run.
         cell = ast.parse("")
-    loops = [node for node in ast.walk(cell) if isinstance(node, ast.While)]
-    around = [loop for loop in loops if loop.lineno <= site.number <= (loop.end_lineno or 0)]
-    if not around:
-        return f"your code never finishes, and was stopped at {site}"
-    return f"your code never gets out of the loop on line {around[0].lineno}, `while {ast.unparse(around[0].test)}`"
+    for node in ast.walk(cell):
+        if isinstance(node, ast.While) and node.lineno <= site.number <= (node.end_lineno or 0):
+            return f"your code never gets out of the loop on line {node.lineno}, `while {ast.unparse(node.test)}`"
+    return f"your code never finishes, and was stopped at {site}"
 
 
 def _values(site: Site) -> str:
-    simple = {
-        name: value for name, value in site.values.items() if isinstance(value, int | float | list | tuple | None)
-    }
-    said = [f"`{name}` is {show(plain(value))}" for name, value in simple.items()]
-    short = [each for each in said if len(each) < 50][:3]
+    """The first few values that are short enough for a sentence."""
+    simple = int | float | list | tuple | None
+    said = [f"`{name}` is {show(plain(value))}" for name, value in site.values.items() if isinstance(value, simple)]
+    short = [words for words in said if len(words) < 50][:3]
     return f", as {' and '.join(short)}" if short else ""
 
 
-def wrong_kind(exercise: Exercise, failure: Failure) -> str | None:
-    """An answer of the wrong type, or an error that is returned."""
-    value = failure.got.value
+def wrong_kind(exercise: Exercise, failure: Failure) -> str:
+    """Describes a result of the wrong type, or an error that is returned."""
+    value, wanted = failure.got.value, describe(exercise.shape)
     if isinstance(value, Exception):
         return "you return the error, where it needs `raise`"
     if failure.kind != "shape":
-        return None
+        return ""
     if value is None:
-        return f"your function returns None on some inputs, so look for a case that has no `return` of {describe(exercise.shape)}"
-    return f"your function returns {_kind_of(value)}, where it should return {describe(exercise.shape)}"
-
-
-def _kind_of(value: object) -> str:
+        return f"your function returns None on some inputs, so look for a case that has no `return` of {wanted}"
     if isinstance(value, tuple):
-        kinds = ["None" if item is None else type(item).__name__ for item in value[:6]]
-        return f"a tuple of ({', '.join(kinds)})"
-    if isinstance(value, list) and value:
-        kinds = sorted({"None" if item is None else type(item).__name__ for item in value})
-        return f"a list that holds {' and '.join(kinds)}"
-    return "a single number" if type(value) in (int, float) else f"a {type(value).__name__}"
+        kind = f"a tuple of ({', '.join(map(_type_name, value[:6]))})"
+    elif isinstance(value, list) and value:
+        kind = f"a list that holds {' and '.join(sorted(set(map(_type_name, value))))}"
+    else:
+        kind = "a single number" if type(value) in (int, float) else f"a {_type_name(value)}"
+    return f"your function returns {kind}, where it should return {wanted}"
+
+
+def _type_name(value: object) -> str:
+    return "None" if value is None else type(value).__name__

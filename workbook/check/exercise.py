@@ -4,34 +4,45 @@ import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from random import Random
 from typing import Any
 
-Case = tuple[Any, ...]
+from workbook.errors import InputError
+
+Case = tuple[Any, ...]  # The arguments of one call.
 Function = Callable[..., Any]
+
+MOST_DRAWS = 100_000
+
+
+@dataclass(frozen=True)
+class Maybe:
+    """The shape of an answer that may be None."""
+
+    shape: Any
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """A small input that tests one rule of the statement. An answer that is wrong on `case` is told the `finding`.
+    """A small input that tests one rule of the statement.
 
-    It is told only if it is right on the `control`, a like input on which the rule plays no part, and only if
-    `gives(answer)` holds for its answer to `case`. Give one of the two or both, so that no other fault is blamed on the rule.
+    Give `control` or `gives`, or both, so that no other fault is blamed on the rule.
     """
 
-    finding: str
+    finding: str  # Said to an answer that is wrong on `case`,
     case: Case
-    control: Case | None = None
-    gives: Callable[[Any], object] | None = None
+    control: Case | None = None  # if it is right on this like input, where the rule plays no part,
+    gives: Callable[[Any], object] | None = None  # and if this holds for its result on `case`.
 
 
 @dataclass(frozen=True)
 class Part:
-    """One behaviour that earns points: hand-picked cases and those of its `experiments`, then cases drawn from a seed."""
+    """One behaviour that earns points, in one graded cell."""
 
     name: str
-    picked: Sequence[Case]
-    draw: Callable[[Random], Case] | None = None
+    picked: Sequence[Case]  # Easy to follow, and tried first.
+    draw: Callable[[Random], Case] | None = None  # Makes one random case.
     points: int = 1
     draws: int = 40
     experiments: Sequence[Experiment] = ()
@@ -45,56 +56,61 @@ class Part:
 
 @dataclass(frozen=True)
 class Step:
-    """One line of a worked example. `words` are a sentence about this input, never about the code.
+    """One line of a worked example. If it is `about` something, the learner's result is compared there."""
 
-    A step that the learner's result can be held against says what it is `about`, such as "B's wait", and how:
-    `at` picks that from an answer, as a path of indexes and keys or as a function. With `on`, the two answers are
-    those to that input, such as the first few requests, which shows where a single number starts to go wrong.
-    """
-
-    words: str
-    about: str = ""
-    at: tuple[Any, ...] | Function = ()
-    on: Case | None = None
+    words: str  # A sentence about this input, never about the code.
+    about: str = ""  # Such as "B's wait".
+    at: tuple[Any, ...] | Function = ()  # Picks that from a result: indexes and keys, or a function.
+    on: Case | None = None  # Compare on this input instead, such as the first few requests.
 
 
 @dataclass(frozen=True)
 class Exercise:
-    """An exercise is named after its `reference` answer, and a mistake is explained by its docstring.
+    """A function for the learner to write. Only the first three fields are required."""
 
-    `allowed` says whether the statement permits an input; no other input is ever tried.
-    `shape` is the form of an answer: a type, `[shape]` for a list, `(shape, ...)` for a row, or `Maybe(shape)`.
-    `objection(answer, *case)` says why an answer cannot be right, or returns None.
-    `judged` means that an answer with no objection is right, so the reference's result is never shown.
-    `likeness(answer, *case)` is what must agree for an answer to count as a mistake; by default the answer.
-    `walk(expected, *case)` gives the steps of a worked example. `expected` is None if the input must be refused.
-    `examine(ask, answer, *case)` may find a cause that nothing else has: `ask(*case)` is the learner's answer to another input.
-    `picture(answer, expected, *case)` draws a wrong answer, or returns None.
-    `drive(function, *case)` calls an answer that takes more than a plain call; `quote(*case)` describes that.
-    `retell(answer)` describes what came of a judged answer, where the value itself would say little.
-    `may_use_library` lets an answer call the course's package, apart from its spoilers.
-    `max_lines` is how many lines of its own an answer may run on one input.
-    `paired` names the list arguments that must shrink together.
-    """
-
+    # The right answer, which names the exercise. Where it raises ValueError, the learner's must too.
     reference: Function
+    # The form of a result: a type, `[shape]` for a list, `(shape, shape)` for a pair, or `Maybe(shape)`.
     shape: Any
     parts: Sequence[Part]
+    # Wrong answers. A docstring is the feedback: a one-line name, then why.
     mistakes: Sequence[Function] = ()
+    # Weakest first. What follows a hint's first line is shown as code.
     hints: Sequence[str] = ()
+    # `allowed(*case)`: whether the statement permits an input. No other is drawn or shrunk to.
     allowed: Callable[..., bool] = lambda *case: True
+
+    # `objection(result, *case)`: why a result cannot be right, or None.
     objection: Callable[..., str | None] | None = None
+    # Whether any result with no objection is right. The reference's is then never shown.
     judged: bool = False
+    # `likeness(result, *case)`: what must agree to name a mistake, if not the whole result.
     likeness: Function | None = None
+
+    # `walk(expected, *case)`: a worked example. `expected` is None if the input must be refused.
     walk: Callable[..., Iterable[Step]] | None = None
+    # `examine(ask, result, *case)`: a cause that nothing else found. `ask(*case)` calls the answer.
     examine: Callable[..., str | None] | None = None
+    # `picture(result, expected, *case)`: a drawing of a wrong result, or None.
     picture: Function | None = None
+
+    # `drive(answer, *case)` runs an answer that needs more than a plain call.
     drive: Function | None = None
+    # `quote(*case)` and `retell(result)` describe a driven input and a judged result.
     quote: Callable[..., str] | None = None
     retell: Callable[[Any], str] | None = None
+
+    # Whether an answer may call the course's package, apart from its spoilers.
     may_use_library: bool = False
+    # How many lines of its own an answer may run on one input.
     max_lines: int = 1_000_000
+    # The positions of list arguments that must keep the same length as an input shrinks.
     paired: Sequence[int] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("parts", "mistakes", "hints"):
+            if not isinstance(getattr(self, name), list | tuple):
+                raise InputError(f"{self.name}: give its {name} as a list")
 
     @property
     def name(self) -> str:
@@ -105,20 +121,22 @@ class Exercise:
         return list(inspect.signature(self.reference).parameters)
 
     def grade_id(self, part: Part) -> str:
-        """Gradebooks store these, so the form must never change."""
+        """The name of a part's graded cell. Gradebooks store it, so its form must never change."""
         return f"{self.name}-{part.name.replace(' ', '-')}"
 
     def cases(self, part: Part, seed: int) -> list[Case]:
-        rng = Random(f"{self.name}/{part.name}/{seed}")
-        drawn: list[Case] = []
-        while part.draw and len(drawn) < part.draws:
-            if self.allowed(*(case := part.draw(rng))):
-                drawn.append(case)
-        return [*part.fixed, *drawn]
+        """The part's fixed cases, and then those that this seed draws."""
+        cases = list(map(_arguments, part.fixed))
+        if part.draw:
+            rng = Random(f"{self.name}/{part.name}/{seed}")
+            drawn = (_arguments(part.draw(rng)) for _ in range(MOST_DRAWS))
+            cases += islice((case for case in drawn if self.allowed(*case)), part.draws)
+            if len(cases) < len(part.fixed) + part.draws:
+                raise InputError(f"{self.name}: `allowed` refuses nearly all that {part.name!r} draws")
+        return cases
 
 
-@dataclass(frozen=True)
-class Maybe:
-    """The shape of an answer that may be None."""
-
-    shape: Any
+def _arguments(case: Case) -> Case:
+    if not isinstance(case, tuple | list):
+        raise InputError(f"a case is a tuple of arguments, so write ({case!r},) for {case!r}")
+    return case

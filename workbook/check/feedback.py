@@ -4,97 +4,76 @@ import textwrap
 
 from workbook.check.example import Example
 from workbook.check.exercise import Exercise
-from workbook.check.findings import Cause, Diagnosis
+from workbook.check.findings import Diagnosis
 from workbook.check.verdict import Failure
-from workbook.check.words import WIDTH, quote, reason, show, wrap
+from workbook.check.words import WIDTH, quote, reason, sentence, show, wrap
 
 MOST_STEPS = 5
 MOST_PRINTED_LINES = 3
-
-
-def sentence(cause: str) -> str:
-    return f"{cause[0].upper()}{cause[1:]}."
 
 
 def nudge(exercise: Exercise) -> str:
     return f'For a nudge, run hint("{exercise.name}").' if exercise.hints else ""
 
 
-def explain(exercise: Exercise, found: Diagnosis) -> str:
-    failure = found.failure
-    evidence = [quote(exercise, failure.case), *contrast(exercise, failure), *printed(failure)]
-    is_only_step_said = len(found.example.steps) == 1 and is_said(found.example.steps[0].words, found)
-    paragraphs = [
-        f"{exercise.name}: not yet.",
-        *map(with_reason, found.causes),
-        textwrap.indent("\n".join(evidence), "  "),
-        wrap(new_objection(found)),
-        "" if is_only_step_said else steps(found.example),
-        "" if found.mistakes else nudge(exercise),
-    ]
+def for_a_notebook(exercise: Exercise, found: Diagnosis) -> str:
+    paragraphs = [f"{exercise.name}: not yet."]
+    for cause in found.causes:
+        paragraphs.append(f"{wrap(sentence(cause.words))}\n{wrap(reason(cause.mistake))}".rstrip())
+    evidence = _contrast(exercise, found.failure) + _printed(found.failure)
+    paragraphs += [textwrap.indent("\n".join(evidence), "  "), wrap(_unless_said(found.failure.objection, found))]
+    steps = found.example.steps
+    if len(steps) > 1 or (steps and _unless_said(steps[0].words, found)):
+        paragraphs.append(_step_by_step(found.example))
+    if not found.mistakes:
+        paragraphs.append(nudge(exercise))
     return "\n\n".join(filter(None, paragraphs))
-
-
-def with_reason(cause: Cause) -> str:
-    return wrap(sentence(cause.words)) + (f"\n{wrap(reason(cause.mistake))}" if cause.mistake else "")
 
 
 def for_a_page(exercise: Exercise, found: Diagnosis, is_hidden: bool) -> str:
-    """The message in Markdown, for a page that a student is sent. Of a hidden case it shows no input and no answer."""
+    """The message in Markdown, to send to a student. Of a hidden case it shows no input and no answer."""
     paragraphs = []
     for cause in found.causes:
-        words = cause.general if is_hidden else cause.words
-        why = reason(cause.mistake).split() if cause.mistake else []
-        paragraphs.append(" ".join([sentence(words), *why]) if words else "")
+        if words := cause.general if is_hidden else cause.words:
+            paragraphs.append(" ".join([sentence(words), *reason(cause.mistake).split()]))
     if is_hidden:
         paragraphs.append("It fails on a case that is kept hidden.")
     else:
-        evidence = [quote(exercise, found.failure.case), *contrast(exercise, found.failure)]
-        paragraphs += [textwrap.indent("\n".join(evidence), "    "), new_objection(found)]
+        evidence = "\n".join(_contrast(exercise, found.failure))
+        paragraphs += [textwrap.indent(evidence, "    "), _unless_said(found.failure.objection, found)]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def new_objection(found: Diagnosis) -> str:
-    """The exercise's objection to the answer, unless a cause has said it."""
-    objection = found.failure.objection
-    return "" if is_said(objection, found) else objection
+def _unless_said(words: str, found: Diagnosis) -> str:
+    return "" if any(words.lower().rstrip(".") in cause.words.lower() for cause in found.causes) else words
 
 
-def is_said(words: str, found: Diagnosis) -> bool:
-    return any(words.lower().rstrip(".") in cause.words.lower() for cause in found.causes)
-
-
-def contrast(exercise: Exercise, failure: Failure) -> list[str]:
-    """Expected beside actual."""
-    got, expected = failure.got, failure.expected
+def _contrast(exercise: Exercise, failure: Failure) -> list[str]:
+    """The input, what should have come of it, and what did."""
+    call, got, expected = quote(exercise, failure.case), failure.got, failure.expected
     if got.kind == "endless":
-        return ["never returns"]
+        return [call, "never returns"]
     did = f"returned {show(got.value)}" if got.kind == "returned" else f"raised {got.error}"
     where = [f"at {got.site}"] if got.site else []
     if exercise.judged:
-        return [exercise.retell(got.value) if exercise.retell and failure.kind == "objection" else did, *where]
+        return [call, exercise.retell(got.value) if exercise.retell and failure.kind == "objection" else did, *where]
     should = "raise ValueError" if expected.kind == "refused" else f"return {show(expected.value)}"
-    if len(should) + len(did) < 60:
-        return [f"should {should}, but {did}", *where]
-    return [f"should {should}", f" but {did}", *where]
+    separator = ", " if len(should) + len(did) < 60 else "\n "  # Long values line up, one above the other.
+    return [call, f"should {should}{separator}but {did}", *where]
 
 
-def printed(failure: Failure) -> list[str]:
+def _printed(failure: Failure) -> list[str]:
     lines = failure.got.printed.strip().splitlines()
-    shown = [f"printed: {line[: WIDTH - 12]}" for line in lines[:MOST_PRINTED_LINES]]
+    shown = [f"printed: {line}"[: WIDTH - 3] for line in lines[:MOST_PRINTED_LINES]]
     if len(lines) > MOST_PRINTED_LINES:
         shown[-1] += " (and more)"
     return shown
 
 
-def steps(example: Example) -> str:
-    if not example.steps:
-        return ""
-    texts = [step.words for step in example.steps]
-    if len(texts) > MOST_STEPS:
-        texts = [f"({len(texts) - MOST_STEPS + 1} earlier lines)", *texts[1 - MOST_STEPS :]]
-    lines = [textwrap.fill(text, WIDTH, initial_indent="    ", subsequent_indent="      ") for text in texts]
+def _step_by_step(example: Example) -> str:
+    lines = [f"    {step.words}" for step in example.steps]
     if example.yours:
-        marked = f"{texts[-1]} {sentence(example.yours)}"
-        lines[-1] = textwrap.fill(marked, WIDTH, initial_indent="  ✗ ", subsequent_indent="      ")
-    return "\n".join(["Step by step:", *lines])
+        lines[-1] = f"  ✗ {example.steps[-1].words} {sentence(example.yours)}"
+    if len(lines) > MOST_STEPS:
+        lines = [f"    ({len(lines) - MOST_STEPS + 1} earlier lines)", *lines[1 - MOST_STEPS :]]
+    return "\n".join(["Step by step:", *(textwrap.fill(line, WIDTH, subsequent_indent="      ") for line in lines)])

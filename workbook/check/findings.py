@@ -1,4 +1,4 @@
-"""Looking for the cause of a failure, by calling the learner's own function on more inputs. No clock limits the search."""
+"""Looking for the cause of a failure, by calling the learner's own function on more inputs."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,45 +11,40 @@ from workbook.check.outcome import fits
 from workbook.check.verdict import Failure, Trial
 from workbook.check.words import clause, title
 
-TOLERATED: tuple[type[Exception], ...] = (Exception,)  # A search that trips on an odd answer must not hide the verdict.
+TOLERATED: tuple[type[Exception], ...] = (Exception,)  # A search that trips must not hide the verdict.
 MOST_CAUSES = 3
 
 
 @dataclass(frozen=True)
 class Cause:
-    """`words` are a clause. `general` says the same without any input, for a hidden case, or is empty if nothing can."""
-
-    words: str
-    general: str
+    words: str  # A clause.
+    general: str  # The same with no input in it, for a hidden case. Empty if that cannot be said.
     mistake: Function | None = None
 
 
 @dataclass
 class Diagnosis:
-    """`causes` has the most telling first, and `failure` is the one to show for it."""
-
-    failure: Failure
-    causes: list[Cause] = field(default_factory=list)
-    example: Example = field(default_factory=lambda: Example([]))
+    failure: Failure  # The one to show.
+    causes: list[Cause] = field(default_factory=list)  # The most telling first.
+    example: Example = field(default_factory=Example)
 
     @property
     def mistakes(self) -> list[Function]:
         return [cause.mistake for cause in self.causes if cause.mistake]
 
-    def add(self, words: str | None, general: str | None = None, mistake: Function | None = None) -> None:
-        if words and len(self.causes) < MOST_CAUSES:
+    def add(self, words: str, general: str | None = None, mistake: Function | None = None) -> None:
+        is_new = all(words != cause.words for cause in self.causes)
+        if words and is_new and len(self.causes) < MOST_CAUSES:
             self.causes.append(Cause(words, words if general is None else general, mistake))
-
-    def name(self, mistake: Function) -> None:
-        if mistake not in self.mistakes:
-            self.add(f"likely mistake: {title(mistake)}", mistake=mistake)
 
 
 def diagnose(trial: Trial, part: Part, failure: Failure) -> Diagnosis:
-    found = Diagnosis(failure)
     if failure.kind == "endless":  # Each further call could cost as much again.
+        found = Diagnosis(failure)
         found.add(crashes.hang(failure))
         return found
+    failure = trial.smallest(failure)
+    found = Diagnosis(failure)
     with suppress(*TOLERATED):
         _find_causes(trial, part, found)
     with suppress(*TOLERATED):
@@ -62,50 +57,43 @@ def diagnose(trial: Trial, part: Part, failure: Failure) -> Diagnosis:
 
 
 def _find_causes(trial: Trial, part: Part, found: Diagnosis) -> None:
-    exercise, failure = trial.exercise, found.failure
+    exercise, failure, got = trial.exercise, found.failure, found.failure.got
 
-    def shows_here_first(named: list[Function]) -> list[Function]:
-        return sorted(named, key=lambda mistake: not trial.failure(failure.case, trial.of(mistake, failure.case)))
+    def name(made: list[Function]) -> None:
+        """Those that show on the quoted input come first."""
+        for mistake in sorted(made, key=lambda mistake: not trial.failure(failure.case, mistake)):
+            found.add(f"likely mistake: {title(mistake)}", mistake=mistake)
 
-    for mistake in shows_here_first(mistakes.whole_story(trial, failure)):
-        found.name(mistake)
+    def ask(*case: Any) -> Any:
+        value = trial.outcome(case).value
+        return value if fits(value, exercise.shape) else None
+
+    name(mistakes.full_matches(trial, failure.case))
     if found.causes:
         return
 
-    has_gaps = isinstance(failure.got.value, list) and None in failure.got.value  # A step says where, which helps more.
+    has_gaps = isinstance(got.value, list) and None in got.value  # A step says where, which helps more.
     if failure.kind == "crashed":
-        found.add(crashes.crash(exercise, failure, True), crashes.crash(exercise, failure, False) or "")
+        found.add(crashes.crash(exercise, failure, True), general=crashes.crash(exercise, failure, False))
     elif not has_gaps:
         found.add(crashes.wrong_kind(exercise, failure))
-    for mistake in shows_here_first(mistakes.part_of_the_story(trial, part, failure)):
-        found.name(mistake)
-    if not exercise.judged and _add_scale(trial, found):  # Every experiment would fail for that one reason.
-        return
+    name(mistakes.partial_matches(trial, part, failure.case))
+
+    relations = [] if exercise.judged else scale.always_off(trial, exercise.reference)
+    if relations:
+        for mistake in found.mistakes:  # Keep only those that no named mistake accounts for.
+            remaining = scale.always_off(trial, mistake)
+            relations = [words for words in relations if words in remaining]
+        found.add(", and ".join(relations[:2]))
+        return  # Every experiment would fail for that one reason.
+
     _add_experiments(trial, part, found)
-    if not found.causes and exercise.examine and failure.got.kind == "returned" and failure.kind != "shape":
-        cause = exercise.examine(lambda *case: _answer_to(trial, case), failure.got.value, *failure.case)
-        found.add(cause and clause(cause), general="")
+    if not found.causes and exercise.examine and got.kind == "returned" and failure.kind != "shape":
+        cause = exercise.examine(ask, got.value, *failure.case)
+        found.add(clause(cause) if cause else "", general="")
     if found.causes:
         for other in exercise.parts:
-            if other is not part:
-                _add_experiments(trial, other, found)
-
-
-def _add_scale(trial: Trial, found: Diagnosis) -> bool:
-    """A factor or the like, alone or on top of one named mistake. Returns whether there is one."""
-    plain = scale.always_off(trial, trial.exercise.reference)
-    if plain:
-        # What a named mistake leaves unchanged is off in the same way from it, so that is another fault.
-        others = [scale.always_off(trial, mistake) for mistake in found.mistakes]
-        found.add(", and ".join([words for words in plain if all(words in other for other in others)][:2]))
-        return True
-    on_top = {mistake: scale.always_off(trial, mistake) for mistake in trial.exercise.mistakes}
-    fitting = [mistake for mistake, relations in on_top.items() if relations]
-    if len(fitting) != 1 or found.mistakes:
-        return False
-    found.name(fitting[0])
-    found.add(f"on top of that, {on_top[fitting[0]][0]}")
-    return True
+            _add_experiments(trial, other, found)
 
 
 def _add_experiments(trial: Trial, part: Part, found: Diagnosis) -> None:
@@ -115,28 +103,20 @@ def _add_experiments(trial: Trial, part: Part, found: Diagnosis) -> None:
             continue
         if experiment.control is not None and trial.failure(experiment.control):
             continue
-        if experiment.gives is not None and (failure.kind == "shape" or not experiment.gives(failure.got.value)):
+        if experiment.gives and (failure.kind == "shape" or not experiment.gives(failure.got.value)):
             continue
-        is_explained = any(mistakes.like(trial, mistake, experiment.case) for mistake in found.mistakes)
-        words = clause(experiment.finding)
-        if not is_explained and words not in [cause.words for cause in found.causes]:
+        if not any(mistakes.matches(trial, mistake, experiment.case) for mistake in found.mistakes):
             if not found.causes:
                 found.failure = failure
-            found.add(words)
-
-
-def _answer_to(trial: Trial, case: tuple[Any, ...]) -> Any:
-    """None if the learner gives no answer of the right shape."""
-    got = trial.outcome(case)
-    return got.value if fits(got.value, trial.exercise.shape) else None
+            found.add(clause(experiment.finding))
 
 
 def _first_wrong_step(found: Diagnosis) -> str:
-    """With no cause to name, says where the answer goes wrong. A step on the whole result would only repeat it."""
+    """Where the answer leaves the worked example, unless that step is the whole result."""
     if not found.example.yours:
         return ""
     step = found.example.steps[-1]
-    if not (step.at or step.on is not None or found.failure.expected.kind == "refused"):
+    if not step.at and step.on is None and found.failure.expected.kind != "refused":
         return ""
-    place = "at this step" if step.about.lower() in step.words.lower() else f"at {step.about}"
-    return f"your answer first goes wrong {place}: {clause(step.words)}, but {found.example.yours}"
+    place = "this step" if step.about.lower() in step.words.lower() else step.about
+    return f"your answer first goes wrong at {place}: {clause(step.words)}, but {found.example.yours}"

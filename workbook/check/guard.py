@@ -83,7 +83,7 @@ class Guard:
         self.allowed_s = processor_s() + MAX_PROCESSOR_S
 
     def run(self, call: Callable[[], Any], names: dict[str, Any]) -> Any:
-        """`names` are the answer's globals."""
+        """Makes the call. `names` are the answer's globals."""
         previous, collecting = sys.gettrace(), gc.isenabled()
         gc.disable()  # A collection would be charged to this call, and would swallow a Stop that is raised in it.
         try:
@@ -121,7 +121,8 @@ class Guard:
     def on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
         if event == "line":
             self.lines += 1
-            if self.verdict or self.lines > self.max_lines or (not self.lines % 256 and processor_s() > self.allowed_s):
+            is_late = self.lines % 256 == 0 and processor_s() > self.allowed_s  # The clock is slow to read.
+            if self.verdict or self.lines > self.max_lines or is_late:
                 self.stop("endless")
         return self.on_line
 
@@ -144,18 +145,19 @@ class Guard:
             self.asleep_s += seconds
             return self.stop("endless") if self.asleep_s > MAX_ASLEEP_S else None
 
-        homes = [home for home in (vars(time), names) if home.get("sleep") is real]
-        for home in homes:
-            home["sleep"] = sleep
+        # The answer may have imported `time`, or only its `sleep`.
+        scopes = [scope for scope in (vars(time), names) if scope.get("sleep") is real]
+        for scope in scopes:
+            scope["sleep"] = sleep
         try:
             yield
         finally:
-            for home in homes:
-                home["sleep"] = real
+            for scope in scopes:
+                scope["sleep"] = real
 
     @contextmanager
     def ticking(self) -> Iterator[None]:
-        """Looks in on a call that runs no lines, where the system can. Windows cannot."""
+        """Sets a timer, to stop a call that runs no lines. Windows has none."""
         usable = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
         if not usable or signal.getitimer(signal.ITIMER_REAL)[0]:
             yield

@@ -5,44 +5,45 @@ from types import FunctionType
 
 from workbook.check.exercise import Case, Function, Part
 from workbook.check.outcome import agree, fields, fits, same
-from workbook.check.verdict import Failure, Trial
+from workbook.check.verdict import Trial
 
-# To be named beside another fault, a mistake must give the answer's very result this often, of the cases that it affects.
+# To be named beside another fault, a mistake must match on this many of the cases that it affects.
 LEAST_CASES, LEAST_SHARE = 3, 0.4
 
 
-def like(trial: Trial, mistake: Function, case: Case) -> bool:
-    got, theirs, likeness = trial.outcome(case), trial.of(mistake, case), trial.exercise.likeness
-    if likeness and got.kind == theirs.kind == "returned" and fits(got.value, trial.exercise.shape):
-        return same(likeness(got.value, *case), likeness(theirs.value, *case))
-    return agree(got, theirs) and (got.kind != "crashed" or got.error.startswith(theirs.error))
+def matches(trial: Trial, mistake: Function, *cases: Case) -> bool:
+    """Whether the answer behaves like the mistake on all these cases."""
+
+    def matches_on(case: Case) -> bool:
+        got, theirs, likeness = trial.outcome(case), trial.of(mistake, case), trial.exercise.likeness
+        if likeness and got.kind == theirs.kind == "returned" and fits(got.value, trial.exercise.shape):
+            return same(likeness(got.value, *case), likeness(theirs.value, *case))
+        return agree(got, theirs) and (got.kind != "crashed" or got.error_name == theirs.error_name)
+
+    return all(map(matches_on, cases))
 
 
-def whole_story(trial: Trial, failure: Failure) -> list[Function]:
+def full_matches(trial: Trial, failed: Case) -> list[Function]:
     """The one mistake, or the one pair, that the answer behaves like on every case."""
-    cases, mistakes = [failure.case, *trial.all_evidence], trial.exercise.mistakes
-
-    def fits_all(mistake: Function | None) -> bool:
-        return mistake is not None and all(like(trial, mistake, case) for case in cases)
-
-    if singles := list(filter(fits_all, mistakes)):
+    exercise, cases = trial.exercise, [failed, *trial.all_evidence]
+    singles = [mistake for mistake in exercise.mistakes if matches(trial, mistake, *cases)]
+    if singles or exercise.likeness:
         return singles if len(singles) == 1 else []
-    pairs = [pair for pair in permutations(mistakes, 2) if fits_all(_both(trial, *pair))]
-    return list(pairs[0]) if len(set(map(frozenset, pairs))) == 1 else []
+    pairs = []
+    for outer, inner in permutations(exercise.mistakes, 2):
+        # A mistake that calls the right answer by its name is made to call the other mistake instead.
+        if exercise.name in outer.__code__.co_names:
+            names = outer.__globals__ | {exercise.name: inner}
+            both = FunctionType(outer.__code__, names, None, outer.__defaults__, outer.__closure__)
+            if matches(trial, both, *cases):
+                pairs.append([outer, inner])
+    return pairs[0] if len(set(map(frozenset, pairs))) == 1 else []
 
 
-def _both(trial: Trial, outer: Function, inner: Function) -> Function | None:
-    """Two mistakes at once. Where `outer` is written as a call of the right answer, it calls `inner` in its place."""
-    name = trial.exercise.name
-    if trial.exercise.likeness or name not in outer.__code__.co_names:
-        return None
-    return FunctionType(outer.__code__, outer.__globals__ | {name: inner}, None, outer.__defaults__, outer.__closure__)
-
-
-def part_of_the_story(trial: Trial, part: Part, failure: Failure) -> list[Function]:
-    """Mistakes that the answer makes among other faults. Each accounts for failures that those before it do not."""
-    mistakes, own = trial.exercise.mistakes, [failure.case, *trial.evidence([part])]
-    suspects = [mistake for mistake in mistakes if all(like(trial, mistake, case) for case in own)]
+def partial_matches(trial: Trial, part: Part, failed: Case) -> list[Function]:
+    """Mistakes that the answer makes among other faults. Each explains failures that those before it do not."""
+    mistakes, cases = trial.exercise.mistakes, [failed, *trial.evidence([part])]
+    suspects = [mistake for mistake in mistakes if matches(trial, mistake, *cases)]
     found = suspects if len(suspects) == 1 and not _is_ruled_out(trial, suspects[0]) else []
     if trial.exercise.likeness:  # Mere likeness on some cases is too weak to name a mistake.
         return found
@@ -58,16 +59,15 @@ def part_of_the_story(trial: Trial, part: Part, failure: Failure) -> list[Functi
 
 def _is_ruled_out(trial: Trial, mistake: Function) -> bool:
     """Whether the answer is right on some case that the mistake gets wrong."""
-    passed = (case for case in trial.all_evidence if not trial.failure(case))
-    return any(trial.failure(case, trial.of(mistake, case)) for case in passed)
+    return any(not trial.failure(case) and trial.failure(case, mistake) for case in trial.all_evidence)
 
 
 def _shown_on(trial: Trial, mistake: Function) -> set[tuple[str, str]]:
-    """Each case and field in which the answer is wrong just as the mistake is. It is empty if they are too few."""
+    """Each case and field in which the answer is wrong just as the mistake is, or none if they are too few."""
     if _is_ruled_out(trial, mistake):
         return set()
     cases = [case for case in trial.all_evidence if trial.outcome(case).kind in ("returned", "refused")]
-    affected = [case for case in cases if trial.failure(case, trial.of(mistake, case))]
+    affected = [case for case in cases if trial.failure(case, mistake)]
     shown, results = set(), []
     for case in affected:
         own, wrong, right = map(fields, (trial.outcome(case), trial.of(mistake, case), trial.expected(case)))
@@ -75,7 +75,8 @@ def _shown_on(trial: Trial, mistake: Function) -> set[tuple[str, str]]:
         if changed and all(name in own and same(own[name], wrong[name]) for name in changed):
             results.append(repr([wrong[name] for name in changed]))
             shown |= {(repr(case), name) for name in changed}
-    # An answer that is wrong nearly everywhere will agree with any mistake now and then, on a result such as 0.
-    passes = sum(not trial.failure(case) for case in cases)
-    is_no_chance = len(set(results)) >= LEAST_CASES or 2 * passes > len(cases) - len(affected)
-    return shown if is_no_chance and len(results) >= max(LEAST_CASES, LEAST_SHARE * len(affected)) else set()
+    # An answer that is wrong nearly everywhere agrees with any mistake now and then, on a result such as 0.
+    is_varied = len(set(results)) >= LEAST_CASES
+    is_mostly_right = sum(not trial.failure(case) for case in cases) > (len(cases) - len(affected)) / 2
+    is_enough = len(results) >= max(LEAST_CASES, LEAST_SHARE * len(affected))
+    return shown if is_enough and (is_varied or is_mostly_right) else set()

@@ -9,7 +9,7 @@ import math
 import re
 import traceback
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from decimal import Decimal
@@ -19,27 +19,26 @@ from typing import Any
 import numpy as np
 
 from workbook.check.exercise import Case, Exercise, Function, Maybe
-from workbook.check.guard import Bounds, Guard, Stop
+from workbook.check.guard import Bounds, Guard
 
 MAX_ITEMS = 100_000
-MAX_PRINTED = 600
+MAX_DEPTH = 5
+MAX_PRINTED, MAX_ERROR = 600, 300  # Characters.
+KINDS = {NotImplementedError: "blank", ValueError: "refused", BaseException: "crashed"}
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 
 @dataclass(frozen=True)
 class Site:
-    """Where the learner's code was when it stopped: its line, the `expression` there, and the values of its names.
-
-    If that is in a helper, `helper` is its name, and `called_on` is the answer's own line that led there.
-    """
+    """Where the learner's code was when it stopped."""
 
     filename: str
     number: int
     line: str
     expression: str
-    values: dict[str, Any]
-    helper: str = ""
-    called_on: int = 0
+    values: dict[str, Any]  # Of the names in the expression.
+    helper: str  # The function, if it is not the answer itself,
+    called_on: int  # and the answer's own line that led there.
 
     def __str__(self) -> str:
         return f"line {self.number}: {self.line}".rstrip(": ")
@@ -47,47 +46,44 @@ class Site:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`kind` is "returned", "refused" (a ValueError), "crashed", "blank", "endless" or "borrowed"."""
-
-    kind: str
+    kind: str  # "returned", "refused" (a ValueError), "crashed", "blank", "endless" or "borrowed".
     value: Any = None
     error: str = ""
     site: Site | None = None
     printed: str = ""
+
+    @property
+    def error_name(self) -> str:
+        return self.error.partition(":")[0]
 
 
 class Printed(io.StringIO):
     """Keeps only the start of what an answer prints."""
 
     def write(self, text: str) -> int:
-        if (room := MAX_PRINTED - self.tell()) > 0:
-            super().write(text[:room])
-        else:
-            vars(self)["write"] = len  # An endless loop that prints then costs no more calls of Python.
+        super().write(text[: MAX_PRINTED - self.tell()])
         return len(text)
 
 
-def call(exercise: Exercise, function: Function, case: Case) -> Any:
+def _call(exercise: Exercise, function: Function, case: Case) -> Any:
     arguments = copy.deepcopy(case)
     value = plain(exercise.drive(function, *arguments) if exercise.drive else function(*arguments))
-    return shaped(value, exercise.shape)
+    return _shaped(value, exercise.shape) if fits(value, exercise.shape) else value
 
 
-def shaped(value: Any, shape: Any) -> Any:
-    """A list may stand for a tuple, and a tuple for a list. This gives each the kind that the shape has."""
-    if not fits(value, shape) or not isinstance(value, list | tuple):
-        return value
-    if isinstance(shape, Maybe):
-        return shaped(value, shape.shape)
+def _shaped(value: Any, shape: Any) -> Any:
+    """A value that fits the shape, with lists and tuples just where the shape has them."""
+    if isinstance(shape, Maybe) and value is not None:
+        return _shaped(value, shape.shape)
     if isinstance(shape, list):
-        return [shaped(item, shape[0]) for item in value]
-    return tuple(map(shaped, value, shape)) if isinstance(shape, tuple) else value
+        return [_shaped(item, shape[0]) for item in value]
+    return tuple(map(_shaped, value, shape)) if isinstance(shape, tuple) else value
 
 
 def trusted(exercise: Exercise, function: Function, case: Case) -> Outcome:
     """Calls a reference answer or a named mistake."""
     try:
-        return Outcome("returned", call(exercise, function, case))
+        return Outcome("returned", _call(exercise, function, case))
     except ValueError as error:
         return Outcome("refused", error=str(error))
     except Exception as error:
@@ -99,18 +95,17 @@ def attempt(exercise: Exercise, function: Function, case: Case, bounds: Bounds) 
     guard, printed = Guard(bounds, exercise.may_use_library, exercise.max_lines), Printed()
     with redirect_stdout(printed), redirect_stderr(Printed()), warnings.catch_warnings(action="ignore"):
         try:
-            value = guard.run(lambda: call(exercise, function, case), getattr(function, "__globals__", {}))
+            value = guard.run(lambda: _call(exercise, function, case), getattr(function, "__globals__", {}))
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            kinds = {Stop: "endless", NotImplementedError: "blank", ValueError: "refused"}
-            kind = next((name for family, name in kinds.items() if isinstance(error, family)), "crashed")
-            said = f"{type(error).__name__}: {error}".rstrip(": ")[:300]
-            return Outcome(guard.verdict or kind, None, said, site_of(error, bounds), printed.getvalue())
+            kind = guard.verdict or next(name for family, name in KINDS.items() if isinstance(error, family))
+            said = f"{type(error).__name__}: {error}".rstrip(": ")[:MAX_ERROR]
+            return Outcome(kind, None, said, _site_of(error, bounds), printed.getvalue())
     return Outcome(guard.verdict or "returned", value, "", None, printed.getvalue())
 
 
-def site_of(error: BaseException, bounds: Bounds) -> Site | None:
+def _site_of(error: BaseException, bounds: Bounds) -> Site | None:
     trace, theirs = error.__traceback__, []
     while trace:
         if bounds.is_learners(trace.tb_frame.f_code.co_filename):
@@ -118,31 +113,27 @@ def site_of(error: BaseException, bounds: Bounds) -> Site | None:
         trace = trace.tb_next
     if not theirs:
         return None
-    own = theirs[-1]
-    (place,) = traceback.extract_tb(own, limit=1)
-    line = linecache.getline(place.filename, place.lineno or 0)
-    expression = line.encode()[place.colno : place.end_colno].decode() if place.end_lineno == place.lineno else ""
-    known = own.tb_frame.f_locals
-    values = {name: known[name] for name in re.findall(r"(?<![.\w'\"])[A-Za-z_]\w*", expression) if name in known}
+    (place,) = traceback.extract_tb(theirs[-1], limit=1)
+    number, known = place.lineno or 0, theirs[-1].tb_frame.f_locals
+    line = linecache.getline(place.filename, number)
+    expression = line.encode()[place.colno : place.end_colno].decode() if place.end_lineno == number else ""
+    names = re.findall(r"(?<![.\w'\"])[A-Za-z_]\w*", expression)  # Neither attributes nor strings.
+    values = {name: known[name] for name in names if name in known}
     helper = place.name if len(theirs) > 1 else ""
-    return Site(
-        place.filename, place.lineno or 0, line.strip(), expression.strip(), values, helper, theirs[0].tb_lineno
-    )
+    return Site(place.filename, number, line.strip(), expression.strip(), values, helper, theirs[0].tb_lineno)
 
 
 def plain(value: Any, depth: int = 0) -> Any:
     """An answer in built-in types, so that arrays, generators and NumPy's numbers all count."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    if isinstance(value, bool | int | str | bytes) or inspect.isawaitable(value) or depth > 5:
+    if isinstance(value, bool | int | str | bytes | set | frozenset) or inspect.isawaitable(value) or depth > MAX_DEPTH:
         return value
     if isinstance(value, Real | Decimal):
         return float(value)
     if isinstance(value, Mapping):
         return {key: plain(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, set | frozenset):
-        return value
-    if isinstance(value, Iterator) or hasattr(type(value), "__iter__"):
+    if isinstance(value, Iterable):
         items = [plain(item, depth + 1) for item in itertools.islice(value, MAX_ITEMS)]
         return tuple(items) if isinstance(value, tuple) else items
     return value
@@ -155,7 +146,7 @@ def fits(value: Any, shape: Any) -> bool:
         return isinstance(value, list | tuple) and all(fits(item, shape[0]) for item in value)
     if isinstance(shape, tuple):
         return isinstance(value, list | tuple) and len(value) == len(shape) and all(map(fits, value, shape))
-    if shape in (int, float):
+    if shape in (int, float):  # An int of more bits would overflow a float.
         return isinstance(value, float) or (type(value) is int and value.bit_length() < 1000)
     return isinstance(value, shape)
 
@@ -167,7 +158,7 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if fits(a, float) and fits(b, float):
-        if a % 1 == 0 and b % 1 == 0:
+        if a % 1 == b % 1 == 0:
             return bool(a == b)
         return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-6) or (math.isnan(a) and math.isnan(b))
     return type(a) is type(b) and bool(a == b)

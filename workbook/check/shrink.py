@@ -7,33 +7,39 @@ from typing import Any
 
 from workbook.check.exercise import Case
 
+MOST_TRIES = 600
+
 
 def size(value: Any) -> tuple[int, int]:
     """Fewer items is smaller; after that, fewer characters to read."""
-    return items(value), len(repr(value))
+    return _items(value), len(repr(value))
 
 
-def items(value: Any) -> int:
-    return sum(1 + items(item) for item in value) if isinstance(value, list | tuple) else 0
+def _items(value: Any) -> int:
+    return len(value) + sum(map(_items, value)) if isinstance(value, list | tuple) else 0
 
 
-def shrink(case: Case, fails: Callable[[Case], bool], paired: Sequence[int], numbers: bool, tries: int = 600) -> Case:
-    """Takes any smaller input that still `fails`, until there is none or `tries` are used up."""
-    while True:
-        for candidate in chain(shorter(case, paired), simpler(case) if numbers else ()):
-            if size(candidate) < size(case):
-                if (tries := tries - 1) < 0:
-                    return case
-                if fails(candidate):
-                    case = candidate
-                    break
-        else:
-            return case
+def shrink(case: Case, fails: Callable[[Case], bool], paired: Sequence[int], round_numbers: bool) -> Case:
+    """Takes any smaller input that still `fails`, until there is none or the tries are used up."""
+
+    def smaller(case: Case) -> Iterator[Case]:
+        candidates = chain(_shorter(case, paired), _rounder(case) if round_numbers else ())
+        return (candidate for candidate in candidates if size(candidate) < size(case))
+
+    candidates = smaller(case)
+    for _ in range(MOST_TRIES):
+        candidate = next(candidates, None)
+        if candidate is None:
+            break
+        if fails(candidate):
+            case, candidates = candidate, smaller(candidate)
+    return case
 
 
-def shorter(case: Case, paired: Sequence[int]) -> Iterator[Case]:
+def _shorter(case: Case, paired: Sequence[int]) -> Iterator[Case]:
+    """The case with a run of items cut from one list, or from all the `paired` lists."""
     lists = [[at] for at, value in enumerate(case) if isinstance(value, list) and at not in paired]
-    for group in [list(paired), *lists] if paired else lists:
+    for group in [paired, *lists] if paired else lists:
         length = len(case[group[0]])
         for span in sorted({length // 2, 2, 1} - {0}, reverse=True):
             for start in range(length):
@@ -42,18 +48,16 @@ def shorter(case: Case, paired: Sequence[int]) -> Iterator[Case]:
                 )
 
 
-def simpler(value: Any) -> Iterator[Any]:
-    """Rounder numbers, but never 0, since a cost or a wait of 0 hides what went wrong."""
+def _rounder(value: Any) -> Iterator[Any]:
+    """The value with one number rounder, or with a list of numbers moved to start at 0."""
     if isinstance(value, list | tuple):
         if isinstance(value, list) and value and all(type(item) in (int, float) for item in value):
-            yield [tidy(item - min(value)) for item in value]
+            moved = [item - min(value) for item in value]
+            yield [int(item) if item % 1 == 0 else item for item in moved]
         for at, item in enumerate(value):
-            for other in simpler(item):
+            for other in _rounder(item):
                 yield type(value)([*value[:at], other, *value[at + 1 :]])
     elif type(value) in (int, float) and math.isfinite(value):
-        rounder = (math.floor(value), math.ceil(value), int(value) // 10, int(value) // 2)
-        yield from (other for other in rounder if other != 0 or value == 0)
-
-
-def tidy(value: float) -> float:
-    return int(value) if math.isfinite(value) and value == int(value) else value
+        for other in (math.floor(value), math.ceil(value), int(value) // 10, int(value) // 2):
+            if other or not value:  # A cost or a wait that became 0 would hide what went wrong.
+                yield other

@@ -1,5 +1,6 @@
 """Deciding whether an answer is right and, if not, finding the smallest input that shows it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,37 +10,27 @@ from workbook.check.guard import Bounds
 from workbook.check.outcome import Outcome, agree, attempt, fits, trusted
 from workbook.check.shrink import shrink, size
 
-STOPPERS = ("blank", "borrowed", "endless")
 CHEAP_DRAWS = 10  # A part that draws fewer cases than this has slow ones.
 MOST_HANGS = 3  # An answer that has hung this often is called no more.
 
 
 @dataclass(frozen=True)
 class Failure:
-    """`kind` is one of `STOPPERS`, "crashed", "shape", "objection" or "wrong"."""
-
-    kind: str
+    kind: str  # "blank", "borrowed", "endless", "crashed", "shape", "objection" or "wrong".
     case: Case
     got: Outcome
     expected: Outcome
     objection: str = ""
 
-
-def judge(exercise: Exercise, case: Case, got: Outcome, expected: Outcome) -> Failure | None:
-    if got.kind in (*STOPPERS, "crashed") or (got.kind == "refused" and expected.kind == "returned"):
-        return Failure("crashed" if got.kind == "refused" else got.kind, case, got, expected)
-    if got.kind == expected.kind == "returned":
-        if not fits(got.value, exercise.shape):
-            return Failure("shape", case, got, expected)
-        if exercise.objection and (objection := exercise.objection(got.value, *case)):
-            return Failure("objection", case, got, expected, objection)
-        if exercise.judged:
-            return None
-    return None if agree(got, expected) else Failure("wrong", case, got, expected)
+    @property
+    def fault(self) -> tuple[str, ...]:
+        """What must stay the same while the input shrinks: the kinds, and how the reason begins."""
+        reason = self.objection or self.expected.error
+        return self.kind, self.expected.kind, self.got.error_name, re.sub(r"[\d.]", "", reason[:60])[:40]
 
 
 class Trial:
-    """One answer to one exercise under one seed. It calls the answer, and the reference, once per input."""
+    """One answer to one exercise under one seed. It calls each function once per input."""
 
     def __init__(self, exercise: Exercise, answer: Function, seed: int, bounds: Bounds) -> None:
         self.exercise, self.answer, self.seed, self.bounds = exercise, answer, seed, bounds
@@ -48,6 +39,7 @@ class Trial:
         self.hangs = 0
 
     def outcome(self, case: Case) -> Outcome:
+        """What the answer gives."""
         key = repr(case)
         if key not in self.outcomes:
             if self.hangs == MOST_HANGS:
@@ -58,7 +50,8 @@ class Trial:
 
     def of(self, function: Function, case: Case) -> Outcome:
         """What the reference or a named mistake gives."""
-        if (key := (function, repr(case))) not in self.trusted:
+        key = function, repr(case)
+        if key not in self.trusted:
             self.trusted[key] = trusted(self.exercise, function, case)
         return self.trusted[key]
 
@@ -66,50 +59,46 @@ class Trial:
         # A judged answer is not compared with the reference's, which may be slow to work out.
         return Outcome("returned") if self.exercise.judged else self.of(self.exercise.reference, case)
 
-    def failure(self, case: Case, got: Outcome | None = None) -> Failure | None:
-        """What is wrong with the answer on this input, or with another outcome that is `got` for it."""
-        return judge(self.exercise, case, got or self.outcome(case), self.expected(case))
+    def failure(self, case: Case, mistake: Function | None = None) -> Failure | None:
+        """What is wrong on this input with the answer, or with a named `mistake`."""
+        exercise, expected = self.exercise, self.expected(case)
+        got = self.of(mistake, case) if mistake else self.outcome(case)
+        if got.kind not in ("returned", "refused"):
+            return Failure(got.kind, case, got, expected)
+        if expected.kind == "returned":
+            if got.kind == "refused":
+                return Failure("crashed", case, got, expected)
+            if not fits(got.value, exercise.shape):
+                return Failure("shape", case, got, expected)
+            objection = exercise.objection and exercise.objection(got.value, *case)
+            if objection:
+                return Failure("objection", case, got, expected, objection)
+        return None if exercise.judged or agree(got, expected) else Failure("wrong", case, got, expected)
 
     def first_failure(self, part: Part) -> Failure | None:
-        """Hand-picked cases go first, since they were chosen to be easy to follow."""
-        cases = self.exercise.cases(part, self.seed)
-        ordered = [*part.fixed, *sorted(cases[len(part.fixed) :], key=size)]
-        return next(filter(None, map(self.failure, ordered)), None)
-
-    def is_fickle(self, failure: Failure) -> bool:
-        """Whether the same input gives another result the second time."""
-        if failure.got.kind != "returned" or not fits(failure.got.value, self.exercise.shape):
-            return False
-        again = attempt(self.exercise, self.answer, failure.case, self.bounds)
-        return again.kind == "returned" and not agree(again, failure.got)
+        """The failure that is easiest to follow: on a fixed case, or else on the smallest drawn."""
+        drawn = self.exercise.cases(part, self.seed)[len(part.fixed) :]
+        return next(filter(None, map(self.failure, [*part.fixed, *sorted(drawn, key=size)])), None)
 
     def smallest(self, failure: Failure) -> Failure:
+        """The same fault, on the smallest input that shrinking finds."""
+
         def fails_alike(case: Case) -> bool:
             other = self.failure(case) if self.exercise.allowed(*case) else None
-            return other is not None and signature(other) == signature(failure)
+            return other is not None and other.fault == failure.fault
 
-        if failure.kind in STOPPERS:
-            return failure
-        picked = any(failure.case is case for part in self.exercise.parts for case in part.fixed)
-        # The numbers of a hand-picked case are round already, and mean more than smaller ones would.
-        return self.failure(shrink(failure.case, fails_alike, self.exercise.paired, not picked)) or failure
+        # The numbers of a fixed case are round already, and mean more than smaller ones would.
+        is_fixed = any(failure.case is case for part in self.exercise.parts for case in part.fixed)
+        return self.failure(shrink(failure.case, fails_alike, self.exercise.paired, not is_fixed)) or failure
 
     def evidence(self, parts: Iterable[Part]) -> list[Case]:
-        """The cases that a finding must hold on: those of the verdict, and as many again where they are cheap."""
+        """The cases that a finding must hold on: the verdict's, and as many again if they are cheap."""
         cases: dict[str, Case] = {}
         for part in parts:
-            seeds = [self.seed, self.seed + 1] if part.draws >= CHEAP_DRAWS else [self.seed]
-            for seed in seeds:
+            for seed in [self.seed, self.seed + 1] if part.draws >= CHEAP_DRAWS else [self.seed]:
                 cases |= {repr(case): case for case in self.exercise.cases(part, seed)}
         return list(cases.values())
 
     @cached_property
     def all_evidence(self) -> list[Case]:
         return self.evidence(self.exercise.parts)
-
-
-def signature(failure: Failure) -> tuple[str, ...]:
-    """What must stay the same while an input shrinks, so that it still shows the same fault."""
-    why = failure.objection or failure.expected.error  # An input can be refused for several reasons.
-    words = "".join(letter for letter in why[:60] if not letter.isdigit() and letter != ".")
-    return failure.kind, failure.expected.kind, failure.got.error.partition(":")[0], words[:40]

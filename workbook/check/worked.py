@@ -9,9 +9,9 @@ from workbook.check.exercise import Function
 CODE_CELL = re.compile(r"^```python\b.*?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-def worked_solutions(checks_file: str) -> dict[str, Function]:
-    """What the answer cells of the `assignment.md` beside `checks_file` define, by name. No other cell is run."""
-    path = Path(checks_file).with_name("assignment.md")
+def worked_solutions(beside: str) -> dict[str, Function]:
+    """What the answer cells define, by name, in the `assignment.md` that is `beside` the given file."""
+    path = Path(beside).with_name("assignment.md")
     text = path.read_text(encoding="utf-8-sig")
     names: dict[str, Any] = {"__name__": "worked"}
     for cell in CODE_CELL.finditer(text):
