@@ -1,4 +1,4 @@
-"""What the exercise notebooks import. Each chapter's cases and named mistakes are in `lessons/NN_name/checks.py`."""
+"""What the exercise notebooks import. Each chapter's checks are in `lessons/NN_name/`."""
 
 from collections.abc import Callable
 from typing import Any

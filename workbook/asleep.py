@@ -16,7 +16,7 @@ def settle(notebook: Any) -> None:
     notebook["metadata"].pop("widgets", None)
     for cell in notebook["cells"]:
         if cell.get("outputs"):
-            cell["outputs"] = [each for output in cell["outputs"] for each in _settled(output)]
+            cell["outputs"] = [still for output in cell["outputs"] for still in _settled(output)]
 
 
 def _settled(output: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,7 +1,6 @@
 """A course: where its files are, and which exercises it has."""
 
 import difflib
-import importlib
 import importlib.util
 import os
 import sys
@@ -19,18 +18,11 @@ FOLDER_VARIABLE = "WORKBOOK_COURSE_FOLDER"  # How the grader tells a hand-in's p
 
 @dataclass(frozen=True)
 class Course:
-    """`library` is the folder of the subject's package. Its name is also the name of the course's command.
-
-    `spoilers` are the parts of that package that no answer may call, even one that may use the rest.
-    `root` holds `lessons` and the notebooks built from it.
-    `folder` is an instructor's course folder. Its `lessons` add chapters to those in `root`, or exercises to a chapter.
-    """
-
-    library: Path
-    spoilers: tuple[str, ...]
-    root: Path
+    library: Path  # The subject's package. Its name is also the name of the course's command.
+    spoilers: tuple[str, ...]  # The parts of it that no answer may call, even one that may use the rest.
+    root: Path  # Holds `lessons`, and the notebooks built from it.
     course_id: str
-    folder: Path | None = None
+    folder: Path | None = None  # An instructor's course folder, whose `lessons` add chapters or exercises.
 
     @property
     def name(self) -> str:
@@ -38,15 +30,14 @@ class Course:
 
     def within(self, folder: Path | None) -> "Course":
         """The course as that folder teaches it."""
-        if folder is None or folder.resolve() == self.root.resolve():
-            return replace(self, folder=None)
-        return replace(self, folder=folder.resolve())
+        folder = folder and folder.resolve()
+        return replace(self, folder=None if folder == self.root.resolve() else folder)
 
     def here(self) -> "Course":
-        """The course that this process belongs to. A worked solution is run from `solutions/CHAPTER` in a course folder."""
-        if folder := os.environ.get(FOLDER_VARIABLE):
-            return self.within(Path(folder))
-        working = Path(os.curdir).resolve()
+        """The course within the folder that the grader names, or from whose `solutions/CHAPTER` this runs."""
+        if os.environ.get(FOLDER_VARIABLE):
+            return self.within(Path(os.environ[FOLDER_VARIABLE]))
+        working = Path().resolve()
         return self.within(working.parent.parent if working.parent.name == "solutions" else None)
 
     @property
@@ -83,7 +74,8 @@ class Course:
     def find(self, name: str) -> Exercise:
         if not isinstance(name, str):
             raise InputError('give the exercise\'s name first, in quotes, as in check("name", function)')
-        if name not in (homes := self.homes()):
+        homes = self.homes()
+        if name not in homes:
             close = difflib.get_close_matches(name, homes, n=1)
             raise InputError(f"there is no exercise {name!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
         return next(exercise for exercise in self.exercises(homes[name]) if exercise.name == name)
@@ -95,10 +87,8 @@ class Course:
             return wanted
         matches = [name for name in self.chapters if wanted.zfill(2) in name.split("_", 1)]
         if len(matches) != 1:
-            how_many = "more than one" if matches else "no"
-            raise InputError(
-                f"there is {how_many} chapter {wanted!r}; choose from {', '.join(matches or self.chapters)}"
-            )
+            how_many, choices = "more than one" if matches else "no", ", ".join(matches or self.chapters)
+            raise InputError(f"there is {how_many} chapter {wanted!r}; choose from {choices}")
         return matches[0]
 
     @property
@@ -107,7 +97,7 @@ class Course:
 
 
 def _refuse_copy(source: Path, published: list[Exercise]) -> None:
-    """A copy of a chapter's checks would break at each upgrade."""
+    """Refuses an instructor's copy of a chapter, whose checks would break at each upgrade."""
     text = (source / "assignment.md").read_text(encoding="utf-8-sig") if published else ""
     if any(f"def {exercise.name}(" in text for exercise in published):
         raise InputError(

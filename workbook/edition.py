@@ -13,9 +13,6 @@ from typing import Any
 from workbook.course import Course
 from workbook.notebook import Cell
 
-KEY = "workbook"
-TABLE = Path("lessons", "format-1.json")
-
 
 def fingerprint(cell: Cell) -> str:
     return hashlib.sha256(f"{cell.kind}\n{cell.source.rstrip()}".encode()).hexdigest()[:12]
@@ -27,8 +24,9 @@ def fingerprints(cells: Iterable[Cell]) -> list[str]:
 
 
 def stamp(notebook: Any) -> None:
+    """Writes a built notebook's edition into its metadata."""
     cells = [Cell(cell.cell_type, cell.source) for cell in notebook.cells]
-    notebook.metadata[KEY] = {"edition": " ".join(fingerprints(cells))}
+    notebook.metadata["workbook"] = {"edition": " ".join(fingerprints(cells))}
 
 
 def stamped(notebook: dict[str, Any]) -> list[str]:
@@ -41,5 +39,5 @@ def stamped(notebook: dict[str, Any]) -> list[str]:
 
 def first(course: Course, name: Path) -> list[str]:
     """The edition of that notebook in format version 1, if it had one."""
-    table: dict[str, str] = json.loads((course.root / TABLE).read_bytes())
+    table: dict[str, str] = json.loads((course.root / "lessons" / "format-1.json").read_bytes())
     return table.get(name.as_posix(), "").split()

@@ -30,13 +30,13 @@ def solutions(chapter: str) -> Path:
 
 def notebooks(source: Path, with_solutions: bool = True) -> list[Path]:
     """Every built notebook, by its place in the course."""
-    folders = [name for name in FOLDERS if with_solutions or name != "solutions"]
+    folders = FOLDERS if with_solutions else ("notebooks", "exercises")
     found = [path for name in folders for path in sorted((source / name).rglob("*.ipynb"))]
     return [path.relative_to(source) for path in found if ".ipynb_checkpoints" not in path.parts]
 
 
 def is_work_folder(folder: Path) -> bool:
-    """An instructor's course folder has the same notebooks, and so has a checkout. Both have nbgrader's settings too."""
+    """Whether it has the course's notebooks, and is neither a course folder nor a checkout."""
     has_course = os.path.exists(folder / CONTENTS) and os.path.exists(folder / "exercises")
     return has_course and not os.path.exists(folder / "nbgrader_config.py")
 
@@ -45,15 +45,15 @@ def is_handout(folder: Path) -> bool:
     return os.path.exists(folder / HANDOUT)
 
 
-def work_folder(place: Path) -> Path | None:
-    """The work folder that is `place`, or holds it."""
-    place = place.resolve()
+def work_folder() -> Path | None:
+    """The work folder that is the current directory, or holds it."""
+    place = Path().resolve()
     return next(filter(is_work_folder, [place, *place.parents]), None)
 
 
 def meant(given: Path | None) -> Path:
     """The folder that a command means. Inside a work folder, as in JupyterLab's terminal, its name or "work" means it."""
-    named, inside = given or Path(WORK), work_folder(Path(os.curdir))
+    named, inside = given or Path(WORK), work_folder()
     return inside if inside and str(named) in (WORK, inside.name) and not named.exists() else named
 
 

@@ -22,21 +22,17 @@ class NoExercises(InputError):
 
 @dataclass(frozen=True)
 class Cell:
-    """`name` is the cell's grade id, or else its id, or else empty."""
-
     kind: str
     source: str
-    name: str = ""
+    name: str = ""  # Its grade id, or else its id.
     has_grade_id: bool = False
 
 
 @dataclass(frozen=True)
 class Work:
-    """A notebook's cells, and the chapters that it answers, the likeliest first. `python` is the version that last ran it."""
-
-    chapters: list[str]
+    chapters: list[str]  # Those that the notebook answers, the likeliest first.
     cells: list[Cell]
-    python: tuple[int, ...] = ()
+    python: tuple[int, ...] = ()  # The version that last ran it.
 
     @property
     def chapter(self) -> str:
@@ -44,7 +40,7 @@ class Work:
 
 
 def read_work(path: Path, course: Course) -> Work:
-    """Needs no metadata, since some editors strip it."""
+    """Finds a notebook's chapter from its code, since some editors strip metadata."""
     saved, cells = read_whole(path)
     code = "\n".join(cell.source for cell in cells if cell.kind == "code")
     defined = {name for pair in re.findall(r"^ *(?:async )?def (\w+)|^(\w+) *= *lambda", code, re.M) for name in pair}
@@ -76,11 +72,12 @@ def read_whole(path: Path) -> tuple[dict[str, Any], list[Cell]]:
         raise InputError(f"{path}: there is no such notebook")
     if path.stat().st_size > MAX_MB * 1e6:
         raise InputError(f"{path} is larger than {MAX_MB} MB; clear its outputs and save it again")
-    if not (content := path.read_bytes()).strip():
+    content = path.read_bytes()
+    if not content.strip():
         raise InputError(f"{path} is an empty file")
     try:
         saved = json.loads(decoded(content))
-        cells = [_cell(each) for each in saved["cells"]]
+        cells = list(map(_cell, saved["cells"]))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         where = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"{path} is not a Jupyter notebook, or is damaged{where}") from None

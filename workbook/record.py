@@ -1,7 +1,6 @@
 """What a learner has done, kept in one file in their work folder. It holds no answer, so it can be lost or damaged."""
 
 import json
-import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,7 +26,7 @@ class Record:
 
     @classmethod
     def here(cls) -> "Record":
-        return cls(material.work_folder(Path(os.curdir)))
+        return cls(material.work_folder())
 
     def note(self, kind: Kind, name: str, right: bool = True) -> None:
         if self.folder:
@@ -37,16 +36,12 @@ class Record:
 
     def latest(self, kind: Kind) -> dict[str, Entry]:
         """The last entry under each name."""
-        entries = {}
-        for line in self._lines():
+        entries, lines = {}, []
+        with suppress(OSError):
+            lines = (self.folder / FILE).read_bytes().splitlines() if self.folder else []
+        for line in lines:
             with suppress(ValueError, RecursionError):
                 match json.loads(line):
                     case [str(its_kind), str(name), bool(right), float(when)] if its_kind == kind:
                         entries[name] = Entry(right, when)
         return entries
-
-    def _lines(self) -> list[bytes]:
-        try:
-            return (self.folder / FILE).read_bytes().splitlines() if self.folder else []
-        except OSError:
-            return []

@@ -1,6 +1,5 @@
 """What goes on around a check in a learner's own kernel."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,9 +15,9 @@ from workbook.record import Record
 def recorded(exercise: Exercise, part: str | None) -> Iterator[None]:
     """Notes how a check ends, if it runs among a work folder's exercises. A worked solution earns nothing."""
     record = Record.here()
-    if record.folder and not Path(os.curdir).resolve().is_relative_to(record.folder / "exercises"):
+    if record.folder and not Path().resolve().is_relative_to(record.folder / "exercises"):
         record = Record(None)
-    names = [exercise.grade_id(each) for each in exercise.parts if part in (None, each.name)]
+    names = [exercise.grade_id(checked) for checked in exercise.parts if part in (None, checked.name)]
     try:
         yield
     except CheckFailed:
@@ -40,5 +39,6 @@ def explain_missing_answers(course: Course) -> None:
                 "Run the cell with your answer, and any that it needs, and then run this one again."
             )
 
-    if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell:
         shell.events.register("post_run_cell", advise)

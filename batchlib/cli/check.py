@@ -15,4 +15,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from workbook.classroom import print_scores
 
-    return 0 if print_scores(COURSE, [material.meant(each) for each in args.notebooks or [None]]) else 1
+    return 0 if print_scores(COURSE, list(map(material.meant, args.notebooks or [None]))) else 1

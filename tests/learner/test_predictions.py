@@ -6,12 +6,16 @@ import pytest
 import batchlib as bl
 from batchlib import study
 from batchlib.course import COURSE
-from tests.support.course import ROOT, read
+from tests.support.course import ROOT, cell, read
 from workbook import lesson, material
 from workbook.errors import InputError
 from workbook.record import Record
 
-EVERY = lesson.every_prediction(COURSE)
+EVERY = [
+    pytest.param(chapter, prediction, id=prediction.name)
+    for chapter, source in COURSE.chapters.items()
+    for prediction in lesson.predictions(source / "lesson.md")
+]
 EXAMPLE = re.search(r"````markdown\n(.*?)```python", (ROOT / "docs/authoring.md").read_text(encoding="utf-8"), re.S)[1]
 EXAMPLE += "Because.\n<!-- #endregion -->\n"
 
@@ -65,11 +69,9 @@ def test_numbers_as_people_type_them(typed, reply):
     assert widget.committed == ("Type one" not in reply)
 
 
-@pytest.mark.parametrize("prediction", EVERY, ids=lambda each: each.name)
-def test_a_saved_lesson_shows_only_the_options_outside_a_closed_fold(prediction):
-    (output,) = next(
-        each for each in read(material.lesson(prediction.chapter)).cells if f'"{prediction.name}"' in each.source
-    ).outputs
+@pytest.mark.parametrize(("chapter", "prediction"), EVERY)
+def test_a_saved_lesson_shows_only_the_options_outside_a_closed_fold(chapter, prediction):
+    (output,) = cell(read(material.lesson(chapter)), f"commit-{prediction.name}").outputs
     in_sight, fold = output.data["text/html"].split("<details><summary>Show the answer</summary>")
     options = [] if prediction.unit is not None else [escape(option.label) for option in prediction.options]
     assert list(filter(None, re.split("<[^>]*>", in_sight))) == [*options, lesson.pages.WAKE]
@@ -106,11 +108,16 @@ def test_an_unknown_name_says_what_to_do():
 
 
 @pytest.mark.parametrize("error", [None, bl.InputError("no <network>")])
-def test_the_download_button_says_how_it_went(error):
+def test_the_download_button_says_how_it_went(error, monkeypatch):
     def download():
         if error:
             raise error
 
-    button, news = lesson.stored._button("Download", download).children
+    shown = []
+    monkeypatch.setattr(lesson.stored, "show", lambda widget, *_: shown.append(widget))
+    monkeypatch.setattr(study.files, "is_fetched", lambda: False)
+    monkeypatch.setattr(study.files, "fetch", download)
+    assert not study.has_public_data("azure-tails")
+    button, news = shown[0].children
     button.click()
     assert news.value.startswith("That did not work: no &lt;network&gt;" if error else "Downloaded.")

@@ -12,21 +12,15 @@ from workbook.course import Course
 from workbook.errors import InputError
 
 
-def mark(cell: NotebookNode, name: str, *, solution: bool = False, points: int | None = None) -> NotebookNode:
+def _mark(cell: NotebookNode, name: str, *, solution: bool = False, points: int | None = None) -> NotebookNode:
+    """Gives a cell nbgrader's metadata."""
+    marks = {"grade_id": name, "solution": solution, "locked": not solution, "task": False, "schema_version": 3}
     cell.id = name
-    cell.metadata["nbgrader"] = {
-        "grade": points is not None,
-        "grade_id": name,
-        "locked": not solution,
-        **({} if points is None else {"points": points}),
-        "schema_version": 3,
-        "solution": solution,
-        "task": False,
-    }
+    cell.metadata["nbgrader"] = marks | ({"grade": False} if points is None else {"grade": True, "points": points})
     return cell
 
 
-def check_cell(exercise: Exercise, part: Part, library: str, private: bool) -> NotebookNode:
+def _check_cell(exercise: Exercise, part: Part, library: str, private: bool) -> NotebookNode:
     """A visible check, then a hidden one on other cases. The import undoes any use of the name `check`.
 
     Students lack the checks of a `private` exercise, so for them both are hidden.
@@ -41,7 +35,7 @@ def check_cell(exercise: Exercise, part: Part, library: str, private: bool) -> N
         visible, hidden = [f"# {exercise.name} ({part.name}) is checked after you hand it in."], visible + hidden
     if hidden:
         hidden = ["### BEGIN HIDDEN TESTS", *hidden, "### END HIDDEN TESTS"]
-    return mark(new_code_cell("\n".join(visible + hidden)), name, points=part.points)
+    return _mark(new_code_cell("\n".join(visible + hidden)), name, points=part.points)
 
 
 def with_checks(cells: list[NotebookNode], course: Course, chapter: str) -> list[NotebookNode]:
@@ -53,7 +47,7 @@ def with_checks(cells: list[NotebookNode], course: Course, chapter: str) -> list
         result.append(cell)
         if "written" in cell.metadata.get("tags", []):  # Marked by a person. Its tags are: written, its id, its points.
             _, name, points = cell.metadata.pop("tags")
-            mark(cell, name, solution=True, points=int(points))
+            _mark(cell, name, solution=True, points=int(points))
         if cell.cell_type == "code" and "### BEGIN SOLUTION" in cell.source:
             names = [name for name in re.findall(r"^(?:async )?def (\w+)", cell.source, re.M) if name in waiting]
             if not names:
@@ -62,10 +56,9 @@ def with_checks(cells: list[NotebookNode], course: Course, chapter: str) -> list
                     + cell.source.partition("### BEGIN SOLUTION")[0].strip().rpartition("\n")[2]
                 )
             exercise = waiting.pop(names[0])
-            mark(cell, exercise.name, solution=True)
-            result += [
-                check_cell(exercise, part, course.name, exercise.name not in published) for part in exercise.parts
-            ]
+            _mark(cell, exercise.name, solution=True)
+            is_private = exercise.name not in published
+            result += [_check_cell(exercise, part, course.name, is_private) for part in exercise.parts]
     if waiting:
         raise InputError(f"lessons/{chapter}/assignment.md has no answer cell for {', '.join(waiting)}")
     return result

@@ -28,35 +28,30 @@ def read(course: Course, source: Path, for_book: bool = False) -> NotebookNode:
     """A source file as a notebook, with ids that are the same on every build."""
     notebook: NotebookNode = jupytext.reads(source.read_text(encoding="utf-8-sig"), fmt="md")
     notebook.metadata = nbformat.from_dict(METADATA)
-    predictions = {each.name: each for each in lesson.predictions(source)}
-    if course.folder and (new := {*predictions.values()} - {*lesson.every_prediction(course.within(None))}):
-        raise InputError(f"{source}: students have only the published predictions, and {new.pop().name!r} is not one")
-    cells = []
+    predictions = {prediction.name: prediction for prediction in lesson.predictions(source)}
+    if course.folder:
+        published = lesson.every_prediction(course.within(None))
+        for name in predictions:
+            if predictions[name] != published.get(name):
+                raise InputError(f"{source}: students have only the published predictions, and {name!r} is not one")
+    cells, wording = [], "book" if for_book else "notebook"
     for at, cell in enumerate(notebook.cells):
-        if name := cell.metadata.get("predict"):
-            cells += _asking(predictions[name], course.name)
+        name, tags = cell.metadata.get("predict"), cell.metadata.get("tags")
+        if name:  # The question, and a cell that can run by itself. Neither holds anything of the answer.
+            code = f'from {course.name}.study import predict\npredict("{name}")'
+            cells.append(new_markdown_cell(predictions[name].question, id=predictions[name].cell_id))
+            cells.append(new_code_cell(code, id=f"commit-{name}", metadata={"tags": ["predict"]}))
         else:
-            cell.id, tags = f"{source.stem}-{at}", cell.metadata.get("tags")
-            cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+            cell.id, cell.metadata = f"{source.stem}-{at}", nbformat.from_dict({"tags": tags} if tags else {})
             if cell.cell_type == "markdown":
-                cell.source = TWO_WORDINGS.sub(
-                    lambda both: both["book" if for_book else "notebook"].strip(), cell.source
-                )
+                cell.source = TWO_WORDINGS.sub(lambda both: both[wording].strip(), cell.source)
             cells.append(cell)
     notebook.cells = cells
     return notebook
 
 
-def _asking(prediction: lesson.Prediction, library: str) -> list[NotebookNode]:
-    """The question, and a cell that can run by itself. Neither holds anything of the answer."""
-    code = f'from {library}.study import predict\npredict("{prediction.name}")'
-    return [
-        new_markdown_cell(prediction.question, id=prediction.cell_id),
-        new_code_cell(code, id=f"commit-{prediction.name}", metadata={"tags": ["predict"]}),
-    ]
-
-
 def solution(course: Course, chapter: str) -> NotebookNode:
+    """The chapter's worked notebook, with its checks and any exercises that an instructor has added."""
     notebook, *added = (read(course, source / "assignment.md") for source in course.sources(chapter))
     for cell in (cell for more in added for cell in more.cells):
         cell.id = f"added-{cell.id}"
@@ -104,7 +99,7 @@ def build(course: Course, folder: Path, only: list[str]) -> None:
     own = [chapter for chapter in course.chapters if course.sources(chapter)[-1].parent == course.lessons[0]]
     if not own:
         raise InputError(f"{folder / 'lessons'} holds no chapter; each is a folder with assignment.md and checks.py")
-    for chapter in [course.chapter_called(each) for each in only] or own:
+    for chapter in list(map(course.chapter_called, only)) or own:
         print(f"Building {chapter}")
         if course.folder:
             with tempfile.TemporaryDirectory() as scratch:
@@ -123,7 +118,8 @@ def _build_chapter(course: Course, chapter: str, target: Path) -> None:
     released = release(worked, chapter)
     _publish(course, worked, target / material.solutions(chapter))
     _publish(course, released, target / material.exercises(chapter))
-    if (source := course.sources(chapter)[-1] / "lesson.md").exists():
+    source = course.sources(chapter)[-1] / "lesson.md"
+    if source.exists():
         notebook = execute(read(course, source))
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         if any(output.get("data", {}).get("text/markdown") == lesson.LABEL for output in outputs):

@@ -48,11 +48,13 @@ def check(exercise: Exercise, answer: Function, part: str | None, seed: int, bou
     parts = [candidate for candidate in exercise.parts if part in (None, candidate.name)]
     if not parts:
         raise InputError(f"{exercise.name} has no part {part!r}; it has {[other.name for other in exercise.parts]}")
-    if why := _why_not_callable(exercise, answer):
+    why = _why_not_callable(exercise, answer)
+    if why:
         raise _not_yet(exercise, why)
     trial, cases = Trial(exercise, answer, seed, bounds), 0
     for checked in parts:
-        if failure := trial.first_failure(checked):
+        failure = trial.first_failure(checked)
+        if failure:
             raise _explained(trial, checked, failure, is_hidden) from None
         cases += len(checked.fixed) + (checked.draws if checked.draw else 0)
     label = f"{exercise.name} ({part})" if part and len(exercise.parts) > 1 else exercise.name
@@ -79,7 +81,8 @@ def solved(answers: Iterable[tuple[Exercise, Any]], bounds: Bounds) -> bool:
         failures = map(Trial(exercise, answer, 0, bounds).first_failure, exercise.parts)
         if _why_not_callable(exercise, answer) or any(failures):
             waiting.append(exercise.name)
-    if names := " and ".join(waiting):
+    names = " and ".join(waiting)
+    if names:
         print(words.wrap(f"This cell runs your own code. Come back to it once you have solved {names}."))
     return not waiting
 
@@ -112,7 +115,8 @@ def _explained(trial: Trial, part: Part, failure: Failure, is_hidden: bool) -> C
         error = CheckFailed(f"{exercise.name}: not attempted yet.\n\n{advice}\n{feedback.nudge(exercise)}".rstrip())
         error._attempted = False
         return error
-    if why := _why_not_diagnosed(trial, failure):
+    why = _why_not_diagnosed(trial, failure)
+    if why:
         return _not_yet(exercise, why)
 
     found = diagnose(trial, part, failure)

@@ -10,23 +10,20 @@ from workbook.check.outcome import Site, plain
 from workbook.check.verdict import Failure
 from workbook.check.words import describe, show
 
+# Errors whose own words say little to a beginner. The first pattern that matches counts.
 WHAT_HAPPENED = {
-    r"IndexError: pop from": "takes from a list that is empty",
-    r"KeyError: '(?:pop from an empty set|popitem\(\))": "takes from a collection that is empty",
+    r"IndexError: pop from|KeyError: 'pop(?: from|item\()": "takes from a collection that is empty",
     r"IndexError: only integers|TypeError: slice indices": "needs a whole number, and has something else",
     r"IndexError": "asks for a position that is not there",
     r"KeyError: (.*)": "asks for the key {}, which is not there",
     r"ZeroDivisionError": "divides by zero",
     r"ValueError: (min|max)\(\) .*empty": "asks for the {} of nothing",
-    r"ValueError: (?:too many|not enough) values to unpack": "unpacks the wrong number of values",
     r"TypeError: .*'NoneType'": "uses a value that is None",
     r"TypeError: .*indices must be integers.*, not '?(?:numpy\.)?([a-z]+)": "needs a whole number, and has a {}",
     r"TypeError: '(?:numpy\.)?([a-z]+).* cannot be interpreted as an integer": "needs a whole number, and has a {}",
-    r"TypeError: '(?:int|float|list|dict)' object is not callable": "calls something that is not a function",
     r"TypeError: '(?:int|float)' object is not (?:iterable|subscriptable)": "treats a single number as a list",
     r"TypeError: .*'coroutine' object": "uses a coroutine that was not awaited",
     r"TypeError: unsupported operand type\(s\) for \^": "uses `^`, which in Python is not a power: that is `**`",
-    r"UnboundLocalError": "is used before it has been given a value",
     r"RecursionError": "calls itself without end",
     r"InvalidStateError: (?:Result|Exception) is not": "reads a future that is not done yet",
     r"InvalidStateError": "sets a future that is already done or cancelled",
@@ -47,7 +44,8 @@ def crash(exercise: Exercise, failure: Failure, with_values: bool) -> str:
             helper = f"`{site.helper}`, which line {site.called_on} leads to"
             return f"the statement allows this input, but {helper}, refuses what your code gives it"
         return f"{line}, `{site.line}`, refuses an input that the statement allows"
-    if missing := re.match(r"NameError: name '(\w+)'", got.error):
+    missing = re.match(r"NameError: name '(\w+)'", got.error)
+    if missing:
         close = difflib.get_close_matches(missing[1], exercise.parameters, n=1)
         why = f"may mean `{close[0]}`" if close else "is not defined or imported"
         return f"{line} uses `{missing[1]}`, which {why}"

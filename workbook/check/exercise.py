@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from random import Random
-from typing import Any
+from typing import Any, get_origin
 
 from workbook.errors import InputError
 
@@ -111,6 +111,8 @@ class Exercise:
         for name in ("parts", "mistakes", "hints"):
             if not isinstance(getattr(self, name), list | tuple):
                 raise InputError(f"{self.name}: give its {name} as a list")
+        if get_origin(self.shape):
+            raise InputError(f"{self.name}: write its shape like [float], (int, str) or Maybe(int)")
 
     @property
     def name(self) -> str:

@@ -34,7 +34,8 @@ def for_a_page(exercise: Exercise, found: Diagnosis, is_hidden: bool) -> str:
     """The message in Markdown, to send to a student. Of a hidden case it shows no input and no answer."""
     paragraphs = []
     for cause in found.causes:
-        if words := cause.general if is_hidden else cause.words:
+        words = cause.general if is_hidden else cause.words
+        if words:
             paragraphs.append(" ".join([sentence(words), *reason(cause.mistake).split()]))
     if is_hidden:
         paragraphs.append("It fails on a case that is kept hidden.")

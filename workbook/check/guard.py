@@ -5,7 +5,6 @@ free, and `time.sleep` adds up what it is asked for without waiting. Two last re
 neither: processor time, for a loop whose every line is slow, and a call that makes no progress at all.
 """
 
-import dis
 import gc
 import os
 import signal
@@ -15,7 +14,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
@@ -26,28 +24,28 @@ TICK_S, MAX_IDLE_TICKS = 0.5, 6
 
 processor_s = getattr(time, "thread_time", time.process_time)
 
-CHECKER = Path(__file__).parent
+WORKBOOK = Path(__file__).parents[1]
+# The code that calls an answer, and what a chapter hands to it.
+RUN_WITH_AN_ANSWER = tuple(os.sep + name for name in ("guard.py", "outcome.py", "given.py"))
 STANDARD_LIBRARY = os.path.dirname(os.__file__)  # In a browser it is a zip file, which sysconfig does not name.
 PYTHON = ("<frozen", STANDARD_LIBRARY, *{sysconfig.get_path(name) for name in ("platstdlib", "purelib", "platlib")})
 
 
 class Bounds:
-    """Whose code a file is: the learner's, the course's `library`, or one of its `spoilers`, which hold answers."""
+    """Tells the learner's files from the course's `library`, and from its `spoilers`, which hold answers."""
 
     def __init__(self, library: Path, spoilers: Sequence[Path]) -> None:
         self.library_name = library.name
         self.library = f"{library}{os.sep}"
-        self.spoilers = tuple(f"{folder}{os.sep}" for folder in (CHECKER.parent, *spoilers))
+        self.spoilers = tuple(f"{folder}{os.sep}" for folder in (WORKBOOK, *spoilers))
         self.not_learners = (self.library, *self.spoilers, *PYTHON)
-        self.is_learners, self.forbids = cache(self._is_learners), cache(self._forbids)  # Asked at every call.
 
-    def _is_learners(self, filename: str) -> bool:
+    def is_learners(self, filename: str) -> bool:
         return not filename.startswith(self.not_learners)
 
-    def _forbids(self, filename: str, may_use_library: bool) -> bool:
+    def forbids(self, filename: str, may_use_library: bool) -> bool:
         if filename.startswith(self.spoilers):
-            # The code that calls an answer, and what a chapter hands to it, run while the answer does.
-            return os.path.basename(filename) not in ("guard.py", "outcome.py", "given.py")
+            return not filename.endswith(RUN_WITH_AN_ANSWER)
         return filename.startswith(self.library) and not may_use_library
 
 
@@ -126,11 +124,6 @@ class Guard:
                 self.stop("endless")
         return self.on_line
 
-    def jumps_to_itself(self, frame: FrameType) -> bool:
-        """As `while True: pass` does on one line, which Python 3.11 does not count as running any."""
-        operation, distance = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
-        return frame.f_trace == self.on_line and dis.opname[operation] == "JUMP_BACKWARD" and distance <= 2
-
     def stop(self, verdict: str) -> NoReturn:
         self.verdict = self.verdict or verdict
         raise Stop(self)
@@ -164,15 +157,14 @@ class Guard:
             return
         idle_ticks, lines_then, then_s = 0, 0, processor_s()
 
-        def look(_: int, frame: FrameType | None) -> None:
+        def look(*_: object) -> None:
             nonlocal idle_ticks, lines_then, then_s
-            # However busy the machine is, a call that can run has had some of it by the time that this does.
+            # However busy the machine is, a call that is not blocked has had a millisecond since the last look.
             idle = self.lines == lines_then and processor_s() - then_s < 0.001 and self.importing_since_s is None
-            spins = self.lines == lines_then and frame is not None and self.jumps_to_itself(frame)
             idle_ticks = idle_ticks + 1 if idle else 0
             lines_then, then_s = self.lines, processor_s()
             spent = self.importing_since_s is None and then_s > self.allowed_s
-            if self.active and (spent or spins or idle_ticks >= MAX_IDLE_TICKS):
+            if self.active and (spent or idle_ticks >= MAX_IDLE_TICKS):
                 self.stop("endless")
 
         previous = signal.signal(signal.SIGALRM, look)

@@ -1,13 +1,12 @@
 """Making a work folder, and bringing an older one up to date. Nothing that a learner typed is ever lost."""
 
-import hashlib
 import itertools
 import json
 import os
 import shlex
 import subprocess
 from contextlib import suppress
-from enum import Enum, auto
+from dataclasses import dataclass
 from pathlib import Path
 
 from workbook import edition, material
@@ -18,10 +17,12 @@ from workbook.notebook import read_cells, read_whole
 from workbook.record import Record
 
 
-class State(Enum):
-    CURRENT = auto()
-    UNTOUCHED = auto()  # It is of an earlier edition, as it was given. It may have been run.
-    CHANGED = auto()  # It is of an earlier edition, and the learner has changed its cells.
+@dataclass(frozen=True)
+class Outdated:
+    """A notebook of an earlier edition."""
+
+    is_changed: bool  # Running it changes nothing; typing in it does.
+    given: set[str]  # The fingerprints of the cells that the course wrote, then or now.
 
 
 def bring_up_to_date(course: Course, folder: Path, update: bool, as_handout: bool = False) -> None:
@@ -34,34 +35,33 @@ def bring_up_to_date(course: Course, folder: Path, update: bool, as_handout: boo
             material.write_whole(folder / material.HANDOUT, material.HANDOUT_TEXT.format(command=course.name).encode())
         _bring_up_to_date(course, folder, update)
     except OSError as error:
-        raise InputError(
-            f"cannot write in {folder}: {error.strerror}. Make it writable, or name another folder"
-        ) from None
+        advice = "Make it writable, or name another folder"
+        raise InputError(f"cannot write in {folder}: {error.strerror}. {advice}") from None
 
 
 def _bring_up_to_date(course: Course, folder: Path, update: bool) -> None:
     added, kept = material.lay_out(course.root, folder)
     renewed, waiting = 0, []
     for name in _own_notebooks(course, folder):
+        path, newest = folder / name, course.root / name
         try:
-            seen = _digest(folder / name)
-            state, given = _state(course, folder, name)
+            seen = path.read_bytes()
+            old = _compare(course, folder, name)
         except (InputError, OSError) as error:
             print(f"Left as it is: {error}")
             continue
-        if state is State.CURRENT:
+        if not old:
             continue
         Record(folder).note("visit", "an earlier version")
-        if state is State.CHANGED and not update:
+        if old.is_changed and not update:
             waiting.append(name)
             continue
         try:
-            if state is State.UNTOUCHED:
-                _replace(folder / name, seen, (course.root / name).read_bytes()).unlink()
+            if old.is_changed:
+                backup = _replace(path, seen, json.dumps(merged(path, newest, old.given), indent=1).encode() + b"\n")
+                print(f"Carried your work into the new {name}. The old file is {backup.name}.")
             else:
-                notebook = merged(folder / name, course.root / name, given)
-                old = _replace(folder / name, seen, json.dumps(notebook, indent=1).encode() + b"\n")
-                print(f"Carried your work into the new {name}. The old file is {old.name}.")
+                _replace(path, seen, newest.read_bytes()).unlink()
             renewed += 1
         except InputError as error:
             print(f"Left as it is: {error}")
@@ -81,36 +81,32 @@ def outdated(course: Course, folder: Path) -> list[Path]:
     found = []
     for name in _own_notebooks(course, folder):
         with suppress(InputError, OSError):
-            if _state(course, folder, name)[0] is not State.CURRENT:
+            if _compare(course, folder, name):
                 found.append(name)
     return found
 
 
 def _own_notebooks(course: Course, folder: Path) -> list[Path]:
-    """Those of an instructor's course folder are never replaced, since its gradebook depends on them."""
+    """The notebooks that may be replaced. A course folder has none, since its gradebook depends on them."""
     if not material.is_work_folder(folder):
         return []
     return material.notebooks(course.root, with_solutions=not material.is_handout(folder))
 
 
-def _state(course: Course, folder: Path, name: Path) -> tuple[State, set[str]]:
-    """Also gives the fingerprints of the cells that the course wrote for this notebook."""
+def _compare(course: Course, folder: Path, name: Path) -> Outdated | None:
+    """How a notebook stands to the course's newest edition of it, or None if it is current."""
     saved, cells = read_whole(folder / name)
     theirs, newest = edition.fingerprints(cells), edition.fingerprints(read_cells(course.root / name))
-    began_as = edition.stamped(saved) or _likeliest(theirs, edition.first(course, name), newest)
-    if newest in (theirs, began_as):
-        return State.CURRENT, {*newest}
-    return State.UNTOUCHED if theirs == began_as else State.CHANGED, {*began_as, *newest}
-
-
-def _likeliest(theirs: list[str], first: list[str], newest: list[str]) -> list[str]:
-    """A notebook that names no edition is of the first, or an editor has stripped its metadata, or it is not the course's."""
-    shared_with_first, shared_with_newest = (len({*cells} & {*theirs}) for cells in (first, newest))
-    return first if shared_with_first and shared_with_first >= shared_with_newest else newest
+    began_as = edition.stamped(saved)
+    if not began_as:  # It is of the first edition, or an editor has stripped its metadata.
+        first = edition.first(course, name)
+        in_first, in_newest = len({*theirs} & {*first}), len({*theirs} & {*newest})
+        began_as = first if in_first and in_first >= in_newest else newest
+    return None if newest in (theirs, began_as) else Outdated(theirs != began_as, {*began_as, *newest})
 
 
 def _replace(path: Path, seen: bytes, content: bytes) -> Path:
-    """Replaces a file whose digest is still `seen`, and returns where the old file now is.
+    """Replaces a file that still holds what was `seen`, and returns where the old file now is.
 
     An editor may save at any moment. So the old file is moved aside before it is compared, and none is written over.
     """
@@ -119,7 +115,7 @@ def _replace(path: Path, seen: bytes, content: bytes) -> Path:
     material.write_whole(new, content)
     try:
         path.rename(old)
-        if _digest(old) != seen or not _move_unless_taken(new, path):
+        if old.read_bytes() != seen or not _move_unless_taken(new, path):
             raise InputError(f"{path} was saved during the update; close it, and start again")
     finally:
         new.unlink(missing_ok=True)
@@ -140,16 +136,10 @@ def _move_unless_taken(source: Path, target: Path) -> bool:
 
 
 def _backup_name(path: Path) -> Path:
-    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    names = (path.with_stem(f"{path.stem}_before_update{suffix}") for suffix in suffixes)
-    return next(name for name in names if not os.path.lexists(name))
-
-
-def _digest(path: Path) -> bytes:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such notebook")
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+    backup, numbers = path.with_stem(f"{path.stem}_before_update"), itertools.count(2)
+    while os.path.lexists(backup):
+        backup = path.with_stem(f"{path.stem}_before_update-{next(numbers)}")
+    return backup
 
 
 def _quoted(folder: Path) -> str:

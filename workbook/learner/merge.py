@@ -24,7 +24,7 @@ def merged(old_path: Path, new_path: Path, given: set[str]) -> Saved:
     (old, old_cells), (new, new_cells) = read_whole(old_path), read_whole(new_path)
     slots = _answer_places(old_cells, new, new_cells)
     own: dict[int, list[Saved]] = defaultdict(list)
-    after = -1
+    after = -1  # The place in the new notebook of the last old cell that has one.
     for at, (saved, cell) in enumerate(zip(old["cells"], old_cells, strict=True)):
         if not cell.source.strip():
             continue
@@ -34,8 +34,9 @@ def merged(old_path: Path, new_path: Path, given: set[str]) -> Saved:
         if at in slots and is_typed:
             new["cells"][after] |= _contents(saved, cell)
         elif is_typed:
-            was_given = place is not None and place not in slots.values()
-            own[after] += [_own({}, Cell("markdown", NOTE)), _own(saved, cell)] if was_given else [_own(saved, cell)]
+            if place is not None and place not in slots.values():
+                own[after].append(_own({}, Cell("markdown", NOTE)))
+            own[after].append(_own(saved, cell))
         elif place is not None and cell.has_grade_id and cell.source == new_cells[place].source:
             new["cells"][place] |= _contents(saved, cell)  # What a check said, from which the home page counts points.
 
@@ -56,26 +57,26 @@ def _answer_places(old_cells: list[Cell], new: Saved, new_cells: list[Cell]) -> 
             free = {at: cell for at, cell in enumerate(old_cells) if cell.kind == slot.kind and at not in places}
             named = [at for at, cell in free.items() if cell.name == slot.name]
             defining = [at for at, cell in free.items() if re.search(rf"\bdef {slot.name}\(", cell.source)]
-            if found := named or defining:
-                places[found[0]] = place
+            if named or defining:
+                places[(named or defining)[0]] = place
     return places
 
 
 def _counterpart(cell: Cell, new_cells: list[Cell]) -> int | None:
     """The place of the new cell that has this one's grade id, or most of its words."""
-    names = [each.name for each in new_cells]
+    names = [other.name for other in new_cells]
     if cell.has_grade_id and cell.name in names:
         return names.index(cell.name)
     matcher = difflib.SequenceMatcher(b=cell.source.split(), autojunk=False)
     likeness = []
-    for each in new_cells:
-        matcher.set_seq1(each.source.split())
-        likeness.append(matcher.ratio() if each.kind == cell.kind and matcher.quick_ratio() >= ALIKE else 0)
+    for other in new_cells:
+        matcher.set_seq1(other.source.split())
+        likeness.append(matcher.ratio() if other.kind == cell.kind and matcher.quick_ratio() >= ALIKE else 0)
     return likeness.index(max(likeness)) if max(likeness) >= ALIKE else None
 
 
 def _contents(saved: Saved, cell: Cell) -> Saved:
-    """The source is taken as it was saved, since a `Cell` leaves out pictures that were pasted into it."""
+    """A cell's source and outputs as they were saved, with the pasted pictures that a `Cell` leaves out."""
     contents = {"source": saved.get("source", cell.source)}
     if cell.kind == "code":
         return contents | {"outputs": saved.get("outputs", []), "execution_count": saved.get("execution_count")}
@@ -83,5 +84,5 @@ def _contents(saved: Saved, cell: Cell) -> Saved:
 
 
 def _own(saved: Saved, cell: Cell) -> Saved:
-    """It keeps no metadata, since a grade id may stand only once, and a learner's cell is never locked."""
+    """A learner's own cell. It has no metadata, so that it is never locked and repeats no grade id."""
     return {"cell_type": cell.kind, "metadata": {}, **_contents(saved, cell)}

@@ -68,18 +68,11 @@ def _serve(folder: Path, module: str, *arguments: str) -> int:
 
 def _write_settings(folder: Path) -> None:
     # These parts of nbgrader need a class's exchange folder, and show errors to a learner who has none.
-    pages = (
-        "formgrader",
-        "assignment-list",
-        "course-list",
-        "create-assignment",
-        "menu",
-        "validate-assignment",
-    )
-    servers = ("formgrader", "assignment_list", "course_list", "validate_assignment")
-    disabled = [f"@jupyter/nbgrader:{page}" for page in pages] + ["@jupyterlab/apputils-extension:announcements"]
+    parts = ("formgrader", "assignment_list", "course_list", "validate_assignment")
+    disabled = [f"@jupyter/nbgrader:{part.replace('_', '-')}" for part in (*parts, "create_assignment", "menu")]
+    disabled.append("@jupyterlab/apputils-extension:announcements")
     server: dict[str, object] = {
-        "jpserver_extensions": {f"nbgrader.server_extensions.{name}": False for name in servers},
+        "jpserver_extensions": {f"nbgrader.server_extensions.{part}": False for part in parts},
         "tornado_settings": {"static_custom_path": [str(Path(__file__).with_name("style"))]},
     }
     if os.name == "posix":  # Left to itself, Jupyter may start a login shell, which may reset the PATH.
@@ -97,5 +90,4 @@ def _write_settings(folder: Path) -> None:
         },
     }
     for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(json.dumps(content), encoding="utf-8")
+        material.write_whole(folder / name, json.dumps(content).encode())

@@ -22,7 +22,8 @@ def answer(prediction: Prediction) -> str:
     pieces = CODE.split(prediction.answer)  # Prose and code take turns.
     names: dict[str, object] = {}
     page = [_result(piece, names) if at % 2 else _markdown.render(piece) for at, piece in enumerate(pieces)]
-    if code := "\n".join(pieces[1::2]):
+    code = "\n".join(pieces[1::2])
+    if code:
         page.append(f"<details><summary>The code behind it</summary><pre>{escape(code)}</pre></details>")
     return "".join(page)
 
@@ -35,31 +36,23 @@ def verdict(prediction: Prediction, said: str, option: Option) -> str:
 
 
 def right_words(prediction: Prediction) -> str:
-    label = next(option.label for option in prediction.options if option.right)
-    return escape(with_unit(label, prediction.unit))
-
-
-def with_unit(amount: str, unit: str | None) -> str:
-    return f"{amount}{unit}" if unit == "%" else f"{amount} {unit or ''}".strip()
+    return next(escape(prediction.with_unit(option.label)) for option in prediction.options if option.right)
 
 
 def without_a_kernel(prediction: Prediction, answer_html: str) -> str:
     """The options, and all else behind a closed fold."""
     options = "".join(f"<li>{escape(option.label)}</li>" for option in prediction.options)
-    tempting = [
-        f"<li><b>{escape(with_unit(option.label, prediction.unit))}.</b> {_markdown.renderInline(option.why)}</li>"
+    tempting = "".join(
+        f"<li><b>{escape(prediction.with_unit(option.label))}.</b> {_markdown.renderInline(option.why)}</li>"
         for option in prediction.options
         if not option.right and option.label != OTHERWISE
-    ]
-    return "".join(
-        [
-            f"<ul>{options}</ul>" if prediction.unit is None else "",
-            f"<p><i>{WAKE}</i></p><details><summary>Show the answer</summary>",
-            f"<p>{_the_answer(prediction)}</p>{answer_html}",
-            f"<p>If you said something else:</p><ul>{''.join(tempting)}</ul>" if tempting else "",
-            "</details>",
-        ]
     )
+    page = f"<ul>{options}</ul>" if prediction.unit is None else ""
+    page += f"<p><i>{WAKE}</i></p><details><summary>Show the answer</summary>"
+    page += f"<p>{_the_answer(prediction)}</p>{answer_html}"
+    if tempting:
+        page += f"<p>If you said something else:</p><ul>{tempting}</ul>"
+    return f"{page}</details>"
 
 
 def _the_answer(prediction: Prediction) -> str:

@@ -3,7 +3,6 @@
 import math
 import re
 import textwrap
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,11 +19,9 @@ OTHERWISE = "otherwise"
 
 @dataclass(frozen=True)
 class Option:
-    """`why` says what makes it tempting. Where a number is typed, `label` is a range such as "10 to 20"."""
-
-    label: str
+    label: str  # Where a number is typed, a range such as "10 to 20".
     right: bool
-    why: str
+    why: str  # What makes it tempting.
 
     def holds(self, number: float) -> bool:
         if self.label == OTHERWISE:
@@ -38,7 +35,6 @@ class Prediction:
     """The texts are Markdown. With a `unit`, the learner types a number, and otherwise picks an option."""
 
     name: str
-    chapter: str
     question: str
     options: tuple[Option, ...]
     answer: str
@@ -51,9 +47,11 @@ class Prediction:
     def read_number(self, typed: str) -> float | None:
         """A number as people type one, with its unit or without. "1,5" could be meant two ways, and gives None."""
         text = typed.strip().replace("−", "-").removesuffix(self.unit or "").strip()
-        if re.fullmatch(NUMBER, text) and math.isfinite(number := float(text.replace(",", ""))):
-            return number
-        return None
+        number = float(text.replace(",", "")) if re.fullmatch(NUMBER, text) else math.nan
+        return number if math.isfinite(number) else None
+
+    def with_unit(self, amount: str) -> str:
+        return f"{amount}%" if self.unit == "%" else f"{amount} {self.unit or ''}".strip()
 
     def option_for(self, number: float) -> Option:
         return next(option for option in self.options if option.holds(number))
@@ -64,36 +62,40 @@ def predictions(source: Path) -> list[Prediction]:
     text = source.read_text(encoding="utf-8-sig") if source.exists() else ""
     found = []
     for region in REGION.finditer(text):
-        prediction = _parse(region[1], source.parent.name, region[3], region[2])
-        if fault := _fault(prediction):
+        prediction = _parse(*region.groups())
+        fault = _fault(prediction)
+        if fault:
             raise InputError(f"{source}: the prediction {prediction.name!r} {fault}")
         found.append(prediction)
     if len(found) != text.count("#region predict"):
-        raise InputError(
-            f'{source}: open a prediction with <!-- #region predict="NAME" --> and end it with <!-- #endregion -->'
-        )
+        form = 'open a prediction with <!-- #region predict="NAME" --> and end it with <!-- #endregion -->'
+        raise InputError(f"{source}: {form}")
     return found
 
 
-def every_prediction(course: Course) -> list[Prediction]:
-    found = [each for source in course.chapters.values() for each in predictions(source / "lesson.md")]
-    if twice := [name for name, count in Counter(each.name for each in found).items() if count > 1]:
-        raise InputError(f"two predictions are called {twice[0]!r}; rename one")
+def every_prediction(course: Course) -> dict[str, Prediction]:
+    """The course's predictions, by name."""
+    found = {}
+    for source in course.chapters.values():
+        for prediction in predictions(source / "lesson.md"):
+            if prediction.name in found:
+                raise InputError(f"two predictions are called {prediction.name!r}; rename one")
+            found[prediction.name] = prediction
     return found
 
 
 def find(course: Course, name: str) -> Prediction:
-    for prediction in every_prediction(course):
-        if prediction.name == name:
-            return prediction
-    raise InputError(f"there is no prediction {name!r}; `{course.name} start --update` brings a lesson up to date")
+    found = every_prediction(course)
+    if name not in found:
+        raise InputError(f"there is no prediction {name!r}; `{course.name} start --update` brings a lesson up to date")
+    return found[name]
 
 
-def _parse(name: str, chapter: str, body: str, unit: str | None) -> Prediction:
+def _parse(name: str, unit: str | None, body: str) -> Prediction:
     items = list(OPTION.finditer(body))
     options = tuple(Option(item[2].strip(), item[1] == "x", textwrap.dedent(item[3]).strip()) for item in items)
     start, end = (items[0].start(), items[-1].end()) if items else (0, 0)
-    return Prediction(name, chapter, body[:start].strip(), options, body[end:].strip(), unit)
+    return Prediction(name, body[:start].strip(), options, body[end:].strip(), unit)
 
 
 def _fault(prediction: Prediction) -> str:

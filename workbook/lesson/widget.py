@@ -7,7 +7,7 @@ from IPython.display import display
 
 from workbook.asleep import VIEW
 from workbook.lesson import pages
-from workbook.lesson.prediction import Option, Prediction
+from workbook.lesson.prediction import Prediction
 from workbook.record import Record
 
 # A widget's HTML is set for one-line labels. These classes and rules make it read like the lesson around it.
@@ -58,7 +58,7 @@ class Ask:
             self._say("<p>You missed this one last time. Try it again.</p>" if earlier else "")
 
     def _enter(self, *_: object) -> None:
-        """A text box's only message is that Enter was pressed. The text follows it."""
+        """Commits on Enter. That is a text box's only message, and the text arrives after it."""
 
         def commit_once(_: object) -> None:
             self.choice.unobserve(commit_once, "value")
@@ -67,26 +67,22 @@ class Ask:
         self.choice.observe(commit_once, "value")
 
     def _commit(self, *_: object) -> None:
-        if self.committed or not (chosen := self._chosen()):
+        if self.committed:
             return
-        said, option = chosen
-        self.committed = self.choice.disabled = True
-        self.commit.description, self.commit.button_style = "Committed", ""  # Disabled, it would drop the focus.
-        self.record.note("prediction", self.prediction.name, option.right)
-        self._say(pages.verdict(self.prediction, said, option) + self.answer_html)
-
-    def _chosen(self) -> tuple[str, Option] | None:
-        """What the learner said, and its option. If they have not said, this asks them to."""
         prediction = self.prediction
         if prediction.unit is None:
-            if self.choice.index is not None:
-                return self.choice.value, prediction.options[self.choice.index]
-            self._say('<p role="alert">Pick an option first. A guess is fine.</p>')
+            if self.choice.index is None:
+                return self._say('<p role="alert">Pick an option first. A guess is fine.</p>')
+            said, option = self.choice.value, prediction.options[self.choice.index]
         else:
-            if (number := prediction.read_number(self.choice.value)) is not None:
-                return pages.with_unit(f"{number:,.12g}", prediction.unit), prediction.option_for(number)
-            self._say('<p role="alert">Type one number first, such as 7 or 2.5. A guess is fine.</p>')
-        return None
+            number = prediction.read_number(self.choice.value)
+            if number is None:
+                return self._say('<p role="alert">Type one number first, such as 7 or 2.5. A guess is fine.</p>')
+            said, option = prediction.with_unit(f"{number:,.12g}"), prediction.option_for(number)
+        self.committed = self.choice.disabled = True
+        self.commit.description, self.commit.button_style = "Committed", ""  # Disabled, it would drop the focus.
+        self.record.note("prediction", prediction.name, option.right)
+        self._say(pages.verdict(prediction, said, option) + self.answer_html)
 
     def _say(self, html: str) -> None:
         self.reply.value = STYLE + PROSE.format(html)

@@ -1,7 +1,6 @@
 """The book: Sphinx, on the notebooks as they read without a kernel, and on the manual."""
 
 import shutil
-from html import escape
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -42,7 +41,7 @@ def _add_buttons(notebook: NotebookNode, name: Path, settings: Settings) -> None
     top, path = "../" * len(name.parent.parts), name.as_posix()
     buttons = [f'<a href="{top}{LITE}/lab/index.html?path={path}">Run it in your browser</a>']
     if settings.colab_url:
-        buttons.append(f'<a href="{escape(settings.colab_url + path)}">Open it in Colab</a>')
+        buttons.append(f'<a href="{settings.colab_url}{path}">Open it in Colab</a>')
     elif settings.url:
         buttons.append(f'<a href="{top}{COLAB}/{path}" download>Download it for Colab</a>')
     title, _, rest = notebook.cells[0].source.partition("\n")

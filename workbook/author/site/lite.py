@@ -4,7 +4,6 @@ import json
 import shutil
 import sysconfig
 from pathlib import Path
-from typing import Any
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
@@ -37,14 +36,19 @@ def build(settings: Settings, wheel: Path, source: Path, out: Path) -> None:
     addon = {"federated_extensions": list(map(str, extensions)), "ignore_sys_prefix": True}
     _write_json(source / "jupyter_lite_config.json", {"LiteBuildConfig": addon})
     _write_json(source / "overrides.json", LAB_SETTINGS)
-    _write_json(source / "jupyter-lite.json", {"jupyter-lite-schema-version": 0, "jupyter-config-data": _app(settings)})
+    app = {
+        "appName": settings.course.name,
+        "exposeAppInBrowser": True,  # For the tests.
+        "litePluginSettings": {f"{EXTENSIONS[0]}:kernel": {"disablePyPIFallback": True}},
+    }
+    _write_json(source / "jupyter-lite.json", {"jupyter-lite-schema-version": 0, "jupyter-config-data": app})
     options = ["--apps", "lab", "--no-sourcemaps", "--no-unused-shared-packages"]
     tools.python("jupyterlite_core", "build", *options, "--output-dir", source / "out", cwd=source)
     shutil.move(source / "out", out)
 
 
 def _for_a_browser(cell: NotebookNode) -> NotebookNode:
-    """The browser fetches a package when a cell imports it, and not when a library does."""
+    """Shows a cell that cannot run as text, and makes one import the packages that it is tagged to fetch."""
     tags = cell.metadata.get("tags", [])
     if "native" in tags:
         printed = "".join(output.get("text", "") for output in cell.outputs)
@@ -53,14 +57,6 @@ def _for_a_browser(cell: NotebookNode) -> NotebookNode:
     for package in (tag.removeprefix("fetch-") for tag in tags if tag.startswith("fetch-")):
         cell.source = f"import {package}  # So that the browser fetches it.\n{cell.source}"
     return cell
-
-
-def _app(settings: Settings) -> dict[str, Any]:
-    return {
-        "appName": settings.course.name,
-        "exposeAppInBrowser": True,  # For the tests.
-        "litePluginSettings": {f"{EXTENSIONS[0]}:kernel": {"disablePyPIFallback": True}},
-    }
 
 
 def _own_extension(folder: Path) -> Path:
@@ -73,5 +69,5 @@ def _own_extension(folder: Path) -> Path:
     return folder
 
 
-def _write_json(path: Path, content: Any) -> None:
+def _write_json(path: Path, content: object) -> None:
     material.write_whole(path, json.dumps(content, indent=1).encode())

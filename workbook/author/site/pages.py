@@ -30,9 +30,9 @@ def lesson(course: Course, name: Path, built: NotebookNode, images: Path) -> lis
         if cell.cell_type == "markdown":
             cells.append(cell)
         elif "predict" in tags:
-            cells.append(_folded(cells.pop(), ran[cell.id]))
+            cells.append(new_markdown_cell(_folded(cells.pop(), ran[cell.id])))
         elif asleep.markdown(asleep.STILL) in ran[cell.id].outputs:
-            cells.append(_tabs(cell, images / f"{name.stem}-{cell.id}"))
+            cells.append(new_markdown_cell(_tabs(cell, images / f"{name.stem}-{cell.id}")))
         elif "progress" not in tags:
             cells.append(_with_alt_text(ran[cell.id]))
     return cells
@@ -53,12 +53,12 @@ def assignment(name: Path, built: NotebookNode) -> list[NotebookNode]:
     return cells
 
 
-def _folded(question: NotebookNode, asking: NotebookNode) -> NotebookNode:
+def _folded(question: NotebookNode, asking: NotebookNode) -> str:
     html = asking.outputs[0].data["text/html"].replace(WAKE, THINK)
-    return _markdown(f"````{{container}} prediction\n{question.source}\n\n```{{raw}} html\n{html}\n```\n````")
+    return f"````{{container}} prediction\n{question.source}\n\n```{{raw}} html\n{html}\n```\n````"
 
 
-def _tabs(cell: NotebookNode, stem: Path) -> NotebookNode:
+def _tabs(cell: NotebookNode, stem: Path) -> str:
     """A tab for each picture that the widget's `stills` gives. The cell must end on the widget, and run by itself."""
     *lines, last = cell.source.splitlines()
     names: dict[str, Any] = {}
@@ -68,16 +68,13 @@ def _tabs(cell: NotebookNode, stem: Path) -> NotebookNode:
         path = stem.with_name(f"{stem.name}-{at}.png")
         material.write_whole(path, png)
         tabs.append(f"````{{tab-item}} {label}\n```{{image}} {path.name}\n:alt: {sentence!r}\n```\n\n{sentence}\n````")
-    return _markdown("\n".join(["`````{tab-set}", *tabs, "`````"]))
+    return "\n".join(["`````{tab-set}", *tabs, "`````"])
 
 
 def _with_alt_text(cell: NotebookNode) -> NotebookNode:
-    """myst-nb reads it from the cell, and not from the output."""
+    """Moves a picture's alt text from the output to the cell, where myst-nb reads it."""
     for output in cell.outputs:
-        if look := output.get("metadata", {}).pop("image/png", None):
+        look = output.get("metadata", {}).pop("image/png", None)
+        if look:
             cell.metadata["mystnb"] = {"image": {"alt": look["alt"]}}
     return cell
-
-
-def _markdown(text: str) -> NotebookNode:
-    return NotebookNode(new_markdown_cell(text))

@@ -30,7 +30,8 @@ def downloads(settings: Settings) -> Path:
 
 
 def download(settings: Settings) -> Path:
-    if (kept := downloads(settings)).exists():
+    kept = downloads(settings)
+    if kept.exists():
         return kept
     kept.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=kept.parent) as folder:
@@ -55,11 +56,13 @@ def _download_wheels(wanted: dict[str, list[str]], folder: Path) -> None:
 
 
 def _with_needs(names: list[str], packages: Packages) -> set[str]:
+    """These packages, and all that they depend on."""
     found: set[str] = {canonicalize_name(name) for name in names}
     return found.union(*(_with_needs(packages[name]["depends"], packages) for name in found))
 
 
 def assemble(settings: Settings, wheel: Path, out: Path) -> None:
+    """Copies Pyodide to `out`, and adds the course's wheel to its packages."""
     shutil.copytree(download(settings), out)
     lock = json.loads((out / LOCK).read_bytes())
     packages: Packages = lock["packages"]

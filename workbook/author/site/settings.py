@@ -2,9 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import nbformat
@@ -17,28 +15,20 @@ from workbook.errors import InputError
 BOOK, LITE, COLAB = "book", "lite", "colab"
 
 
-@dataclass(frozen=True)
 class Settings:
     """`url` is where the site will be served. `colab_url` is the address at which Colab opens its `colab` folder."""
 
-    course: Course
-    url: str = ""
-    colab_url: str = ""
-    solutions: bool = True
-
-    def __post_init__(self) -> None:
-        for name in ("url", "colab_url"):
-            if address := getattr(self, name):
-                object.__setattr__(self, name, _folder_address(address))
-        if self.colab_url and not self.url:
+    def __init__(self, course: Course, url: str = "", colab_url: str = "", solutions: bool = True) -> None:
+        self.course, self.solutions = course, solutions
+        self.url, self.colab_url = url and _folder_address(url), colab_url and _folder_address(colab_url)
+        if colab_url and not url:
             raise InputError("a Colab copy installs the course from the site, so give the site's --url too")
-        if not (self.course.root / BOOK).is_dir():
-            raise InputError(f"the site is built from a clone of the course, and {self.course.root} is not one")
+        if not (course.root / BOOK).is_dir():
+            raise InputError(f"the site is built from a clone of the course, and {course.root} is not one")
 
     def packages(self, place: str) -> dict[str, list[str]]:
         """What the course needs in the browser, or on Colab."""
-        table: dict[str, Any] = tomllib.loads((self.course.root / BOOK / "packages.toml").read_text(encoding="utf-8"))
-        return dict(table[place])
+        return dict(tomllib.loads((self.course.root / BOOK / "packages.toml").read_text(encoding="utf-8"))[place])
 
     def notebooks(self) -> dict[Path, NotebookNode]:
         """A fresh copy of each built notebook that the site has, by its place in the course."""
@@ -48,7 +38,7 @@ class Settings:
 
 
 def _folder_address(address: str) -> str:
-    """It goes into pages and into a command, so it may hold nothing that means anything there."""
+    """The address with a final slash. It goes into HTML and a shell command, so it must be safe in both."""
     if not re.fullmatch(r"https?://[\w.:/~%-]+", address, re.ASCII) or not urlsplit(address).hostname:
         raise InputError(
             f"{address!r} is not the address of a folder: it must start with https:// or http://, and hold only "

@@ -15,7 +15,8 @@ def python(module: str, *arguments: str | Path, cwd: Path) -> None:
 
 
 def npm(*arguments: str, cwd: Path) -> None:
-    if not (program := shutil.which("npm")):
+    program = shutil.which("npm")
+    if not program:
         raise InputError("the site needs npm, to download Pyodide; it comes with Node.js")
     _run("npm", [program, *arguments], cwd)
 
