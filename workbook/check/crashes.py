@@ -75,7 +75,7 @@ def hang(failure: Failure) -> str:
 
 def _values(site: Site) -> str:
     """The first few values that are short enough for a sentence."""
-    simple = int | float | list | tuple | None
+    simple = (int, float, list, tuple, type(None))
     said = [f"`{name}` is {show(plain(value))}" for name, value in site.values.items() if isinstance(value, simple)]
     short = [words for words in said if len(words) < 50][:3]
     return f", as {' and '.join(short)}" if short else ""

@@ -62,6 +62,8 @@ class Printed(io.StringIO):
 
     def write(self, text: str) -> int:
         super().write(text[: MAX_PRINTED - self.tell()])
+        if self.tell() == MAX_PRINTED:  # The guard does not trace a built-in, so an endless loop ends sooner.
+            self.write = len  # type: ignore[method-assign, assignment]
         return len(text)
 
 
