@@ -1,12 +1,11 @@
-"""Generated hand-ins for chapter 2 as released. Their right grades follow from the statements, not from running the grader."""
+"""Generated hand-ins for chapter 2. Their right grades follow from the statements, not from running the grader."""
 
 import copy
 import csv
 import json
 from random import Random
 
-from tests.support.course import ACCEPTS_IMPOSSIBLE
-from tests.support.release import RELEASE
+from tests.support.course import ACCEPTS_IMPOSSIBLE, ROOT
 from workbook import material
 
 CHAPTER = "02_shared_completion"
@@ -35,7 +34,7 @@ WRONG = {
 
 
 def blank(chapter=CHAPTER):
-    notebook = json.loads((RELEASE / material.exercises(chapter)).read_bytes())
+    notebook = json.loads((ROOT / material.exercises(chapter)).read_bytes())
     for each in notebook["cells"]:
         each["source"] = "".join(each["source"])
     return notebook
@@ -109,7 +108,7 @@ FATAL = {
     "empty": (lambda nb: {NAME: b""}, "unreadable"),
     "cut short": (lambda nb: {NAME: encoded(nb)[:900]}, "unreadable"),
     "a PDF": (lambda nb: {"answers.pdf": b"%PDF-1.7"}, "no notebook"),
-    "the lesson": (lambda nb: {NAME: (RELEASE / material.lesson(CHAPTER)).read_bytes()}, "wrong notebook"),
+    "the lesson": (lambda nb: {NAME: (ROOT / material.lesson(CHAPTER)).read_bytes()}, "wrong notebook"),
     "another chapter": (lambda nb: {NAME: blank("01_fill_wait")}, "wrong notebook"),
 }
 
@@ -144,9 +143,9 @@ def generate(submitted, size, damaged, seed=0):
 
 
 def course_folder(root):
-    """Starts one with the released chapter, so that an exercise added to the course changes no grade here."""
+    """Puts the chapter's built notebooks in a course folder."""
     for kind in (material.solutions, material.exercises):
-        material.write_whole(root / kind(CHAPTER), (RELEASE / kind(CHAPTER)).read_bytes())
+        material.write_whole(root / kind(CHAPTER), (ROOT / kind(CHAPTER)).read_bytes())
     return root
 
 

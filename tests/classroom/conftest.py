@@ -6,7 +6,7 @@ from batchlib.cli import main
 from batchlib.course import COURSE
 from tests.classroom.cohort import CHAPTER, course_folder, read_grades, write
 from tests.classroom.downloads import remembering
-from tests.support.release import RELEASE
+from tests.support.course import ROOT
 from workbook import material
 from workbook.classroom.folder import CourseFolder
 from workbook.classroom.running import handin, sandbox
@@ -20,7 +20,7 @@ def graded(tmp_path):
 
     def grade(hand_in, chapter=CHAPTER, tests=None, seed="", sandboxed=None, private=(), **limits):
         paper = Paper(
-            COURSE, chapter, RELEASE / material.solutions(chapter), RELEASE / material.exercises(chapter), tests, seed
+            COURSE, chapter, ROOT / material.solutions(chapter), ROOT / material.exercises(chapter), tests, seed
         )
         sandboxed = sandbox.available() if sandboxed is None else sandboxed
         shutil.rmtree(tmp_path / "hand-in", ignore_errors=True)

@@ -20,7 +20,8 @@ from tests.classroom.cohort import (
     keeping,
     stripped,
 )
-from tests.support.release import RELEASE, RELEASED_CHAPTERS
+from tests.support.course import CHAPTERS, ROOT
+from tests.support.release import RELEASE
 from workbook import material
 from workbook.classroom.running.paper import Paper
 from workbook.classroom.running.program import Program
@@ -29,7 +30,7 @@ from workbook.notebook import read_cells
 
 WAITS, BACKWARDS = RIGHT["waits"], WRONG["waits"][0]
 STUB = cell(blank(), "waits")["source"]
-SOLUTION = (RELEASE / material.solutions(CHAPTER)).read_bytes()
+SOLUTION = (ROOT / material.solutions(CHAPTER)).read_bytes()
 SWALLOWS = "while True:\n    try:\n        while True:\n            pass\n    except BaseException:\n        pass"
 
 
@@ -181,7 +182,7 @@ def test_json_that_is_no_notebook(graded, content):
     assert graded({NAME: content.encode()})[1].status == "unreadable"
 
 
-@pytest.mark.parametrize("chapter", RELEASED_CHAPTERS)
+@pytest.mark.parametrize("chapter", CHAPTERS)
 def test_no_lesson_is_taken_for_its_exercises(graded, chapter):
     assert graded({NAME: (COURSE.root / material.lesson(chapter)).read_bytes()}, chapter)[1].status == "wrong notebook"
 
@@ -225,7 +226,7 @@ def test_a_written_answer_is_found_wherever_it_is(place, ids, tmp_path):
         "at the top": adding(blank(CAPSTONE), PROSE, before=blank(CAPSTONE)["cells"][0]["id"], kind="markdown"),
     }[place]
     (tmp_path / NAME).write_bytes(encoded(stripped(notebook, ids)))
-    paper = Paper(COURSE, CAPSTONE, RELEASE / material.solutions(CAPSTONE), RELEASE / material.exercises(CAPSTONE))
+    paper = Paper(COURSE, CAPSTONE, ROOT / material.solutions(CAPSTONE), ROOT / material.exercises(CAPSTONE))
     assert written(Program(read_cells(tmp_path / NAME), paper), "recommendation") == PROSE
 
 
