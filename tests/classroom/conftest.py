@@ -9,9 +9,9 @@ from tests.classroom.downloads import remembering
 from tests.support.course import ROOT
 from workbook import material
 from workbook.classroom.folder import CourseFolder
-from workbook.classroom.running import handin, sandbox
-from workbook.classroom.running.paper import Paper
-from workbook.classroom.running.process import Conditions, Limits
+from workbook.classroom.running import sandbox, submissions
+from workbook.classroom.running.assignment import Assignment
+from workbook.classroom.running.sandbox import Conditions, Limits
 
 
 @pytest.fixture
@@ -19,13 +19,13 @@ def graded(tmp_path):
     """Grades one hand-in without a gradebook. Returns the exercises that lost points, and the result."""
 
     def grade(hand_in, chapter=CHAPTER, tests=None, seed="", sandboxed=None, private=(), **limits):
-        paper = Paper(
+        assignment = Assignment(
             COURSE, chapter, ROOT / material.solutions(chapter), ROOT / material.exercises(chapter), tests, seed
         )
         sandboxed = sandbox.available() if sandboxed is None else sandboxed
         shutil.rmtree(tmp_path / "hand-in", ignore_errors=True)
         conditions = Conditions(Limits(**limits), sandboxed, private)
-        _, result = handin.grade(write(tmp_path / "hand-in", hand_in), paper, conditions)
+        _, result = submissions.grade(write(tmp_path / "hand-in", hand_in), assignment, conditions)
         failed = {name for name, check in result.checks.items() if check["remark"]}
         return {name.partition("-")[0] for name in failed}, result
 
@@ -34,7 +34,7 @@ def graded(tmp_path):
 
 @pytest.fixture
 def quickly(monkeypatch):
-    monkeypatch.setattr(handin, "grade", remembering())
+    monkeypatch.setattr(submissions, "grade", remembering())
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import zipfile
 
 from batchlib.cli import main
 from tests.classroom.cohort import NAME, encoded
-from workbook.classroom.running import handin
+from workbook.classroom.running import submissions
 
 
 def zipped(files):
@@ -33,14 +33,14 @@ def batchlib(*arguments, code=0):
 GRADED = {}
 
 
-def remembering(real=handin.grade):
+def remembering(real=submissions.grade):
     """Runs each notebook in a kernel only the first time that any test hands it in."""
 
-    def grade(folder, paper, conditions):
-        key = (handin.digest(folder), repr(paper.checks), repr(paper.cells), conditions.limits)
+    def grade(folder, assignment, conditions):
+        key = (submissions.digest(folder), repr(assignment.checks), repr(assignment.cells), conditions.limits)
         if key not in GRADED:
-            GRADED[key] = real(folder, paper, conditions)
-        program, result = GRADED[key]
-        return program, copy.deepcopy(result)
+            GRADED[key] = real(folder, assignment, conditions)
+        notebook, result = GRADED[key]
+        return notebook, copy.deepcopy(result)
 
     return grade

@@ -7,8 +7,7 @@ import pytest
 from tests.classroom import scratch
 from tests.classroom.cohort import POINTS, WRONG, adding, filled
 from tests.support.slow import with_slow
-from workbook.classroom.running import marking
-from workbook.classroom.running.rescue import Rescue
+from workbook.classroom.running.passes import Marking
 
 SEEDS = range(int(os.environ.get("NOTEBOOKS", len(scratch.STYLES))))
 
@@ -16,15 +15,13 @@ SEEDS = range(int(os.environ.get("NOTEBOOKS", len(scratch.STYLES))))
 @pytest.mark.parametrize("seed", with_slow(SEEDS, *SEEDS[5:]))
 def test_the_first_pass_is_restart_and_run_all_and_the_second_only_adds(graded, monkeypatch, tmp_path, seed):
     notebook, caps = scratch.notebook(seed)
-    first, rescue = set(), Rescue.run
+    first, second_pass = set(), Marking.second_pass
 
     def noting(self):
-        first.update(
-            cell for answer in self.marks.answers.values() for cell, each in answer.verdicts.items() if each.points
-        )
-        rescue(self)
+        first.update(cell for answer in self.answers.values() for cell, each in answer.verdicts.items() if each.points)
+        second_pass(self)
 
-    monkeypatch.setattr(marking.Rescue, "run", noting)
+    monkeypatch.setattr(Marking, "second_pass", noting)
     _, result = graded(notebook, seed="autumn")
     seen = scratch.passed_in_jupyter(notebook, tmp_path)
     earned = {cell for cell, check in result.checks.items() if not check["remark"]}

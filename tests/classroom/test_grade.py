@@ -20,8 +20,8 @@ from tests.classroom.cohort import (
 )
 from tests.support.course import ROOT, read, run, save
 from workbook import material
-from workbook.classroom.book import Book
-from workbook.classroom.running import handin
+from workbook.classroom.gradebook import Gradebook as ChapterGradebook
+from workbook.classroom.running import submissions
 
 BACKWARDS = filled(waits=WRONG["waits"][0])
 
@@ -109,7 +109,7 @@ def test_names_and_text_are_inert(grade, out, tmp_path):
 
 def test_an_interrupted_run_resumes(grade, out, tmp_path, monkeypatch):
     write(tmp_path / "in", {f"s{at}.ipynb": filled() for at in range(3)})
-    store, stored = Book.store, []
+    store, stored = ChapterGradebook.store, []
 
     def interrupted(*arguments):
         stored.append(arguments[1])
@@ -117,7 +117,7 @@ def test_an_interrupted_run_resumes(grade, out, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         store(*arguments)
 
-    monkeypatch.setattr(Book, "store", interrupted)
+    monkeypatch.setattr(ChapterGradebook, "store", interrupted)
     assert grade("--jobs", "1", code=130) is None
     assert [row["score"] for row in grade().values()] == ["10"] * 3
     assert sorted(stored[2:]) == sorted({"s0", "s1", "s2"} - {stored[0]})
@@ -140,7 +140,7 @@ def test_a_regrade_keeps_no_stale_score(grade, out, tmp_path, monkeypatch):
     assert hand_in(filled()) == ("10", "graded", 10)
     with monkeypatch.context() as patch:
         crashing = True
-        patch.setattr(handin, "grade", lambda *_: 1 / 0)
+        patch.setattr(submissions, "grade", lambda *_: 1 / 0)
         assert hand_in(BACKWARDS) == ("", "not graded", 0)
         assert "no score yet" in text(feedback(out, "s1"))
     crashing = False

@@ -23,9 +23,8 @@ from tests.classroom.cohort import (
 from tests.support.course import CHAPTERS, ROOT
 from tests.support.release import RELEASE
 from workbook import material
-from workbook.classroom.running.paper import Paper
-from workbook.classroom.running.program import Program
-from workbook.classroom.running.rebuild import written
+from workbook.classroom.running.assignment import Assignment
+from workbook.classroom.running.notebook import Notebook
 from workbook.notebook import read_cells
 
 WAITS, BACKWARDS = RIGHT["waits"], WRONG["waits"][0]
@@ -226,14 +225,14 @@ def test_a_written_answer_is_found_wherever_it_is(place, ids, tmp_path):
         "at the top": adding(blank(CAPSTONE), PROSE, before=blank(CAPSTONE)["cells"][0]["id"], kind="markdown"),
     }[place]
     (tmp_path / NAME).write_bytes(encoded(stripped(notebook, ids)))
-    paper = Paper(COURSE, CAPSTONE, ROOT / material.solutions(CAPSTONE), ROOT / material.exercises(CAPSTONE))
-    assert written(Program(read_cells(tmp_path / NAME), paper), "recommendation") == PROSE
+    assignment = Assignment(COURSE, CAPSTONE, ROOT / material.solutions(CAPSTONE), ROOT / material.exercises(CAPSTONE))
+    assert Notebook(read_cells(tmp_path / NAME), assignment).written_answer("recommendation") == PROSE
 
 
 def test_an_earlier_editions_own_words_are_no_written_answer():
-    paper = Paper(
+    assignment = Assignment(
         COURSE, CAPSTONE, COURSE.root / material.solutions(CAPSTONE), COURSE.root / material.exercises(CAPSTONE)
     )
     cells = read_cells(RELEASE / material.exercises(CAPSTONE))
-    assert {each.source for each in cells if each.kind == "markdown"} - {each.source for each in paper.cells}
-    assert written(Program(cells, paper), "recommendation") == ""
+    assert {each.source for each in cells if each.kind == "markdown"} - {each.source for each in assignment.cells}
+    assert Notebook(cells, assignment).written_answer("recommendation") == ""

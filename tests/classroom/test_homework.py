@@ -11,8 +11,8 @@ from tests.classroom.test_grade import text
 from tests.support.course import CHAPTERS, answered, cell, read, save
 from tests.support.release import RELEASE
 from workbook import material
-from workbook.classroom import alike
-from workbook.classroom.running import Paper
+from workbook.classroom.reports import same_answers
+from workbook.classroom.running.assignment import Assignment
 from workbook.learner import home_page
 
 
@@ -57,16 +57,19 @@ def test_only_a_self_paced_learner_has_the_solutions(tmp_path, options):
     assert (tmp_path / material.solutions(CHAPTER)).exists() == (link in home_page(COURSE, tmp_path)) == (not options)
 
 
-def paper(chapter):
-    return Paper(COURSE, chapter, *(COURSE.root / kind(chapter) for kind in (material.solutions, material.exercises)))
+def assignment(chapter):
+    return Assignment(
+        COURSE, chapter, *(COURSE.root / kind(chapter) for kind in (material.solutions, material.exercises))
+    )
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_pasted_solutions_are_found_in_every_chapter(chapter):
-    worked = {each.name: each.source.replace("###", "# mine:") for each in paper(chapter).worked}
-    found = alike.find(paper(chapter), {"s1": worked, "s2": {each.name: each.source for each in paper(chapter).cells}})
-    assert found and all((group.students, group.is_published) == (["s1"], True) for group in found)
-    assert set(paper(chapter).written) <= {group.exercise for group in found}
+    worked = {each.name: each.source.replace("###", "# mine:") for each in assignment(chapter).worked}
+    blank = {each.name: each.source for each in assignment(chapter).cells}
+    found = list(same_answers(assignment(chapter), {"s1": worked, "s2": blank}))
+    assert found and all((students, is_published) == (["s1"], True) for _, students, is_published in found)
+    assert set(assignment(chapter).written) <= {exercise for exercise, *_ in found}
 
 
 def test_the_report_states_what_is_the_same_and_changes_no_grade(grade, out, tmp_path, quickly):

@@ -6,22 +6,27 @@ from batchlib.cli import main
 from batchlib.course import COURSE
 from tests.classroom.cohort import CHAPTER, NAME, blank, encoded, write
 from tests.classroom.downloads import zipped
-from workbook.classroom.intake import Sorter, archive, arrival
-from workbook.classroom.running import handin
+from workbook.classroom.intake import archive
+from workbook.classroom.intake.downloads import Reader
+from workbook.classroom.running import submissions
 from workbook.errors import InputError
 
 
-def deliveries(source, folders):
+def reader(is_student=lambda name: False, folders=None):
+    return Reader(COURSE, CHAPTER, is_student, folders)
+
+
+def split(source, folders):
     with archive.listing(source) as entries:
-        return arrival.sort(entries, Sorter(CHAPTER, COURSE.chapters, folders=folders))
+        return reader(folders=folders).split(entries)
 
 
 def filed(source, target, **known):
     found = {}
     with archive.listing(source) as entries:
-        for each in arrival.sort(entries, Sorter(CHAPTER, COURSE.chapters, **known))[1]:
+        for each in reader(**known).split(entries)[1]:
             archive.copy(each.entries, place := target / str(len(found)))
-            found[each.receipt.label] = [path.relative_to(place).as_posix() for path in handin.files(place)]
+            found[each.receipt.label] = [path.relative_to(place).as_posix() for path in submissions.files(place)]
     return found
 
 
@@ -193,7 +198,7 @@ def test_copies_of_the_released_name_are_different_students(tmp_path, wrapping):
 def receipts(layout, tmp_path):
     return {
         each.receipt.label: each.receipt
-        for each in deliveries(write(tmp_path / layout, laid_out(layout)), UNCLEAR.get(layout))[1]
+        for each in split(write(tmp_path / layout, laid_out(layout)), UNCLEAR.get(layout))[1]
     }
 
 
@@ -224,7 +229,7 @@ def test_students_whose_names_collide_stay_apart_in_every_run(grade, out, tmp_pa
 def test_a_students_own_zip_is_opened_and_a_bad_one_stops_nobody(tmp_path):
     files = {"s1.zip": zipped({NAME: "{}"}), "s2.zip": b"PK", "s3.zip": zipped({"../../../x.ipynb": "{}"})}
     found = filed(write(tmp_path / "in", files), tmp_path / "out")
-    assert found == {"s1": [f"s1.zip/{NAME}"], "s2": [handin.LEFT_OUT], "s3": [handin.LEFT_OUT]}
+    assert found == {"s1": [f"s1.zip/{NAME}"], "s2": [submissions.LEFT_OUT], "s3": [submissions.LEFT_OUT]}
     assert list(tmp_path.rglob("x.ipynb")) == []
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from workbook.classroom.intake import class_list, receipts
+from workbook.classroom.intake import receipts
 from workbook.classroom.intake.receipts import Receipt
+from workbook.classroom.intake.roster import read_roster
 from workbook.errors import InputError
 
 LIST = 'name,id,email\nÉlève Un,1001,un@example.edu\n"Two, Student",1002,two@example.edu\nStudent Two,1003,2nd@example.edu\n'
@@ -18,7 +19,7 @@ SAVED = {
 
 def read(tmp_path, content, *columns):
     (tmp_path / "list.csv").write_bytes(content)
-    return class_list.read(tmp_path / "list.csv", *columns)
+    return read_roster(tmp_path / "list.csv", *columns)
 
 
 @pytest.mark.parametrize("way", SAVED)

@@ -1,7 +1,4 @@
-"""The one place that imports nbgrader. It has no settings for some of what a course must change.
-
-`require_internals` lists what is relied on beyond its documented classes, and pyproject.toml caps its version.
-"""
+"""The one place that imports nbgrader. Its classes call `settings.Hooks` for the course's own chapters."""
 
 import glob
 import logging
@@ -9,12 +6,11 @@ import os
 import re
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import nbgrader
 import nbgrader.api
@@ -22,7 +18,7 @@ import nbgrader.apps.api
 import nbgrader.apps.autogradeapp
 from nbconvert.exporters import HTMLExporter
 from nbgrader import converters
-from nbgrader.coursedir import CourseDirectory
+from nbgrader.coursedir import CourseDirectory as CourseDirectory
 from nbgrader.exchange.default import ExchangeCollect, ExchangeReleaseFeedback, ExchangeSubmit
 from nbgrader.plugins import ExportPlugin
 from nbgrader.preprocessors import AssignLatePenalties, NbGraderPreprocessor, SaveCells
@@ -30,7 +26,7 @@ from sqlalchemy.exc import DatabaseError, IntegrityError
 from traitlets import Bool, Dict, Integer
 from traitlets.config import Config
 
-from workbook.classroom.running import handin, result
+from workbook.classroom.running import result, submissions
 from workbook.errors import InputError
 
 MissingEntry = nbgrader.api.MissingEntry
@@ -48,45 +44,21 @@ OVERRIDDEN = (
 PATCHED = {"apps.autogradeapp": "AutogradeApp.start", "apps.api": "NbGraderAPI.autograde"}
 
 
-class Context(NamedTuple):
-    """A course folder as nbgrader has it. Its commands make the `CourseDirectory` before they have read all settings."""
-
-    coursedir: Any
-    config: Any
-
-    @classmethod
-    def of(cls, config: Any) -> "Context":
-        return cls(CourseDirectory(config=config), config)
-
-
-@dataclass(frozen=True)
-class Hooks:
-    """What nbgrader's commands do for the course's chapters."""
-
-    chapters: Callable[[Context], list[str]]
-    grade: Callable[[Context, str, list[str], "Autograde"], list[str]]
-    feedback: Callable[[Context, str, str], str]
-    export: Callable[[Context, Path, list[str], list[str]], None]
-
-
 def require_internals() -> None:
-    """Stock grading must never come back in silence. nbgrader carries on after any `Exception` in its settings."""
+    """Exits if an internal that is relied on has moved. After a mere `Exception`, nbgrader would grade its own way."""
     try:
         attrgetter(*OVERRIDDEN)(nbgrader)
         for name, user in PATCHED.items():
             module = attrgetter(name)(nbgrader)
-            if (
-                not issubclass(module.Autograde, converters.Autograde)
-                or "Autograde" not in attrgetter(user)(module).__code__.co_names
-            ):
-                raise AttributeError(f"{name}.{user} no longer uses Autograde")
+            is_used = "Autograde" in attrgetter(user)(module).__code__.co_names
+            if not (is_used and issubclass(module.Autograde, converters.Autograde)):
+                raise AttributeError(f"{name}.{user} does not use Autograde")
     except AttributeError as error:
         raise SystemExit(f"nbgrader {nbgrader.__version__} cannot grade this course ({error}): install 0.9.6") from None
 
 
-def install(c: Any, hooks: Hooks) -> None:
+def install(c: Any) -> None:
     require_internals()
-    c.Workbook.hooks = hooks  # nbgrader makes the classes below, and its settings are all that they are given.
     _set_layout(c)
     c.GenerateFeedback.exporter_class = f"{__name__}.Feedback"
     c.ExchangeFactory.collect = f"{__name__}.Collect"
@@ -112,21 +84,23 @@ def _set_layout(c: Any) -> None:
 
 @contextmanager
 def gradebook(coursedir: Any) -> Iterator[Any]:
-    """nbgrader logs a write that fails with all its tracebacks, and the user needs one line."""
+    """Opens the gradebook. A write that fails gives one line, in place of nbgrader's tracebacks."""
 
-    def is_news(record: logging.LogRecord) -> bool:
+    def is_from_elsewhere(record: logging.LogRecord) -> bool:
         return bool(record.pathname != nbgrader.api.__file__)
 
-    (log := logging.getLogger("tornado.application")).addFilter(is_news)
+    log = logging.getLogger("tornado.application")
+    log.addFilter(is_from_elsewhere)
     try:
-        with nbgrader.api.Gradebook(coursedir.db_url, coursedir.course_id or "default_course") as book:
-            yield book
+        with nbgrader.api.Gradebook(coursedir.db_url, coursedir.course_id or "default_course") as database:
+            yield database
     except Exception as error:
-        if cause := database_failure(error):
+        cause = database_failure(error)
+        if cause:
             raise InputError(f"the gradebook in {coursedir.root} cannot be used: {cause}. No grade is lost") from None
         raise
     finally:
-        log.removeFilter(is_news)
+        log.removeFilter(is_from_elsewhere)
 
 
 def database_failure(error: BaseException) -> str:
@@ -135,38 +109,23 @@ def database_failure(error: BaseException) -> str:
     return str(cause.orig) if isinstance(cause, DatabaseError) and not isinstance(cause, IntegrityError) else ""
 
 
-def release(root: Path, chapter: str, entered_in: Context | None = None) -> None:
-    """Makes `root`'s exercises from its solutions. It can enter the chapter in another folder's gradebook."""
-    if entered_in:
-        config = entered_in.config
-        coursedir = CourseDirectory(
-            config=config, root=str(root), db_url=entered_in.coursedir.db_url, assignment_id=chapter
-        )
-    else:
-        _set_layout(config := Config())
+def release(root: Path, chapter: str, config: Any = None, **database: str) -> None:
+    """Makes `root`'s exercises from its solutions. With `config` and `db_url`, it enters them in that gradebook."""
+    if not database:
+        config = Config()
+        _set_layout(config)
         config.GenerateAssignment.preprocessors.remove(SaveCells)  # Making a gradebook would take most of the time.
-        coursedir = CourseDirectory(config=config, root=str(root), assignment_id=chapter)
-    converter = converters.GenerateAssignment(
-        coursedir=coursedir, config=config, log=SILENT, no_database=not entered_in
-    )
+    coursedir = CourseDirectory(config=config, root=str(root), assignment_id=chapter, **database)
     try:
-        converter.start()
+        converters.GenerateAssignment(coursedir=coursedir, config=config, log=SILENT, no_database=not database).start()
     except converters.NbGraderException as error:
         cause = str(error.__context__ or f"run `nbgrader generate_assignment {chapter}` to see why").splitlines()[0]
         raise InputError(f"nbgrader could not enter the solutions of {chapter}: {cause}") from None
 
 
-def timestamp(coursedir: Any, place: Path) -> Any:
-    try:
-        return coursedir.get_existing_timestamp(str(place))
-    except (AttributeError, OverflowError) as error:  # Its own report of a bad one raises the first.
-        raise ValueError(place) from error
-
-
-def penalise(context: Context, notebook: Any, chapter: str, name: str, student: str) -> None:
+def penalise(config: Any, stored: Any, **keys: str) -> None:
     """Applies the instructor's `LateSubmissionPlugin`, which by default takes nothing off."""
-    keys = {"student": student, "assignment": chapter, "notebook": name, "db_url": context.coursedir.db_url}
-    AssignLatePenalties(config=context.config, log=SILENT).preprocess(notebook, {"nbgrader": keys})
+    AssignLatePenalties(config=config, log=SILENT).preprocess(stored, {"nbgrader": keys})
 
 
 def usable_cores() -> int:
@@ -181,12 +140,12 @@ class Autograde(converters.Autograde):  # type: ignore[misc]
     limits: Any = Dict(help="Changes to the limits on a hand-in, such as {'memory_mb': 4096}.").tag(config=True)
 
     def start(self) -> None:
-        hooks, found, failed = self.config.Workbook.hooks, self._hand_ins(), []
-        self.chapters = hooks.chapters(context := Context(self.coursedir, self.config))
+        hooks, found, failed = self.config.Workbook.hooks(self.config, self.coursedir), self._submissions(), []
+        self.chapters = list(hooks.course.chapters)
         ours = {chapter: students for chapter, students in found.items() if chapter in self.chapters}
         try:
             for chapter, students in ours.items():
-                failed += hooks.grade(context, chapter, students, self)
+                failed += hooks.grade(chapter, students, self)
         except (InputError, OSError) as error:
             self.log.error("%s", error)
             raise converters.NbGraderException(str(error)) from None
@@ -201,7 +160,7 @@ class Autograde(converters.Autograde):  # type: ignore[misc]
             path: notebooks for path, notebooks in self.assignments.items() if self._ids(path)[1] not in self.chapters
         }
 
-    def _hand_ins(self) -> dict[str, list[str]]:
+    def _submissions(self) -> dict[str, list[str]]:
         """Students by assignment, whatever their folders hold."""
         coursedir, found = self.coursedir, dict[str, list[str]]()
         pattern = self._format_source(coursedir.assignment_id, coursedir.student_id)
@@ -217,7 +176,7 @@ class Autograde(converters.Autograde):  # type: ignore[misc]
 
 
 class RemoveExplanations(NbGraderPreprocessor):  # type: ignore[misc]
-    """Keeps the cells that explain a solution, which are tagged "why", out of the release, and gives it its own title."""
+    """Gives the release its own title, and none of the cells that explain a solution."""
 
     def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
         nb.cells = [cell for cell in nb.cells if "why" not in cell.metadata.get("tags", [])]
@@ -230,18 +189,15 @@ class Feedback(HTMLExporter):
     """Makes `nbgrader generate_feedback` write the same page as the `grade` command."""
 
     def from_notebook_node(self, nb: Any, resources: Any = None, **options: Any) -> tuple[Any, dict[str, Any]]:
-        hooks, keys = self.config.Workbook.hooks, resources["nbgrader"]
-        context = Context(getattr(self.parent, "coursedir", None) or CourseDirectory(config=self.config), self.config)
-        if keys["assignment"] not in hooks.chapters(context):
+        hooks = self.config.Workbook.hooks(self.config, getattr(self.parent, "coursedir", None))
+        chapter, student = resources["nbgrader"]["assignment"], resources["nbgrader"]["student"]
+        if chapter not in hooks.course.chapters:
             return super().from_notebook_node(nb, resources, **options)
-        return hooks.feedback(context, keys["assignment"], keys["student"]), {
-            **resources,
-            "output_extension": ".html",
-        }
+        return hooks.feedback(chapter, student), {**resources, "output_extension": ".html"}
 
 
 class Submit(ExchangeSubmit):  # type: ignore[misc]
-    """For a hub. Leaves a hand-in to its student and the instructor's group: nbgrader's is open to all who know its name."""
+    """For a hub. Closes a submission to all but its student and the instructor's group."""
 
     def copy_files(self) -> None:
         super().copy_files()
@@ -249,10 +205,10 @@ class Submit(ExchangeSubmit):  # type: ignore[misc]
 
 
 class Collect(ExchangeCollect):  # type: ignore[misc]
-    """Skips a hand-in that another account made, and one that holds a link, which nbgrader would follow with our rights."""
+    """Skips a submission that another account made, or that holds a link, which nbgrader would follow."""
 
     def _path_to_record(self, path: str) -> dict[str, Any]:
-        """A forged one is set apart here, so that it cannot hide the student's own earlier one."""
+        # A forged one is set apart here, so that it cannot hide the student's own earlier one.
         record: dict[str, Any] = super()._path_to_record(path)
         if self.check_owner and sys.platform != "win32" and _account(path) != record["username"]:
             advice = "if accounts are not named after students, set c.ExchangeCollect.check_owner = False"
@@ -278,13 +234,13 @@ def _account(path: str) -> str:
 
 
 class ReleaseFeedback(ExchangeReleaseFeedback):  # type: ignore[misc]
-    """The stock one stops at the first hand-in that did not come through the exchange, and the rest get nothing."""
+    """Skips a submission that did not come through the exchange, at which nbgrader would stop."""
 
     src_path: str
 
     def copy_files(self) -> None:
         for folder in sorted(glob.glob(self.src_path)):
-            if all(Path(folder, name).is_file() for name in handin.EXCHANGE_FILES):
+            if all(Path(folder, name).is_file() for name in submissions.EXCHANGE_FILES):
                 self.src_path = glob.escape(folder)
                 super().copy_files()
             else:
@@ -295,6 +251,4 @@ class Export(ExportPlugin):  # type: ignore[misc]
     def export(self, gradebook: Any) -> None:
         path, assignments, students = Path(self.to or "grades.csv"), self.assignment or [], self.student or []
         self.log.info("Exporting grades to %s", path)
-        self.config.Workbook.hooks.export(
-            Context.of(self.config), path, list(map(str, assignments)), list(map(str, students))
-        )
+        self.config.Workbook.hooks(self.config).export(path, list(map(str, assignments)), list(map(str, students)))

@@ -1,12 +1,10 @@
 """An instructor's course folder: the material, nbgrader's settings and the gradebook."""
 
-import io
 import secrets
 import shutil
 import stat
 import tempfile
 import time
-import zipfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -16,8 +14,8 @@ from filelock import FileLock, Timeout
 from traitlets.config.loader import PyFileConfigLoader
 
 from workbook import material
-from workbook.classroom import adapter
-from workbook.classroom.running import Paper
+from workbook.classroom import adapter, saving
+from workbook.classroom.running.assignment import Assignment
 from workbook.course import Course
 from workbook.errors import InputError, is_storage_failure
 from workbook.notebook import read_cells
@@ -40,13 +38,16 @@ LEAST_ROOM_MB = 1
 class CourseFolder:
     """`coursedir` is nbgrader's view of it, and `course` the course with the folder's own chapters."""
 
-    def __init__(self, context: adapter.Context) -> None:
-        self.context, self.coursedir, self.root = context, context.coursedir, Path(context.coursedir.root)
-        self.course: Course = context.config.Workbook.course.within(self.root)
+    def __init__(self, config: Any, coursedir: Any = None) -> None:
+        # nbgrader's commands make their `coursedir` before they have read all of `config`.
+        self.config, self.coursedir = config, coursedir or adapter.CourseDirectory(config=config)
+        self.root = Path(self.coursedir.root)
+        self.course: Course = config.Workbook.course.within(self.root)
 
     @classmethod
     def at(cls, course: Course, root: Path) -> "CourseFolder":
-        if not (settings := root.resolve() / SETTINGS).is_file():
+        settings = root.resolve() / SETTINGS
+        if not settings.is_file():
             raise InputError(f"{root} is not a course folder: it has no {SETTINGS}")
         try:
             config = PyFileConfigLoader(settings.name, str(settings.parent)).load_config()
@@ -55,7 +56,7 @@ class CourseFolder:
         if config.CourseDirectory.get("source_directory") != "solutions":
             raise InputError(f"{settings} belongs to another course; choose another folder")
         config.CourseDirectory.root, config.Workbook.course = str(settings.parent), course
-        return cls(adapter.Context.of(config))
+        return cls(config)
 
     @classmethod
     def made(cls, course: Course, root: Path) -> "CourseFolder":
@@ -71,23 +72,29 @@ class CourseFolder:
         """`step` is one of nbgrader's: source, release, submitted, autograded or feedback."""
         return Path(self.coursedir.format_path(getattr(self.coursedir, f"{step}_directory"), student, chapter))
 
-    def students(self, chapter: str, steps: tuple[str, ...] = ("submitted", "autograded")) -> list[str]:
-        """Those with a hand-in for the chapter, or a grade."""
-        tops = [self.root / getattr(self.coursedir, f"{step}_directory") for step in steps]
-        return sorted({path.parent.name for top in tops for path in top.glob(f"[!.]*/{chapter}") if path.is_dir()})
+    def top(self, step: str) -> Path:
+        return Path(self.root, getattr(self.coursedir, f"{step}_directory"))
 
-    def gradebook(self) -> AbstractContextManager[Any]:
+    def notebook(self, step: str, chapter: str) -> Path:
+        return self.place(step, ".", chapter) / material.exercises(chapter).name
+
+    def students(self, chapter: str, steps: tuple[str, ...] = ("submitted", "autograded")) -> list[str]:
+        """Those with a submission for the chapter, or a grade."""
+        return sorted(
+            {path.parent.name for step in steps for path in self.top(step).glob(f"[!.]*/{chapter}") if path.is_dir()}
+        )
+
+    def database(self) -> AbstractContextManager[Any]:
         return adapter.gradebook(self.coursedir)
 
-    def paper(self, gradebook: Any, chapter: str) -> Paper:
-        name = material.exercises(chapter)
-        tests = {cell.name: cell.source for cell in gradebook.find_notebook(name.stem, chapter).source_cells}
-        solutions, release = (self.place(step, ".", chapter) / name.name for step in ("source", "release"))
-        return Paper(self.course, chapter, solutions, release, tests, self.seed)
+    def assignment(self, database: Any, chapter: str) -> Assignment:
+        solutions, release = self.notebook("source", chapter), self.notebook("release", chapter)
+        tests = {cell.name: cell.source for cell in database.find_notebook(release.stem, chapter).source_cells}
+        return Assignment(self.course, chapter, solutions, release, tests, self.seed)
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        """Keeps other runs out, and other people. Each change is made whole or not at all, so a run can stop anywhere."""
+        """Locks the folder against other runs, and closes it to other accounts."""
         if shutil.disk_usage(self.root).free < LEAST_ROOM_MB * 1e6:
             raise InputError(f"the disk that holds {self.root} is full: make room, and run this again")
         try:
@@ -98,9 +105,8 @@ class CourseFolder:
             raise InputError(f"another run is using {self.root}: wait for it to end, and run this again") from None
         except OSError as error:
             if is_storage_failure(error):
-                raise InputError(
-                    f"{error.strerror}. Nothing in {self.root} is lost: make room, and run this again"
-                ) from None
+                lost = f"Nothing in {self.root} is lost"
+                raise InputError(f"{error.strerror}. {lost}: make room, and run this again") from None
             raise
 
     def _make_private(self) -> None:
@@ -123,22 +129,21 @@ class CourseFolder:
 
     def write_handout(self) -> None:
         """A work folder without solutions. It has the exercises that the instructor has added to a chapter."""
-        course, content = self.course, io.BytesIO()
+        course = self.course
         own = [material.exercises(chapter) for chapter in course.chapters if len(course.sources(chapter)) > 1]
-        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(f"{material.WORK}/{material.HANDOUT}", material.HANDOUT_TEXT.format(command=course.name))
-            for name in material.notebooks(course.root, with_solutions=False):
-                source = self.root if name in own and (self.root / name).exists() else course.root
-                archive.writestr(f"{material.WORK}/{name.as_posix()}", (source / name).read_bytes())
-        material.write_whole(self.root / HANDOUT, content.getvalue())
+        files: dict[str, str | bytes] = {material.HANDOUT: material.HANDOUT_TEXT.format(command=course.name)}
+        for name in material.notebooks(course.root, with_solutions=False):
+            source = self.root if name in own and (self.root / name).exists() else course.root
+            files[name.as_posix()] = (source / name).read_bytes()
+        saving.write_zip(self.root / HANDOUT, {f"{material.WORK}/{name}": data for name, data in files.items()})
 
     def register(self, chapter: str) -> None:
-        """Enters a chapter in the gradebook. `generate_assignment` skips one whose release exists, as the shipped ones do."""
+        """Draws the seed and enters a chapter in the gradebook, if that has not been done."""
         if not self.seed:  # The hidden cases would be those of the public solutions.
             material.write_whole(self.root / SEED, f"{secrets.token_hex(16)}\n".encode())
-        name = material.exercises(chapter).name
-        source, release = (self.place(step, ".", chapter) / name for step in ("source", "release"))
-        if differing := _grade_ids(release) ^ _grade_ids(source):
+        source, release = self.notebook("source", chapter), self.notebook("release", chapter)
+        differing = _grade_ids(release) ^ _grade_ids(source)
+        if differing:
             raise InputError(
                 f"{source} and its release disagree on {', '.join(sorted(differing))}: "
                 f"run `nbgrader generate_assignment {chapter} --force`"
@@ -148,10 +153,10 @@ class CourseFolder:
 
     def is_entered(self, chapter: str, release: Path) -> bool:
         """Whether the gradebook has this release's cells. Other cells are refused once there are grades."""
-        with self.gradebook() as gradebook, suppress(adapter.MissingEntry):
-            known = {cell.name for cell in gradebook.find_notebook(release.stem, chapter).source_cells}
+        with self.database() as database, suppress(adapter.MissingEntry):
+            known = {cell.name for cell in database.find_notebook(release.stem, chapter).source_cells}
             differing = known ^ _grade_ids(release)
-            if known and differing and gradebook.assignment_submissions(chapter):
+            if known and differing and database.assignment_submissions(chapter):
                 raise InputError(
                     f"{release.name} and the gradebook disagree on {', '.join(sorted(differing))}, and {chapter} already "
                     "has grades: put back the version that it was graded with, or use a new course folder"
@@ -163,7 +168,7 @@ class CourseFolder:
         """nbgrader enters a chapter only as it makes a release, so it makes one in a scratch folder."""
         with tempfile.TemporaryDirectory() as scratch:
             shutil.copytree(solutions, Path(scratch, self.place("source", ".", chapter).relative_to(self.root)))
-            adapter.release(Path(scratch), chapter, self.context)
+            adapter.release(Path(scratch), chapter, self.config, db_url=self.coursedir.db_url)
 
 
 def add_chapter(course: Course, root: Path, chapter: str, built: Path) -> None:
@@ -174,8 +179,9 @@ def add_chapter(course: Course, root: Path, chapter: str, built: Path) -> None:
         folder.enter(chapter, (built / material.solutions(chapter)).parent)
         for path in sorted(built.rglob("*.ipynb")):
             name, content = path.relative_to(built), path.read_bytes()
-            if (root / name).exists() and (old := (root / name).read_bytes()) != content:
-                material.write_whole(kept := root / "replaced" / time.strftime("%Y-%m-%d_%H%M%S") / name, old)
+            if (root / name).exists() and (root / name).read_bytes() != content:
+                kept = root / "replaced" / time.strftime("%Y-%m-%d_%H%M%S") / name
+                material.write_whole(kept, (root / name).read_bytes())
                 print(f"The earlier {name} is now {kept}")
             material.write_whole(root / name, content)
         if (root / HANDOUT).exists():

@@ -11,15 +11,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-from workbook.classroom.running import handin
+from workbook.classroom.intake.receipts import Receipt
+from workbook.classroom.running import submissions
 from workbook.errors import InputError, is_storage_failure
 from workbook.notebook import MAX_MB
 
 MAX_ARCHIVE_MB = 2000
 MAX_STUDENT_MB = 200
 MAX_ENTRIES = 50_000
+MAX_NAME_BYTES = 200
+UTF_8_FLAG = 0x800
 
 DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
@@ -37,8 +40,17 @@ class Entry:
         return self.parts[-1] if self.parts else ""
 
     @property
+    def folder(self) -> str:
+        """The outermost one that it is in, if any."""
+        return self.parts[0] if len(self.parts) > 1 else ""
+
+    @property
+    def is_zip(self) -> bool:
+        return self.name.lower().endswith(".zip")
+
+    @property
     def may_hold_work(self) -> bool:
-        return bool(self.open) and (handin.is_notebook(self.name) or self.name.lower().endswith(".zip"))
+        return bool(self.open) and (submissions.is_notebook(self.name) or self.is_zip)
 
     def below(self, depth: int) -> "Entry":
         return replace(self, parts=self.parts[depth:])
@@ -46,7 +58,7 @@ class Entry:
     def unzipped(self) -> list["Entry"]:
         """What this zip file holds, as if it were a folder."""
         inner = _listed(_opened(io.BytesIO(self.read()), self.name), self.name, MAX_STUDENT_MB)
-        return [replace(each, parts=(*self.parts, *each.parts)) for each in inner]
+        return [replace(entry, parts=self.parts + entry.parts) for entry in inner]
 
     def require_within(self, most_bytes: float) -> None:
         if self.size > most_bytes:
@@ -62,18 +74,26 @@ class Entry:
             raise InputError(f"{self.name} cannot be unpacked or read") from None
 
 
+class Submission(NamedTuple):
+    """One student's files in a download. `section` is the folder that they share with others'."""
+
+    receipt: Receipt
+    entries: list[Entry]
+    section: str = ""
+
+
 @contextmanager
 def listing(source: Path) -> Iterator[list[Entry]]:
     if source.is_dir():
-        folders = [path for path in sorted(source.iterdir()) if path.is_dir() and not handin.is_litter(path.name)]
+        folders = [path for path in sorted(source.iterdir()) if path.is_dir() and not submissions.is_ignored(path.name)]
         entries = [Entry(_normal(path.name)) for path in folders]
-        entries += [_on_disk(path, path.relative_to(source).as_posix()) for path in handin.files(source)]
+        entries += [_on_disk(path, path.relative_to(source).as_posix()) for path in submissions.files(source)]
         if len(entries) > MAX_ENTRIES:
             raise InputError(f"{source} holds more than {MAX_ENTRIES} files")
         yield entries
     elif not source.exists():
         raise InputError(f"{source}: there is no such folder or file")
-    elif handin.is_notebook(source.name):
+    elif submissions.is_notebook(source.name):
         yield [_on_disk(source, source.name)]
     else:
         with _opened(source, str(source)) as archive:
@@ -85,7 +105,7 @@ def _on_disk(path: Path, name: str) -> Entry:
 
 
 def _normal(name: str) -> tuple[str, ...]:
-    """macOS writes a letter and its accent apart, and a name on disk need not be text at all."""
+    # macOS writes a letter and its accent apart, and a name on disk need not be text at all.
     text = unicodedata.normalize("NFC", name).encode(errors="replace").decode()
     return tuple(part for part in text.split("/") if part not in ("", "."))
 
@@ -98,7 +118,7 @@ def _opened(file: Path | IO[bytes], label: str) -> zipfile.ZipFile:
 
 
 def _listed(archive: zipfile.ZipFile, label: str, most_mb: int) -> list[Entry]:
-    """Judges by the directory alone. `zipfile` reads no more from an entry than that declares."""
+    # The declared sizes can be trusted: `zipfile` reads no more than they say.
     infos = archive.infolist()
     if len(infos) > MAX_ENTRIES or sum(info.file_size for info in infos) > most_mb * 1e6:
         raise InputError(f"{label} unpacks to more than {most_mb} MB or {MAX_ENTRIES} files")
@@ -108,15 +128,15 @@ def _listed(archive: zipfile.ZipFile, label: str, most_mb: int) -> list[Entry]:
         parts = _normal(name)
         if ".." in parts or re.match(r"/|[A-Za-z]:/", name):
             raise InputError(f"{label} has an entry that points outside its folder: {name!r}")
-        if parts and not any(map(handin.is_litter, parts)):
+        if parts and not any(map(submissions.is_ignored, parts)):
             entries.append(Entry(parts, info.file_size, None if name.endswith("/") else partial(archive.open, info)))
     return entries
 
 
 def _decoded(info: zipfile.ZipInfo) -> str:
-    """Many tools write UTF-8 names without the flag that says so."""
+    # Many tools write UTF-8 names without the flag that says so.
     try:
-        return info.filename if info.flag_bits & 0x800 else info.filename.encode("cp437").decode()
+        return info.filename if info.flag_bits & UTF_8_FLAG else info.filename.encode("cp437").decode()
     except UnicodeError:
         return info.filename
 
@@ -124,7 +144,7 @@ def _decoded(info: zipfile.ZipInfo) -> str:
 def safe(name: str) -> str:
     """A name that every file system accepts, and that nbgrader does not take for a pattern."""
     name = re.sub(r'[<>:"/\\|?*\[\]\x00-\x1f\ud800-\udfff]', "_", name).strip(" .") or "_"
-    name = name.encode()[-200:].decode(errors="ignore")
+    name = name.encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
     return f"_{name}" if re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name) else name
 
 
@@ -135,22 +155,21 @@ def copy(entries: list[Entry], target: Path) -> list[str]:
     pending = [(entry, True) for entry in reversed(entries)]
     while pending:
         entry, outermost = pending.pop()
-        is_zip = entry.name.lower().endswith(".zip")
-        is_wanted = entry.may_hold_work or entry.name.endswith(".py") or entry.name in handin.EXCHANGE_FILES
-        if not (entry.open and is_wanted) or (is_zip and not outermost):
+        is_wanted = entry.may_hold_work or entry.name.endswith(".py") or entry.name in submissions.EXCHANGE_FILES
+        if not (entry.open and is_wanted) or (entry.is_zip and not outermost):
             others += [entry.name] if entry.open and entry.name else []
             continue
         try:
             entry.require_within(room)
             room -= entry.size
-            if is_zip:
-                pending += [(each, False) for each in entry.unzipped()]
+            if entry.is_zip:
+                pending += [(inner, False) for inner in entry.unzipped()]
             else:
                 _write(entry.read(), target, entry)
         except InputError as error:
             problems.append(str(error))
     if problems:
-        (target / handin.LEFT_OUT).write_text("\n".join(problems), encoding="utf-8", errors="replace")
+        (target / submissions.LEFT_OUT).write_text("\n".join(problems), encoding="utf-8", errors="replace")
     return others
 
 

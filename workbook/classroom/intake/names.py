@@ -21,7 +21,7 @@ def first_name_first(name: str) -> tuple[str, ...]:
 
 
 def same(one: str, other: str) -> bool:
-    """ "Li, Wei" is "Wei Li", and without its comma it is "Li Wei". But nothing says that those two are one person."""
+    """Whether two spell one name. "Li, Wei" is both "Wei Li" and "Li Wei", but those two differ."""
     if not words(one):
         return one == other != ""
     if ("," in one) != ("," in other) and words(one) == words(other):

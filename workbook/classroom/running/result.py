@@ -1,8 +1,10 @@
-"""What is kept about one hand-in beside its autograded notebook. Its points are in the gradebook."""
+"""What is kept about a submission beside its autograded notebook. Its points are in the gradebook."""
 
 import json
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
 
 from workbook import material
 
@@ -25,30 +27,30 @@ NOT_HANDED_IN = "not handed in"
 UNDEFINED = "{} is not defined: does its cell run?"
 NOT_ATTEMPTED = "not attempted"
 NOT_RIGHT = "not right yet"
+CHECK_BROKE = "the check itself failed"
 
 SEND_AGAIN = (NO_NOTEBOOK, UNREADABLE, WRONG_NOTEBOOK)
 WORTH_RETRYING = (OUT_OF_TIME, OVER_A_LIMIT, MISSING_PACKAGE, NOT_GRADED)
 
 
-@dataclass
-class Result:
-    """`notes` are for everyone, and `flags` for the instructor alone.
+class NoScore(NamedTuple):
+    """Why a file or an exercise gets no score."""
 
-    `fingerprint` covers all that the grade depends on, and `files` the hand-in alone.
-    `checks` has each check's remark, mistake and message, and `answers` the text of each answer.
-    `has_other_text` says that a written answer which was not found may be somewhere else in the hand-in.
-    `marked` is in format version 1 only. It has, for each graded cell, the text that a person's mark refers to.
-    """
+    status: str
+    note: str
+    chapter: str = ""  # The one that the file answers instead.
 
+
+class Result(msgspec.Struct):
     status: str = NOT_GRADED
-    notes: list[str] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
-    fingerprint: str = ""
-    files: str = ""
-    checks: dict[str, dict[str, str]] = field(default_factory=dict)
-    answers: dict[str, str] = field(default_factory=dict)
-    has_other_text: bool = False
-    marked: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = []  # For everyone.
+    flags: list[str] = []  # For the instructor alone.
+    fingerprint: str = ""  # A hash of all that the grade depends on.
+    files: str = ""  # A hash of the submission alone.
+    checks: dict[str, dict[str, str]] = {}  # Each check's remark, mistake and message.
+    answers: dict[str, str] = {}
+    has_other_text: bool = False  # A written answer that was not found may be in it.
+    marked: dict[str, str] = {}  # Format 1 only: the answer that each cell's manual mark is for.
 
     @classmethod
     def load(cls, folder: Path) -> "Result":
@@ -58,4 +60,4 @@ class Result:
             return cls()
 
     def save(self, folder: Path) -> None:
-        material.write_whole(folder / FILE, json.dumps(asdict(self), indent=1).encode())
+        material.write_whole(folder / FILE, json.dumps(msgspec.structs.asdict(self), indent=1).encode())

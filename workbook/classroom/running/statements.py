@@ -16,11 +16,9 @@ _parsing = threading.RLock()  # Neither `ast` nor the warning filters are safe i
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """`source` keeps its line numbers in the cell. `code` has no comments or layout, and so can be compared."""
-
     cell: int
-    source: str
-    code: str
+    source: str  # It keeps its line numbers in the cell.
+    code: str  # It has no comments or layout, and so can be compared.
     node: ast.stmt
     binds: frozenset[str]
     reads: frozenset[str]
@@ -71,18 +69,22 @@ def outline(statement: Statement) -> ast.AST:
 
 
 def needed_by(statement: Statement, others: Sequence[Statement]) -> set[Statement]:
-    """Those that may bear on what it does: they bind a name that it uses, or touch such a name's value."""
-    values = {name for each in others if not each.declares for name in each.binds}
+    """Those that may bear on what it does: they bind a name that it uses, or touch such a variable."""
+    variables = {name for other in others if not other.declares for name in other.binds}
     names, needed = {"*", *statement.reads}, {statement}
     while True:
-        more = {each for each in others if (each.binds | (each.reads & values)) & names} - needed
-        if not more:
+        found = []
+        for other in others:
+            touched = other.binds | (other.reads & variables)
+            if touched & names and other not in needed:
+                found.append(other)
+        if not found:
             return needed
-        needed |= more
-        names.update(*(each.reads for each in more))
-        # A function that reads a value may fill it when it is called.
-        values.update(*(each.binds for each in more if each.is_function and each.reads & values))
-        names.update(*(each.binds & values for each in more))
+        needed.update(found)
+        for other in found:
+            if other.is_function and other.reads & variables:  # A call to it may fill the variable.
+                variables |= other.binds
+            names |= other.reads | (other.binds & variables)
 
 
 def split(source: str, cell: int = 0) -> list[Statement]:
@@ -93,7 +95,8 @@ def split(source: str, cell: int = 0) -> list[Statement]:
             try:
                 tree = ast.parse(source)
             except SyntaxError:
-                tree = ast.parse(source := TransformerManager().transform_cell(source))
+                source = TransformerManager().transform_cell(source)
+                tree = ast.parse(source)
             return [_statement(node, source.split("\n"), cell) for node in tree.body]
         except (SyntaxError, SystemError):  # The second is no fault of the cell.
             raise
@@ -102,22 +105,27 @@ def split(source: str, cell: int = 0) -> list[Statement]:
 
 
 def _statement(node: ast.stmt, lines: list[str], cell: int) -> Statement:
-    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+    first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
     own, code = lines[first - 1 : node.end_lineno], ast.unparse(node)
     shares_a_line = node.col_offset or not own or own[-1].encode()[node.end_col_offset :].lstrip().startswith(b";")
     source = "\n" * (first - 1) + (code if shares_a_line else "\n".join(own))
     return Statement(cell, source, code, node, frozenset(_bound(node)), frozenset(_read(node)))
 
 
-def _read(node: ast.stmt) -> set[str]:
-    """A function's own parameters and variables are left out."""
-    inside = list(ast.walk(node))
-    names = [each for each in inside if isinstance(each, ast.Name)]
-    local = {each.arg for each in inside if isinstance(each, ast.arg)}
-    if isinstance(node, FUNCTIONS):
-        local |= {each.id for each in names if isinstance(each.ctx, ast.Store)}
-    shared = {name for each in inside if isinstance(each, ast.Global) for name in each.names}
-    return ({each.id for each in names if isinstance(each.ctx, ast.Load)} - local) | shared
+def _read(statement: ast.stmt) -> set[str]:
+    """The names that it uses, apart from a function's own parameters and variables."""
+    read, local, shared = set(), set(), set()
+    for node in ast.walk(statement):
+        match node:
+            case ast.Name(name, ast.Load()):
+                read.add(name)
+            case ast.Name(name, ast.Store()) if isinstance(statement, FUNCTIONS):
+                local.add(name)
+            case ast.arg(name):
+                local.add(name)
+            case ast.Global(names):
+                shared.update(names)
+    return (read - local) | shared
 
 
 def _bound(node: ast.AST) -> Iterator[str]:

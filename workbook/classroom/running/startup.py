@@ -1,4 +1,4 @@
-"""Starts the kernel in which a hand-in runs. This file is passed to `python -c`, with its settings as JSON.
+"""Starts the kernel in which a submission runs. This file is passed to `python -c`, with its settings as JSON.
 
 The kernel is the one that students use. It gains limits, a way to run a graded cell, and a note of each package that
 the notebook asks for in vain. Both of those answer in the payload of the cell's reply.
@@ -31,13 +31,13 @@ def restrict(limits: dict[str, float]) -> None:
 
 
 def end_with_the_grader() -> None:
-    """The grader holds the other end of the standard input, and never writes to it."""
-    lifeline = os.dup(0)
+    """Exits when the grader closes the standard input, to which it never writes."""
+    pipe = os.dup(0)
     for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
 
     def wait() -> None:
-        os.read(lifeline, 1)
+        os.read(pipe, 1)
         os._exit(0)
 
     threading.Thread(target=wait, daemon=True).start()
@@ -54,7 +54,7 @@ class Grader:
         self.shell.payload_manager.write_payload({"source": "grader", **short}, single=False)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        """Python asks this last, so nothing has the module. Libraries try optional ones all the time."""
+        """Reports a module that the student's own code imports in vain. Python asks this finder last."""
         frame: Any = sys._getframe(1)
         while frame.f_globals.get("__package__") == "importlib":
             frame = frame.f_back
@@ -63,6 +63,7 @@ class Grader:
             self.report(missing=name)
 
     async def test(self, source: str) -> None:
+        """Runs a graded cell, and reports how it ended."""
         vars(self.checks).update(self.tools)
         afterwards = list(self.shell.events.callbacks["post_execute"])
         shown: list[BaseException | None] = []
@@ -91,9 +92,9 @@ async def evaluate(source: str, names: dict[str, Any]) -> Any:
     """Returns the value of the last line, as a cell does."""
     tree = ast.parse(source)
     steps: list[tuple[Any, str]] = [(tree, "exec")]
-    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+    if tree.body and isinstance(tree.body[-1], ast.Expr):
+        steps.append((ast.Expression(tree.body[-1].value), "eval"))
         tree.body.pop()
-        steps.append((ast.Expression(last.value), "eval"))
     for step, mode in steps:
         code = compile(step, "<test>", mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
         value = eval(code, names)

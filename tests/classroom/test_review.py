@@ -8,7 +8,9 @@ from batchlib.course import COURSE
 from tests.classroom.cohort import CHAPTER, NAME, RIGHT, WRONG, adding, blank, cell, filled, read_grades, write
 from tests.classroom.downloads import batchlib
 from workbook import material
-from workbook.classroom.running import Paper, Program, review, sandbox
+from workbook.classroom.running import review, sandbox
+from workbook.classroom.running.assignment import Assignment
+from workbook.classroom.running.notebook import Notebook
 from workbook.notebook import Cell
 
 USES = "def waits(arrivals_ms, dispatch_ms):\n    {}\n    return [(dispatch_ms - t) * UNIT for t in arrivals_ms]"
@@ -74,8 +76,10 @@ def test_an_endless_answer_that_was_also_tried_out_is_simply_wrong(graded):
 
 
 def flags(chapter, *sources):
-    paper = Paper(COURSE, chapter, *(COURSE.root / kind(chapter) for kind in (material.solutions, material.exercises)))
-    return review.flags(Program([Cell("code", source) for source in sources], paper), {})
+    assignment = Assignment(
+        COURSE, chapter, *(COURSE.root / kind(chapter) for kind in (material.solutions, material.exercises))
+    )
+    return review.flags(Notebook([Cell("code", source) for source in sources], assignment), {})
 
 
 GUESS = "def wrong_claims():\n    return [{}]"
