@@ -36,7 +36,7 @@ LEAST_ROOM_MB = 1
 
 
 class CourseFolder:
-    """`coursedir` is nbgrader's view of it, and `course` the course with the folder's own chapters."""
+    """`coursedir` is nbgrader's view of it, and `course` includes its own chapters."""
 
     def __init__(self, config: Any, coursedir: Any = None) -> None:
         # nbgrader's commands make their `coursedir` before they have read all of `config`.
@@ -128,7 +128,7 @@ class CourseFolder:
         self.register(chapter)
 
     def write_handout(self) -> None:
-        """A work folder without solutions. It has the exercises that the instructor has added to a chapter."""
+        """Zips a work folder without solutions, and with the instructor's added exercises."""
         course = self.course
         own = [material.exercises(chapter) for chapter in course.chapters if len(course.sources(chapter)) > 1]
         files: dict[str, str | bytes] = {material.HANDOUT: material.HANDOUT_TEXT.format(command=course.name)}
@@ -165,7 +165,7 @@ class CourseFolder:
         return False
 
     def enter(self, chapter: str, solutions: Path) -> None:
-        """nbgrader enters a chapter only as it makes a release, so it makes one in a scratch folder."""
+        """Enters a chapter in the gradebook, which nbgrader does only as it makes a release."""
         with tempfile.TemporaryDirectory() as scratch:
             shutil.copytree(solutions, Path(scratch, self.place("source", ".", chapter).relative_to(self.root)))
             adapter.release(Path(scratch), chapter, self.config, db_url=self.coursedir.db_url)

@@ -169,7 +169,7 @@ def _obstacles(assignment: Assignment, row: Row) -> Iterator[tuple[str, str]]:
 def same_answers(
     assignment: Assignment, answers: Mapping[str, Mapping[str, str]]
 ) -> Iterator[tuple[str, list[str], bool]]:
-    """Each exercise and group of students whose longer answers to it are the same, and whether that is the published one."""
+    """Yields an exercise, students with the same long answer to it, and whether it is the published one."""
     worked = {cell.name: cell.source for cell in assignment.worked}
     for name in assignment.points:
         essence = _words if name in assignment.written else _outline

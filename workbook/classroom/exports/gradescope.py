@@ -43,7 +43,7 @@ grade_on_gradescope(COURSE, Path.cwd().parent)
 
 
 def write(folder: CourseFolder, chapter: str, out: Path) -> Path:
-    """The zip has the installed packages' own files, so nothing is fetched by the course's name."""
+    """Zips the autograder, with the installed packages' own files, which are then not fetched."""
     course = folder.course
     folder.add(chapter)
     with folder.database() as database:
@@ -95,7 +95,7 @@ def grade_on_gradescope(course: Course, root: Path) -> None:
 
 
 def _results(assignment: Assignment, found: result.Result) -> dict[str, Any]:
-    """A test that was not settled has no score. Written answers are left to Gradescope's own rubric."""
+    """Gradescope's results.json. An undecided test has no score, and a written answer no test."""
     tests, plain = [], {"output_format": "text", "visibility": "visible"}
     for check in assignment.all_checks:
         test = {"name": check.name, "max_score": check.points, "output": f"Not graded: {found.status}.", **plain}

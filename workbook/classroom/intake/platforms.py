@@ -125,7 +125,7 @@ def _ids_are_people(uploads: list[Upload]) -> bool:
 
 
 def _blackboard(entries: list[Entry]) -> list[Upload]:
-    """A name begins TITLE_USER, and both may hold underscores. An attempt's .txt file says who the user is."""
+    """Reads TITLE_USER_attempt_TIME. Both may hold underscores, but a .txt file names the user."""
     found = list(_matches(entries, BLACKBOARD))
     title = "_".join(_shared_start([match["who"].split("_")[:-1] for *_, match in found]))
     people = {match["who"]: ("", match["who"].removeprefix(f"{title}_")) for *_, match in found}
@@ -146,7 +146,7 @@ def _blackboard(entries: list[Entry]) -> list[Upload]:
 
 
 def _brightspace(entries: list[Entry]) -> list[Upload]:
-    """One of the two numbers is the student's, and the other the assignment's."""
+    """Reads ID-ID - NAME - TIME. The id that varies is the student's, and the other the assignment's."""
     found = list(_matches(entries, BRIGHTSPACE))
     user = max(("first", "second"), key=lambda group: len({match[group] for *_, match in found}))
     uploads = []
@@ -160,7 +160,7 @@ def _brightspace(entries: list[Entry]) -> list[Upload]:
 
 
 def _gradescope(entries: list[Entry]) -> list[Upload]:
-    """Folders are numbered, and a file beside them says who sent each. Every member of a group gets its hand-in."""
+    """Reads numbered folders, and the file that says who sent them. Each member of a group gets a copy."""
     submitters: dict[str, list[Receipt]] = {}
     for entry in entries:
         if entry.name == "submission_metadata.yml" and not any(map(GRADESCOPE.match, entry.parts)):

@@ -96,7 +96,7 @@ class Roster:
         return [person for person in numbered if folder.endswith(names.letters(person.name))], False
 
     def _fitting(self, receipt: Receipt) -> list[Person]:
-        """If an id fits one person and the name another, both fit: two systems' numbers can agree by chance."""
+        """Those whom its id and name fit. If they differ, both count: numbers can agree by chance."""
         ids = set(map(str.casefold, [receipt.label, receipt.lasting_id, *receipt.aliases]))
         by_id = [person for person in self.people if ids.intersection(map(str.casefold, person.ids))]
         by_name = self._named(receipt.name, receipt.is_spelled_by_canvas)

@@ -79,7 +79,7 @@ def code(assignment: Assignment) -> list[Path]:
 
 
 def wrapper(writable: Sequence[Path], readable: Sequence[Path], private: Sequence[Path]) -> list[str]:
-    """The start of a command that runs in the first `writable` folder. `private` paths are hidden even in a visible one."""
+    """bubblewrap's command line, to run in the first `writable` folder with all `private` paths hidden."""
     scratch = writable[0]
     visible = list(dict.fromkeys([*SYSTEM, *PREFIXES, *libraries(), *map(str, readable)]))
     command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
