@@ -5,7 +5,7 @@ from typing import Any
 
 import workbook.check
 from batchlib.course import COURSE
-from batchlib.numeric import count
+from batchlib.helpers.numeric import count
 from workbook import session
 from workbook.check import CheckFailed
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from batchlib.errors import InputError
-from batchlib.numeric import count, number, several
+from batchlib.helpers.numeric import count, number, several
 
 Cost = Callable[..., float]
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from batchlib.errors import InputError
-from batchlib.numeric import Floats, number, tie_ms
+from batchlib.helpers.numeric import Floats, number, tie_ms
 from batchlib.timeline import Timeline
 
 __all__ = ["triton_counters"]

@@ -17,7 +17,7 @@ from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 
 from batchlib.errors import InputError
-from batchlib.numeric import text, tie_ms
+from batchlib.helpers.numeric import text, tie_ms
 
 MAX_WAITS = 100_000  # A policy that waits this many times in a row is never going to send.
 NEAR_AN_END = 64  # This close to the queue's front or back, walking there beats listing it all.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from IPython.display import Markdown, display
 
-from batchlib import files
+from batchlib import ops
 from batchlib.course import COURSE
 from workbook import learner, lesson
 from workbook.record import Record
@@ -19,9 +19,9 @@ def predict(name: str) -> None:
 
 def has_public_data(stored: str) -> bool:
     """Whether the public data is here. If not, it shows the result that is `stored` under this name, and offers a download."""
-    if files.is_fetched():
+    if ops.is_fetched():
         return True
-    lesson.show_stored(COURSE, stored, "Download the public data (4.3 MB)", files.fetch)
+    lesson.show_stored(COURSE, stored, "Download the public data (4.3 MB)", ops.fetch)
     return False
 
 

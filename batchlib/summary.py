@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from batchlib.numeric import Floats
-from batchlib.table import Table, Tabular, in_full
+from batchlib.helpers.numeric import Floats
+from batchlib.helpers.table import Table, Tabular, in_full
 
 STATUSES = ("ok", "rejected", "timed_out", "cancelled", "failed")
 

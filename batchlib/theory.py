@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from batchlib.errors import InputError
-from batchlib.numeric import count, number, text, tie_ms
-from batchlib.table import Table, Tabular
+from batchlib.helpers.numeric import count, number, text, tie_ms
+from batchlib.helpers.table import Table, Tabular
 
 __all__ = ["Estimate", "best_batch", "estimate", "in_system", "inoue_bound_ms", "k_from_timings", "md1_latency_ms"]
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from batchlib.errors import ImpossibleTimeline, InputError
-from batchlib.numeric import (
+from batchlib.helpers.numeric import (
     Floats,
     Ints,
     column,
@@ -23,9 +23,9 @@ from batchlib.numeric import (
     tie_ms,
     times,
 )
-from batchlib.possible import check_overlap, check_requests, check_shared
+from batchlib.helpers.possible import check_overlap, check_requests, check_shared
+from batchlib.helpers.table import Table, Tabular, frame, per_request
 from batchlib.summary import STATUSES, Summary, percentile, ratio
-from batchlib.table import Table, Tabular, frame, per_request
 from batchlib.workload import Workload
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from batchlib.errors import InputError
-from batchlib.numeric import Floats, Ints, count, number
+from batchlib.helpers.numeric import Floats, Ints, count, number
 from batchlib.workload import Workload, select, span_ms
 
 __all__ = ["bursty", "conversations", "even", "lengths", "poisson", "rescale", "window"]

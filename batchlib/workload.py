@@ -3,14 +3,14 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from batchlib.errors import InputError
-from batchlib.numeric import Floats, Ints, count, counts, repeated, same_length, several, times
-from batchlib.table import Table, Tabular, per_request
+from batchlib.helpers.numeric import Floats, Ints, count, counts, repeated, same_length, several, times
+from batchlib.helpers.table import Table, Tabular, per_request
 
 Ids = tuple[int, ...]
 
@@ -44,7 +44,7 @@ class Workload(Tabular):
     output_tokens: Ints | None
     prefix_ids: tuple[Ids, ...] | None
     prefix_tokens: int | None
-    _source = cast(Source | None, None)  # The readers set it.
+    source: Source | None  # The readers give it.
 
     def __init__(
         self,
@@ -54,6 +54,8 @@ class Workload(Tabular):
         output_tokens: ArrayLike | None = None,
         prefix_ids: Iterable[Iterable[int]] | None = None,
         prefix_tokens: int | None = None,
+        *,
+        source: Source | None = None,
     ) -> None:
         arrival = times("arrival_ms", arrival_ms)
         n = len(arrival)
@@ -74,6 +76,7 @@ class Workload(Tabular):
             output_tokens=outputs,
             prefix_ids=prefix_ids,
             prefix_tokens=prefix_tokens,
+            source=source,
         )
 
     def __len__(self) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 import batchlib as bl
-from batchlib.files import recordings
+from batchlib.ops.files import recordings
 
 SERVERS = ("triton-2.51", "ray-2.46", "ray-2.60", "ray-2.61")
 

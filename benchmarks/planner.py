@@ -4,7 +4,7 @@ import time
 
 import batchlib as bl
 from batchlib import traffic
-from batchlib.planning.search import Search
+from batchlib.ops.planning.search import Search
 
 COST = bl.TableCost({1: 10.37, 2: 10.24, 4: 10.46, 8: 11.5, 16: 16.07, 32: 29.37, 64: 55.4})  # ResNet-50 on a V100.
 LOGS = {"Poisson": traffic.poisson(2000, 20_000), "bursty": traffic.bursty(2000, 20_000, 4)}

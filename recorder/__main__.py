@@ -4,7 +4,7 @@ import sys
 from http.client import HTTPException
 
 from batchlib import InputError
-from batchlib.files import recordings
+from batchlib.ops.files import recordings
 from recorder import (
     on_llama,
     on_ray,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from batchlib import InputError, Workload
-from batchlib.numeric import count, number
+from batchlib.helpers.numeric import count, number
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import batchlib as bl
 from batchlib import traffic
-from batchlib.endpoint import replay_to
-from batchlib.numeric import count
+from batchlib.helpers.numeric import count
+from batchlib.ops import replay_to
 from recorder.experiment import ServerError
 from recorder.triton_server import LOOPBACK
 

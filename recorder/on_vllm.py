@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import batchlib as bl
-from batchlib.numeric import count
+from batchlib.helpers.numeric import count
 from recorder.experiment import ask
 
 Json = dict[str, Any]

@@ -9,8 +9,8 @@ import numpy as np
 
 import batchlib as bl
 from batchlib import read_workload, traffic
-from batchlib.files import recordings
-from batchlib.numeric import count
+from batchlib.helpers.numeric import count
+from batchlib.ops.files import recordings
 from recorder.experiment import Experiment, Settings
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 import batchlib as bl
-from batchlib.files.scrapes import VllmWindow
-from batchlib.numeric import count
+from batchlib.helpers.numeric import count
+from batchlib.helpers.table import Table
+from batchlib.ops.files.scrapes import VllmWindow
 from batchlib.summary import percentile
-from batchlib.table import Table
 from recorder.experiment import ServerError
 from recorder.on_vllm import Json
 from recorder.scraped_servers import Server, random_server, scrape

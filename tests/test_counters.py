@@ -11,9 +11,9 @@ import batchlib as bl
 from batchlib import counters as c
 from batchlib import traffic
 from batchlib.cli import main
-from batchlib.files import recordings
-from batchlib.files.scrapes import read_counters
-from batchlib.files.scrapes.page import LIMIT_MB
+from batchlib.ops.files import recordings
+from batchlib.ops.files.scrapes import read_counters
+from batchlib.ops.files.scrapes.page import LIMIT_MB
 
 REAL = recordings.FOLDER / "triton-2.51-metrics"
 NAN = float("nan")

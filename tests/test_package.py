@@ -4,10 +4,11 @@ import sys
 
 import grimp
 
+import batchlib
 from tests.support.course import ROOT, run
 
 PACKAGES = ("batchlib", "workbook")
-OPEN = ("batchlib.drawing",)  # It is nothing but parts for others to use.
+OPEN = ("batchlib.drawing", "batchlib.helpers")  # They are nothing but parts for others to use.
 ENTRANCES = ("workbook.author.site",)  # It needs an extra, so its parent's __init__ cannot import it.
 
 
@@ -46,3 +47,26 @@ print(sorted(name for name in loaded if not name.startswith(("lessons_", "_"))))
 """
     others = run(sys.executable, "-c", code).stdout.splitlines()[-1]
     assert others.replace("'numpy', ", "") == "['batchlib', 'workbook']"
+
+
+def test_importing_the_library_loads_only_the_subject():
+    code = """
+import sys, pathlib, batchlib
+own = [module for name, module in sys.modules.items() if name.partition(".")[0] in ("batchlib", "workbook")]
+print(sum(len(pathlib.Path(module.__file__).read_bytes().splitlines()) for module in own))
+print(*(name for name in sys.modules if name.startswith("batchlib.ops.")))
+"""
+    lines, *tools = run(sys.executable, "-c", code).stdout.split()
+    assert int(lines) <= 4500
+    assert tools == []
+
+
+def test_the_command_starts_without_its_heavy_libraries():
+    code = "import sys, batchlib.cli; batchlib.cli.make_parser(); print(*sys.modules)"
+    assert not {"pandas", "matplotlib", "nbgrader", "aiohttp"} & set(run(sys.executable, "-c", code).stdout.split())
+
+
+def test_every_name_that_loads_on_first_use_is_there():
+    for package in (batchlib, batchlib.tokens):
+        assert all(hasattr(package, name) for name in package.__all__)
+        assert not hasattr(package, "replay_to")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import batchlib as bl
-from batchlib.files import recordings
+from batchlib.ops.files import recordings
 from recorder import on_triton, options, report, store, triton_config, triton_server
 from recorder.__main__ import main
 from recorder.experiment import Outcome, Result, ServerError, Settings

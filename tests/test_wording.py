@@ -5,8 +5,8 @@ import pytest
 import batchlib as bl
 from batchlib import plots
 from batchlib.course import COURSE
-from batchlib.numeric import several
-from batchlib.table import cell, figure_of, in_full
+from batchlib.helpers.numeric import several
+from batchlib.helpers.table import cell, figure_of, in_full
 
 
 @pytest.mark.parametrize(

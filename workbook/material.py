@@ -69,9 +69,9 @@ def lay_out(source: Path, folder: Path) -> tuple[int, int]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """An interruption must not leave half a notebook, which would then be kept as someone's own."""
+    """The one way in which a file is saved: it appears whole or not at all, even if the program is stopped."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name[:50]}.{os.getpid()}.partial")  # A name has at most 255 bytes.
     try:
         with partial.open("wb") as file:
             file.write(content)

@@ -3,7 +3,7 @@
 import argparse
 import textwrap
 
-from batchlib.files import read_counters
+from batchlib import ops
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    window = read_counters(args.before, args.after, args.model, version=args.version, namespace=args.namespace)
+    window = ops.read_counters(args.before, args.after, args.model, version=args.version, namespace=args.namespace)
     print(window, end="\n\n")
     if window.points_to:
         print(f"Points to: {window.points_to}")

@@ -2,7 +2,7 @@
 
 import argparse
 
-from batchlib.files import fetch
+from batchlib import ops
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,5 +10,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print(f"The public data is in {fetch()}")
+    print(f"The public data is in {ops.fetch()}")
     return 0

@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
+from batchlib import ops
 from batchlib.cli import log_options
 from batchlib.cli.flag_types import tokens
 from batchlib.errors import InputError
-from batchlib.files import read_generation, step_cost_csv
-from batchlib.numeric import count
-from batchlib.saving import check_target, save
-from batchlib.tokens import Continuous, fit_runs
+from batchlib.helpers.numeric import count
+from batchlib.helpers.saving import check_target, write_whole
+from batchlib.tokens import Continuous
 
 BLOCK_SIZE = 16
 
@@ -37,11 +37,11 @@ def run(args: argparse.Namespace) -> int:
     if any(args.out.resolve() == path.resolve() for path in args.runs):
         raise InputError(f"{args.out} is one of the runs; choose another name for --out")
     with log_options.reported():
-        runs = {str(path): read_generation(path, **log_options.log_keywords(args)) for path in args.runs}
+        runs = {str(path): ops.read_generation(path, **log_options.log_keywords(args)) for path in args.runs}
     for name, result in runs.items():
         print(f"Read {name}: {result.served.sum():,} of {len(result):,} requests were answered.", flush=True)
     with tqdm(desc="Fitting", unit=" trials", delay=0.5, leave=False) as bar:
-        fit = fit_runs(runs, policy, progress=bar.update)
-    save(args.out, step_cost_csv(fit.cost))
+        fit = ops.fit_runs(runs, policy, progress=bar.update)
+    write_whole(args.out, ops.step_cost_csv(fit.cost).encode())
     print(f"\n{fit}\n\nThe step cost is in {args.out}")
     return 0

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import Any
 
+from batchlib import ops
 from batchlib.errors import InputError
-from batchlib.files import LogOptions, read_workload
 from batchlib.workload import Workload
 
-LOG_OPTIONS = tuple(each.name for each in fields(LogOptions))
+LOG_OPTIONS = tuple(each.name for each in fields(ops.LogOptions))
 _UNITS = ("s", "ms", "us", "ns")
 # Quoted text is the user's own, such as a column's name, and stays as it is.
 _KEYWORD = re.compile(rf"(?<!\w)'[^']*'(?!\w)|(?<![\w/.-])({'|'.join(LOG_OPTIONS)})(=True|=False|=|(?![\w/.]))")
@@ -64,12 +64,11 @@ def reported() -> Iterator[None]:
 
 def read_log(args: argparse.Namespace) -> Workload:
     try:
-        work = read_workload(args.log, **log_keywords(args))
+        work = ops.read_workload(args.log, **log_keywords(args))
     except InputError as error:
         raise InputError(as_flags(str(error))) from None
-    if source := work._source:
-        vars(work)["_source"] = replace(source, remarks=tuple(map(as_flags, source.remarks)))
-    return work
+    assert work.source is not None
+    return replace(work, source=replace(work.source, remarks=tuple(map(as_flags, work.source.remarks))))
 
 
 def as_flags(message: str) -> str:

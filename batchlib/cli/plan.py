@@ -5,11 +5,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from batchlib import ops
 from batchlib.cli import log_options
 from batchlib.cli.flag_types import tokens
 from batchlib.errors import InputError
-from batchlib.files import read_cost, read_step_cost
-from batchlib.planning import Plan, plan, plan_vllm
 
 VLLM_OPTIONS = ("kv_tokens", "kv_blocks", "max_seqs", "ttft_ms", "tpot_ms")
 BATCH_OPTIONS = ("prefer", "device")
@@ -59,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def make_plan(args: argparse.Namespace) -> Plan:
+def make_plan(args: argparse.Namespace) -> "ops.Plan":
     from tqdm import tqdm
 
     if args.server == "vllm" and (args.kv_tokens is None) == (args.kv_blocks is None):
@@ -72,17 +71,17 @@ def make_plan(args: argparse.Namespace) -> Plan:
     if args.server != "vllm" and args.target_ms is None:
         raise InputError("give the latency target with --target-ms")
     with warnings.catch_warnings(record=True, action="always") as notes:
-        cost: Any = (read_step_cost if args.server == "vllm" else read_cost)(args.cost)
+        cost: Any = (ops.read_step_cost if args.server == "vllm" else ops.read_cost)(args.cost)
         work = log_options.read_log(args)
     names = (*VLLM_OPTIONS, *BATCH_OPTIONS, "target_ms", "percentile", "price_per_hour")
     options = {name: given[name] for name in names if name in given}
-    result: Plan
+    result: ops.Plan
     with tqdm(desc="Planning", unit=" runs", delay=0.5, leave=False, miniters=1) as bar:
         options |= {"rate_per_s": args.rate, "progress": bar.update}
         if args.server == "vllm":
-            result = plan_vllm(work, cost, max_replicas=args.max_instances, block_size=args.block_size, **options)
+            result = ops.plan_vllm(work, cost, max_replicas=args.max_instances, block_size=args.block_size, **options)
         else:
             options |= {"server": args.server, "ray_version": args.ray_version}
-            result = plan(work, cost, max_instances=args.max_instances, **options)
+            result = ops.plan(work, cost, max_instances=args.max_instances, **options)
     result.warnings.extend(log_options.as_flags(str(note.message)) for note in notes)
     return result

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from batchlib import ops
 from batchlib.cli import log_options
-from batchlib.files import read_workload
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,10 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from batchlib.endpoint import replay_to
-
     with log_options.reported():
-        log = read_workload(args.log, **log_options.log_keywords(args)) if args.log else None
+        log = ops.read_workload(args.log, **log_options.log_keywords(args)) if args.log else None
     options = {name: getattr(args, name) for name in ("requests", "model", "timeout_s", "force")}
-    replay_to(args.url, log, args.out, rate_per_s=args.rate, **options)
+    ops.replay_to(args.url, log, args.out, rate_per_s=args.rate, **options)
     return 0

@@ -8,5 +8,8 @@ LIBRARY = Path(__file__).parents[1]
 IN_A_WHEEL = LIBRARY / "course" / "material"
 
 COURSE = Course(
-    LIBRARY, spoilers=("planning",), root=IN_A_WHEEL if IN_A_WHEEL.is_dir() else LIBRARY.parent, course_id="batching"
+    LIBRARY,
+    spoilers=("ops/planning",),
+    root=IN_A_WHEEL if IN_A_WHEEL.is_dir() else LIBRARY.parent,
+    course_id="batching",
 )

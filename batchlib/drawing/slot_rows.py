@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from batchlib.drawing.marks import boxes, dress, key, write
 from batchlib.drawing.style import INK, LOOKS
-from batchlib.table import name
+from batchlib.helpers.table import name
 from batchlib.tokens import Generation
 
 # In the order of `Steps.kind`. A paused request is waiting for the server, like any capacity wait.

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from batchlib.drawing.marks import boxes, dress, key, symbol, write
 from batchlib.drawing.style import ALARM, BATCH, GRID, INK, LOOKS
-from batchlib.numeric import tie_ms
-from batchlib.table import cell, name
+from batchlib.helpers.numeric import tie_ms
+from batchlib.helpers.table import cell, name
 from batchlib.timeline import Timeline
 
 LABELLED_ROWS = 16  # With more requests than this, the text of each row would collide.

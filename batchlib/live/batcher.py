@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Generic, Self, TypeVar
 
 from batchlib.errors import InputError
+from batchlib.helpers.numeric import count, number
 from batchlib.live.server import Server
-from batchlib.numeric import count, number
 from batchlib.oneshot import SizeOrTimeout
 from batchlib.policy import PolicyFunction, Request
 from batchlib.timeline import Timeline

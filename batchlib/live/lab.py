@@ -8,9 +8,9 @@ from importlib.resources import files
 from typing import Any
 
 from batchlib.errors import InputError
+from batchlib.helpers.numeric import count, number
 from batchlib.live import experiments, machine, models
 from batchlib.live.results import CostTable, DeviceReport, Generating, Padding, Prediction, Rounds
-from batchlib.numeric import count, number
 
 ENCODER, GENERATOR = "distilbert/distilbert-base-uncased", "distilbert/distilgpt2"
 LOADS = (0.3, 0.6, 0.9)

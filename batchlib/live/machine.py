@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from batchlib.errors import InputError
-from batchlib.numeric import several
+from batchlib.helpers.numeric import several
 
 
 class NoSuchDevice(InputError):

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from batchlib.errors import InputError
+from batchlib.helpers.numeric import count, several
+from batchlib.helpers.saving import check_target, write_whole
+from batchlib.helpers.table import Table
 from batchlib.live import machine, models
 from batchlib.live.timing import Timings
-from batchlib.numeric import count, several
-from batchlib.saving import check_target, save
-from batchlib.table import Table
 
 TOKENS = 32
 
@@ -56,7 +56,7 @@ def measure_model(flags: Namespace) -> None:
     writer = csv.DictWriter(text, [*rows[0], *about], lineterminator="\n")
     writer.writeheader()
     writer.writerows(row | about for row in rows)
-    save(flags.out, text.getvalue())
+    write_whole(flags.out, text.getvalue().encode())
     print(f"The cost table is in {flags.out}")
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 from batchlib.errors import InputError
+from batchlib.helpers.numeric import same_length
+from batchlib.helpers.own_loop import on_own_loop
 from batchlib.live.calls import ListFunction
 from batchlib.live.server import Server
-from batchlib.numeric import same_length
 from batchlib.oneshot import SizeOrTimeout
-from batchlib.own_loop import on_own_loop
 from batchlib.policy import PolicyFunction, Request
 from batchlib.timeline import Timeline
 from batchlib.workload import Workload

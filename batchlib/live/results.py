@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from batchlib.cost import TableCost
+from batchlib.helpers.table import Table, Tabular
 from batchlib.oneshot import SizeOrTimeout, simulate
-from batchlib.table import Table, Tabular
 from batchlib.timeline import Timeline
 from batchlib.tokens import Continuous, Static, StepCost, generate
 from batchlib.workload import Workload

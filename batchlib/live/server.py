@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from batchlib.errors import InputError
+from batchlib.helpers.numeric import LARGEST, several
+from batchlib.helpers.table import in_full
 from batchlib.live.calls import ListFunction, Model, Outcome, as_exception, could_be_columns, must_stop
-from batchlib.numeric import LARGEST, several
 from batchlib.oneshot import Policy, SizeOrTimeout
 from batchlib.policy import Asker, PolicyFunction, Request, Waiting, WaitUntil
-from batchlib.table import in_full
 from batchlib.timeline import Timeline
 
 

@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from batchlib.cost import TableCost
 from batchlib.errors import InputError
-from batchlib.numeric import count
-from batchlib.table import Table, Tabular
+from batchlib.helpers.numeric import count
+from batchlib.helpers.table import Table, Tabular
 
 if sys.platform == "emscripten":  # In a browser, tqdm would warn that it cannot start a thread.
     tqdm.monitor_interval = 0

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from batchlib.errors import InputError
-from batchlib.numeric import number, tie_ms
+from batchlib.helpers.numeric import number, tie_ms
 from batchlib.oneshot.job import Batch, Batcher, Job, Policy
 from batchlib.oneshot.queues import Queues
 

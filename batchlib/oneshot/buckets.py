@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchlib.errors import InputError
-from batchlib.numeric import count, number, several
+from batchlib.helpers.numeric import count, number, several
 from batchlib.oneshot.job import Batcher, Job, Policy
 from batchlib.oneshot.queues import Queues
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from batchlib.numeric import LARGEST
+from batchlib.helpers.numeric import LARGEST
 from batchlib.oneshot.job import Batch, Batcher, Job
 from batchlib.policy import Asker, PolicyFunction, Request
 

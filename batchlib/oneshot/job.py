@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchlib.errors import InputError
-from batchlib.numeric import Floats, Ints, count, tie_ms
+from batchlib.helpers.numeric import Floats, Ints, count, tie_ms
 from batchlib.timeline import Batches
 
 UNITS = ("requests", "samples", "tokens", "positions")

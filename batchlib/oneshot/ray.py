@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from batchlib.errors import InputError
-from batchlib.numeric import number
+from batchlib.helpers.numeric import number
 from batchlib.oneshot.job import Batch, Batcher, Job, Policy
 from batchlib.oneshot.meter import Meter, Tally
 

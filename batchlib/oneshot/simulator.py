@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from batchlib.cost import Cost, takes_length
 from batchlib.errors import InputError
-from batchlib.numeric import Floats, Ints, column, count, first, number
+from batchlib.helpers.numeric import Floats, Ints, column, count, first, number
+from batchlib.helpers.table import Table, Tabular
 from batchlib.oneshot.events import run_events
 from batchlib.oneshot.function import FunctionBatcher
 from batchlib.oneshot.job import Job, Policy, Schedule
 from batchlib.policy import PolicyFunction
 from batchlib.summary import STATUSES, ratio
-from batchlib.table import Table, Tabular
 from batchlib.timeline import Timeline, timeline_of_batches
 from batchlib.workload import Workload, mean_rate_per_s
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchlib.numeric import Floats, Ints, number, tie_ms
+from batchlib.helpers.numeric import Floats, Ints, number, tie_ms
 from batchlib.oneshot.job import Batcher, Job, Policy, Schedule
 from batchlib.oneshot.queues import Queues
 from batchlib.summary import STATUSES

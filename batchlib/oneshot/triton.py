@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from batchlib.errors import InputError
-from batchlib.numeric import count, number
+from batchlib.helpers.numeric import count, number
 from batchlib.oneshot.job import Batch, Batcher, Job, Policy
 
 IDLE_LOOK_MS = 500  # With nothing to wait for, the batcher sleeps this long.

@@ -13,13 +13,13 @@ from batchlib.drawing import rectangles, slot_rows, timeline
 from batchlib.drawing.marks import Picture, dress, literal, new_figure
 from batchlib.drawing.style import GREY, GRID, SERIES
 from batchlib.errors import InputError
-from batchlib.numeric import several
-from batchlib.table import cell, figure_of, in_full
+from batchlib.helpers.numeric import several
+from batchlib.helpers.table import cell, figure_of, in_full
 from batchlib.timeline import Timeline
 from batchlib.tokens import Generation
 
 if TYPE_CHECKING:
-    from batchlib.planning import Plan
+    from batchlib.ops import Plan
 
 MAX_REQUESTS, MAX_TOKENS = 400, 2000
 

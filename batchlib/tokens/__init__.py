@@ -1,13 +1,11 @@
 """Serving models that generate text, a token at a time."""
 
-from batchlib.tokens.coverage import Reach as Reach
-from batchlib.tokens.coverage import beyond as beyond
-from batchlib.tokens.coverage import fitted_reach as fitted_reach
-from batchlib.tokens.coverage import least_budget as least_budget
-from batchlib.tokens.coverage import reach as reach
-from batchlib.tokens.coverage import with_reach as with_reach
-from batchlib.tokens.fitting import fit_runs, fit_step_cost
+from importlib import import_module
+from typing import Any
+
 from batchlib.tokens.generation import Generation
+from batchlib.tokens.generation import check_order as check_order
+from batchlib.tokens.generation import check_workload as check_workload
 from batchlib.tokens.hardware import ModelShape, roofline_ms
 from batchlib.tokens.policies import TGI, Continuous, Reserving, Static, StepCost, Unchunked
 from batchlib.tokens.prefix_cache import Block as Block
@@ -34,3 +32,10 @@ __all__ = [
     "generate",
     "roofline_ms",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The fit is among the tools for a real server, which load when they are first used."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("batchlib.ops"), name)

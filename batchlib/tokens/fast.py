@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections import deque
 from heapq import heappop, heappush
 
-from batchlib.numeric import tie_ms
+from batchlib.helpers.numeric import tie_ms
 from batchlib.tokens.ledger import Ledger
 from batchlib.tokens.policies import Continuous, StepCost, attention_pairs
 from batchlib.tokens.replica import is_decode

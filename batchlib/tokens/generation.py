@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from batchlib.errors import ImpossibleTimeline, InputError
-from batchlib.numeric import Floats, Ints, column, counts, first, frozen, number, repeated, tie_ms
-from batchlib.possible import check_later, check_requests
+from batchlib.helpers.numeric import Floats, Ints, column, counts, first, frozen, number, repeated, tie_ms
+from batchlib.helpers.possible import check_later, check_requests
+from batchlib.helpers.table import Table, Tabular, frame, per_request
 from batchlib.summary import percentile, ratio
-from batchlib.table import Table, Tabular, frame, per_request
 from batchlib.timeline import Strings, checked_statuses
 from batchlib.tokens.steps import Steps
 from batchlib.workload import Workload

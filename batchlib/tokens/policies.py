@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 
 from batchlib.errors import InputError
-from batchlib.numeric import count, number
+from batchlib.helpers.numeric import count, number
 
 
 @dataclass(frozen=True)

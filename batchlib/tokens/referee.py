@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any, NoReturn
 
 from batchlib.errors import InputError
-from batchlib.numeric import several
+from batchlib.helpers.numeric import several
 from batchlib.tokens.ledger import Ledger
 from batchlib.tokens.scheduler import Request, Scheduler
 

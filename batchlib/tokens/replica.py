@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 
-from batchlib.numeric import tie_ms
+from batchlib.helpers.numeric import tie_ms
 from batchlib.tokens.ledger import Ledger
 from batchlib.tokens.policies import StepCost, attention_pairs
 from batchlib.tokens.prefix_cache import CachingScheduler

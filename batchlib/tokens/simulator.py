@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from batchlib.errors import InputError
-from batchlib.numeric import count
+from batchlib.helpers.numeric import count
 from batchlib.tokens.fast import run_fast
 from batchlib.tokens.generation import Generation, check_workload
 from batchlib.tokens.ledger import Ledger

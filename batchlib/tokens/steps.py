@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchlib.errors import InputError
-from batchlib.numeric import Floats, Ints
+from batchlib.helpers.numeric import Floats, Ints
 from batchlib.tokens.prefix_cache import CachingScheduler
 from batchlib.tokens.replica import is_decode
 from batchlib.tokens.scheduler import Request, Scheduler, Step

@@ -6,7 +6,7 @@ from batchlib import SizeOrTimeout, Workload, counters, simulate
 from batchlib.drawing import timeline
 from batchlib.drawing.marks import boxes, dress, write
 from batchlib.drawing.style import ALARM, BATCH, LOOKS
-from batchlib.numeric import several
+from batchlib.helpers.numeric import several
 from batchlib.widgets.scene import Preset, Scene, Slider, margins
 from batchlib.widgets.timelines import SIX_REQUESTS, TOY_COST
 

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from batchlib.drawing.marks import boxes, dress, key, point, symbol
 from batchlib.drawing.style import ALARM, GREY, INK, Look
-from batchlib.table import in_full
+from batchlib.helpers.table import in_full
 from batchlib.theory import Estimate, best_batch, estimate
 from batchlib.widgets.scene import Preset, Scene, Slider, margins
 

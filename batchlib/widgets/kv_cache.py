@@ -8,7 +8,7 @@ from batchlib.drawing import slot_rows
 from batchlib.drawing.marks import boxes, dress
 from batchlib.drawing.slot_rows import DECODE, PREFILL, RECOMPUTE
 from batchlib.drawing.style import GREY, INK, LOOKS
-from batchlib.numeric import several
+from batchlib.helpers.numeric import several
 from batchlib.tokens import Generation
 from batchlib.widgets.refilling import paint_until, queued
 from batchlib.widgets.scene import Preset, Scene, Slider, Values

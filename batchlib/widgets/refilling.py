@@ -10,7 +10,7 @@ from batchlib.drawing import slot_rows
 from batchlib.drawing.marks import write
 from batchlib.drawing.slot_rows import DECODE, HELD, PREFILL
 from batchlib.drawing.style import ALARM, GREY
-from batchlib.table import in_full
+from batchlib.helpers.table import in_full
 from batchlib.tokens import Generation, Static
 from batchlib.widgets.scene import Preset, Scene, Slider, Values, margins
 

@@ -14,7 +14,7 @@ from PIL import Image
 
 from batchlib.drawing.marks import as_png, new_figure
 from batchlib.drawing.style import DPI, WIDTH_IN
-from batchlib.table import in_full
+from batchlib.helpers.table import in_full
 
 Values = dict[str, Any]  # Where the sliders are, by name.
 STEP = "step"  # A slider of this name gets a play button. Its options are consecutive numbers.

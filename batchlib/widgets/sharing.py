@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from batchlib.drawing.marks import boxes, dress, write
 from batchlib.drawing.style import GREY, INK, LOOKS
-from batchlib.numeric import several
+from batchlib.helpers.numeric import several
 from batchlib.tokens import Block, BlockPool
 from batchlib.widgets.scene import Preset, Scene, Slider, Values
 

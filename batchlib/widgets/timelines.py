@@ -7,9 +7,9 @@ from batchlib import LinearCost, SizeOrTimeout, Timeline, Workload, simulate
 from batchlib.drawing import timeline
 from batchlib.drawing.marks import boxes, write
 from batchlib.drawing.style import ALARM, GREY
+from batchlib.helpers.table import in_full
 from batchlib.oneshot import Policy
 from batchlib.policy import PolicyFunction
-from batchlib.table import in_full
 from batchlib.widgets.scene import Preset, Scene, Slider, margins
 
 SIX_REQUESTS = Workload([0, 2, 4, 6, 25, 27])

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 
 from batchlib.errors import ImpossibleTimeline
-from batchlib.table import in_full
+from batchlib.helpers.table import in_full
 from batchlib.timeline import Timeline
 from workbook.check import Case, Exercise, Experiment, Part
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from batchlib.numeric import several
-from batchlib.table import in_full
+from batchlib.helpers.numeric import several
+from batchlib.helpers.table import in_full
 from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside, letter

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from batchlib.numeric import several
+from batchlib.helpers.numeric import several
 from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside, by_event, letter

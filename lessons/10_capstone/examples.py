@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from batchlib import SizeOrTimeout, Timeline, Workload, simulate
-from batchlib.numeric import several, tie_ms
+from batchlib.helpers.numeric import several, tie_ms
 from workbook.check import Step
 from workbook.check.words import show
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from batchlib.numeric import several
+from batchlib.helpers.numeric import several
 from batchlib.tokens import Generation, ReplicaState
 from workbook.check import Step
 

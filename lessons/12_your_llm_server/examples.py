@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from batchlib.numeric import several
+from batchlib.helpers.numeric import several
 from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside

@@ -11,8 +11,8 @@ import pytest
 
 import batchlib as bl
 from batchlib.cli import main
-from batchlib.endpoint import loads
-from batchlib.endpoint.address import Endpoint
+from batchlib.ops.endpoint import loads
+from batchlib.ops.endpoint.address import Endpoint
 from tests.support.endpoint import event, serving, text, whole
 
 KEY = "sk-a-secret-0123"

@@ -12,7 +12,7 @@ import pytest
 
 from batchlib import InputError, read_workload
 from batchlib.cli import main
-from batchlib.files import public
+from batchlib.ops.files import public
 
 NAME, BODY = "made/up.csv", b"arrival_ms\n" + b"1\n" * 50_000
 

@@ -31,7 +31,7 @@ ENDS = "time_s,model,latency_ms,batch_size\n10.3,a,300,4\n10.6,b,590,4\n10.9,a,8
 def test_only_the_selected_rows_are_read(saved, where, tokens):
     work = read_workload(saved(MIXED), where=where)
     assert (work.input_tokens.tolist(), work.arrival_ms[0]) == (tokens, 0)
-    assert work._source.remarks == (f"{len(tokens)} of 4 rows were selected",)
+    assert work.source.remarks == (f"{len(tokens)} of 4 rows were selected",)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_bad_selection_is_named(saved, where, words):
 def test_only_a_failed_request_may_lack_its_tokens(saved, name, good, bad):
     text = f"arrival_ms,output_tokens,{name}\n0,5,{good}\n1,,{bad}\n"
     work = read_workload(saved(text))
-    assert (work.output_tokens.tolist(), work._source.failed) == ([5, 0], 1)
+    assert (work.output_tokens.tolist(), work.source.failed) == ([5, 0], 1)
     with pytest.raises(InputError, match="line 4, column 'output_tokens': the value is missing"):
         read_workload(saved(f"{text}2,,{good}\n"))
 
@@ -66,7 +66,7 @@ def test_keys_may_first_appear_far_down(saved):
         '{"arrival_ms": 1, "error": {"code": 1}}'
     ]
     work = read_workload(saved("\n".join(lines)))
-    assert (work.output_tokens[-2:].tolist(), work._source.failed) == ([3, 0], 1)
+    assert (work.output_tokens[-2:].tolist(), work.source.failed) == ([3, 0], 1)
 
 
 def test_a_guess_at_a_nested_key_does_not_stop_the_reading(saved):
@@ -139,16 +139,14 @@ def test_the_source_shows_what_was_passed_over(saved):
     with pytest.warns(UserWarning, match='each request is one sample.*samples_column="batch_size"'):
         work = read_workload(path := saved(ENDS))
     hint = 'If time_s is when a request ended, pass stamped="end"'
-    assert work._source == Source(
-        str(path), None, {"time": "time_s"}, ("batch_size", "model", "latency_ms"), 0, (hint,)
-    )
+    assert work.source == Source(str(path), None, {"time": "time_s"}, ("batch_size", "model", "latency_ms"), 0, (hint,))
     assert read_workload(path, samples_column=False).samples.tolist() == [1, 1, 1]
 
 
 @pytest.mark.parametrize("tick_s", [1, 60])
 def test_coarse_times_are_spread_within_their_tick(saved, tick_s):
     path = saved("time_s,samples\n" + "".join(f"{tick_s * (i // 200)},{1 + i // 200}\n" for i in range(600)))
-    assert "spread=True" in read_workload(path)._source.remarks[0]
+    assert "spread=True" in read_workload(path).source.remarks[0]
     work = read_workload(path, spread=True)
     assert work.samples.tolist() == [1] * 200 + [2] * 200 + [3] * 200
     gaps = np.diff(work.arrival_ms)
@@ -177,7 +175,7 @@ def from_command(path, *flags):
 def test_the_command_has_flags_where_python_has_keywords(saved):
     work = from_command(saved(ENDS), "--where", "model=a", "--stamped", "end", "--samples-column", "none")
     assert work.arrival_ms.tolist() == [0, 20]
-    assert from_command(saved(ENDS), "--samples-column", "none")._source.remarks[0].endswith('pass --stamped "end"')
+    assert from_command(saved(ENDS), "--samples-column", "none").source.remarks[0].endswith('pass --stamped "end"')
     with pytest.raises(InputError, match=r"called 'time_unit'; pass --where \"NAME=VALUE\""):
         from_command(saved(ENDS), "--where", "time_unit=a")
     message = "where a request's spread=True or day_first=False, a server's samples_column=False; as prefix_tokens"

@@ -29,7 +29,7 @@ def test_a_benchmark_agrees_with_the_server(name):
     assert run.status.tolist() == ["ok" if tokens else "failed" for tokens in seen["output_tokens"]]
     assert run.work.input_tokens.min() > 10  # The failed request has its prompt too.
     work = read_workload(SAVED / name)
-    assert (work.arrival_ms.tolist(), work._source.failed) == (run.arrival_ms.tolist(), 1)
+    assert (work.arrival_ms.tolist(), work.source.failed) == (run.arrival_ms.tolist(), 1)
 
 
 def test_vllms_own_means_come_back_with_or_without_its_latencies(saved):
@@ -110,13 +110,13 @@ def test_k6_has_one_request_among_each_requests_metrics():
         assert len(read_workload(SAVED / "k6.csv")) == 4
         assert read_workload(SAVED / "invented_k6_metrics.csv").arrival_ms.tolist() == [0, 1000, 2000, 3000]
     with pytest.warns(UserWarning, match="end times"):  # The value of another metric is no duration.
-        assert "duration" not in read_workload(SAVED / "k6.json.gz", where="metric=http_reqs")._source.columns
+        assert "duration" not in read_workload(SAVED / "k6.json.gz", where="metric=http_reqs").source.columns
 
 
 def test_nginxs_times_are_moved_back_to_the_arrivals():
     work = read_workload(SAVED / "nginx.jsonl", where="path=/infer")
     close(work.arrival_ms, SEEN["nginx"]["arrival_ms"], 8)
-    assert (work._source.format, work._source.failed) == ("nginx", 1)
+    assert (work.source.format, work.source.failed) == ("nginx", 1)
     with pytest.warns(UserWarning, match="left out health checks and scrapes, 1 of 4"):
         assert read_workload(SAVED / "invented_nginx_end_stamped.jsonl").arrival_ms.tolist() == [0, 10, 20]
 
@@ -150,7 +150,7 @@ def test_jmeters_sub_results_and_transactions_are_not_requests(saved):
     )
     with pytest.warns(UserWarning, match="sub-results and transactions, 3 of 5"):
         work = read_workload(path)
-    assert (work.arrival_ms.tolist(), work._source.failed) == ([0, 50], 1)
+    assert (work.arrival_ms.tolist(), work.source.failed) == ([0, 50], 1)
     assert len(read_workload(path, rows_are_requests=True)) == 5
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import batchlib as bl
 from batchlib import tokens, traffic
-from batchlib.endpoint import loads
+from batchlib.ops.endpoint import loads
 from benchmarks.llama_accuracy import LOADS, POLICY, ROUNDS, error, lone_tpot_ms, stored
 from recorder.scraped_servers import lesson_servers
 from tests.support.course import ROOT, read

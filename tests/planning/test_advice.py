@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -69,7 +70,7 @@ def test_unequal_lengths_run_alone_if_padding_costs_more():
 def test_every_plan_opens_with_what_was_read():
     work = bl.Workload(np.arange(21)[::-1] * 500, input_tokens=[5] * 21, output_tokens=[0] + [5] * 20)
     columns = {"arrival_ms": "<t>", "input_tokens": "input_tokens"}
-    vars(work)["_source"] = Source("a.csv", "a tool", columns, ("batch_size",), 1, ("2 rows were not selected",))
+    work = replace(work, source=Source("a.csv", "a tool", columns, ("batch_size",), 1, ("2 rows were not selected",)))
     step = bl.StepCost(1, 1, 1, 0)
     plans = [
         bl.plan(work, COST, 100, rate_per_s=4),

@@ -8,7 +8,7 @@ import pytest
 import batchlib as bl
 from batchlib import plots, traffic
 from batchlib.cli import main
-from batchlib.planning import criteria, search
+from batchlib.ops.planning import criteria, search
 
 COST = bl.TableCost({1: 8, 2: 10, 4: 14, 8: 22})
 RULES = {"triton": bl.TritonBatcher, "ray": bl.RayBatcher}

@@ -8,7 +8,7 @@ import pytest
 
 import batchlib as bl
 from batchlib import plots, tokens, traffic
-from batchlib.planning import criteria, fleet
+from batchlib.ops.planning import criteria, fleet
 from recorder import on_llama, vllm_flags
 
 STEP, CPU = bl.StepCost(17, 0.086, 0.034, 0.00014), bl.StepCost(18, 10, 20, 0)

@@ -9,7 +9,7 @@ import pytest
 import batchlib as bl
 from batchlib import tokens, traffic
 from batchlib.cli import main
-from batchlib.files import read_step_cost
+from batchlib.ops import read_step_cost
 from benchmarks import llama_accuracy
 from benchmarks.fit_accuracy import some_traffic, trial, worst_error
 

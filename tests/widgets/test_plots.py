@@ -23,7 +23,7 @@ import batchlib.drawing.style
 del sys.modules["matplotlib"]
 batchlib.plots.draw(batchlib.Timeline([0], [0], [1]))
 assert "matplotlib" in sys.modules
-assert not {"batchlib.files", "batchlib.planning", "batchlib.endpoint"} & (set(sys.modules) - before)
+assert not {"batchlib.ops.files", "batchlib.ops.planning"} & (set(sys.modules) - before)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

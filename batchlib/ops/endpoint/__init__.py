@@ -1,0 +1,1 @@
+"""Load-testing an OpenAI-style endpoint. `command` is the way in."""

@@ -1,0 +1,1 @@
+"""Reading logs, cost tables, scrapes and recordings. Only logs and cost tables need pandas."""
