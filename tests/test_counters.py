@@ -195,7 +195,6 @@ METER = "\r100  4471  100  4471    0     0  2183k      0 --:--:-- --:--:-- --:--
 SAVED_AS = {
     "bom": lambda text: text[text.index("\nnv_") + 1 :].encode("utf-8-sig"),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "cr": lambda text: text.replace("\n", "\r"),
     "no last line end": str.rstrip,

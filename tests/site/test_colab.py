@@ -46,6 +46,7 @@ def colab(tmp_path, monkeypatch):
     settings = {"JUPYTER_PATH": tmp_path, "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": WHEELS, "BATCHLIB_DATA": tmp_path}
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # It could offer the course, which would then not be installed.
     return packages
 
 

@@ -267,7 +267,7 @@ def _moments_ms(requests: _Requests, role: str, served: Mask) -> Floats:
     if unit and named_unit(log.columns[role]) not in (None, unit, named_unit(log.columns["time"])):
         raise InputError(f"columns {shown(column.name)} and {shown(stamps.name)} must count in one unit, on one clock")
     # Read together, the two columns have one origin, and keep all their digits.
-    both = pd.concat([without_unit(column, unit), without_unit(stamps, unit)]).rename(column.name)
+    both = pd.concat([without_unit(column, unit), without_unit(stamps, unit)]).rename(str(column.name))
     own_ms, stamp_ms = np.split(times.elapsed_ms(log, both, unit), [len(column)])
     shift_ms = requests.arrival_ms + (0 if requests.back_ms is None else requests.back_ms) - stamp_ms
     moments[served] = own_ms + shift_ms[served]

@@ -80,7 +80,8 @@ def _read_delimited(text: str, knows: Knows, notes: Notes) -> tuple[pd.DataFrame
     frame = _read_cells(body, delimiter, len(names) + 1, header_line + 1, notes)  # The last column shows any overflow.
 
     frame = frame[_holds_data(frame, names, knows, notes)]
-    too_wide = frame.index[where(frame.pop(len(names)), str.strip)]
+    frame, overflow = frame.iloc[:, :-1], frame.iloc[:, -1]
+    too_wide = frame.index[where(overflow, str.strip)]
     if len(too_wide):
         raise InputError(
             f"line {too_wide[0]} goes on past the header's last column, {shown(names[-1])}; "
