@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Idle BLAS threads spin, which would take time from the other worker.
+PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 COLAB_NEEDS = $(shell $(BIN)/python -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["colab"]["needs"])' < book/packages.toml)
 
-.PHONY: demo start model site test test-all test-hub lint build bench
+.PHONY: demo start model site test test-slow test-all test-hub lint build bench
 
 start: .venv/.course
 	$(BIN)/batchlib start
@@ -15,10 +17,13 @@ demo: .venv/.course
 site: .venv/.site
 	$(BIN)/batchlib site $(OPTIONS)
 
-# Idle BLAS threads spin, which would take time from the other worker.
-test: ONLY = -m "not slow"
-test test-all: .venv/.dev .venv/.site-tests
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal $(ONLY)
+test: .venv/.dev
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.site-tests .venv/.model
+	$(PYTEST) -m slow
+
+test-all: test test-slow
 
 test-hub: .venv/.hub
 	$(BIN)/python -m pytest hub/test_hub.py
@@ -50,11 +55,12 @@ $(BIN)/pip:
 	$(BIN)/python -m pip install -c constraints.txt -e '.[site]'
 	touch $@ .venv/.course
 
-# What the site's tests need, since no test uses the network. Without npm, they skip.
+# What the site's tests need, since no test uses the network.
 .venv/.site-tests: .venv/.dev book/packages.toml
 	$(BIN)/python -m pip download --quiet -c constraints.txt --dest build/wheels $(COLAB_NEEDS)
 	$(BIN)/python -m pip download --quiet --no-deps --dest build/wheels ipywidgets==7.7.5 ipython-genutils
-	-$(BIN)/batchlib site --download && touch $@
+	$(BIN)/batchlib site --download
+	touch $@
 
 .venv/.hub: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev,hub]'

@@ -30,7 +30,6 @@ dependencies:
   - tqdm>=4.66
   - voila>=0.5.8
   - hatchling>=1.27
-  - pytest
   - pip
   - pip:
       - -e .

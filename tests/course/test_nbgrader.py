@@ -29,7 +29,6 @@ def another_assignment(total):
     return nbformat.v4.new_notebook(cells=[answer, test], metadata=read(material.exercises(SECOND)).metadata)
 
 
-@pytest.mark.slow
 def test_every_chapter_and_an_instructors_own_assignment(tmp_path):
     shutil.copytree(ROOT / "solutions", tmp_path / "solutions")
     shutil.copy(ROOT / "nbgrader_config.py", tmp_path)
@@ -55,6 +54,7 @@ def test_every_chapter_and_an_instructors_own_assignment(tmp_path):
         assert book.find_submission("own", "right").score == 2
 
 
+@pytest.mark.slow
 def test_round_trip_through_an_exchange(tmp_path):
     course, home, exchange = (tmp_path / name for name in ("course", "student", "exchange"))
     course_folder(course)

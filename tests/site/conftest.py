@@ -1,4 +1,3 @@
-import importlib.util
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,15 +8,12 @@ from batchlib.course import COURSE
 from tests.support.browser import chromium, find_chromium
 from tests.support.course import run
 from tests.support.site import BUILT_FOR, COLAB_OPENS, hosting
-
-collect_ignore_glob = [] if importlib.util.find_spec("jupyterlite_core") else ["test_*.py"]
+from workbook.author.site import Settings, pyodide
 
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory, worker_id):
     """The site's folder, two levels below the folder that is served. The workers share one build."""
-    from workbook.author.site import Settings, pyodide
-
     if not pyodide.downloads(Settings(COURSE)).exists():
         pytest.skip("Pyodide is not here: run `batchlib site --download`, which needs npm")
     shared = tmp_path_factory.getbasetemp() / ("." if worker_id == "master" else "..")

@@ -32,7 +32,7 @@ def with_needs(names, found):
 def colab(tmp_path, monkeypatch):
     """Its packages' folder. They are links to those of the tests' own environment, but for an old ipywidgets."""
     if not WHEELS.exists():
-        pytest.skip("the wheels are not here: run `make test`")
+        pytest.skip("the wheels are not here: run `make test-slow`")
     venv.create(tmp_path / "env", symlinks=True)
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
     for each in with_needs(COLAB_HAS, {}).values():

@@ -1,4 +1,4 @@
-"""To keep CI within its time, `make test` leaves out the tests that are marked slow. `make test-all` runs them too."""
+"""`make test` leaves the tests that are marked slow to `make test-slow`."""
 
 import pytest
 
