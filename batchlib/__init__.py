@@ -11,7 +11,7 @@ from batchlib.errors import ImpossibleTimeline, InputError
 from batchlib.oneshot import AdaptiveBatcher, Buckets, RayBatcher, SizeOrTimeout, TritonBatcher, capacity, simulate
 from batchlib.policy import WaitUntil
 from batchlib.timeline import Timeline
-from batchlib.tokens import Continuous, StepCost, generate
+from batchlib.tokens import Continuous, StepCost, StepTable, generate
 from batchlib.workload import Workload
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ __all__ = [
     "RayBatcher",
     "SizeOrTimeout",
     "StepCost",
+    "StepTable",
     "TableCost",
     "Timeline",
     "TritonBatcher",

@@ -25,6 +25,8 @@ class Source:
     ignored: tuple[str, ...] = ()  # Columns that were not read, though their names suggest that they matter.
     failed: int = 0
     remarks: tuple[str, ...] = ()  # What was done to the rows, such as "1 of 4 rows was not selected".
+    closed_loop: bool = False  # It is a load test that does not say that its requests left on a schedule.
+    unclear_stamp: bool = False  # Its times may be those at which the requests ended.
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)

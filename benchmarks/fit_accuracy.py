@@ -55,8 +55,8 @@ if __name__ == "__main__":
         errors = []
         for seed in seeds:
             start = time.perf_counter()
-            fit, error = trial(seed)
+            _, error = trial(seed)
             errors.append(error)
-            print(f"seed {seed}: {error:.2%} in {time.perf_counter() - start:.0f} s; open: {list(fit.rivals)}")
+            print(f"seed {seed}: {error:.2%} in {time.perf_counter() - start:.0f} s")
         within = sum(error <= TARGET for error in errors)
         print(f"{name}: {within} of {len(errors)} within {TARGET:.0%}; worst {max(errors):.2%}")

@@ -1,4 +1,4 @@
-"""Fits each stored run of real llama.cpp, and scores its prediction of the mean latency of its round's other loads."""
+"""Predicts the mean latency of real llama.cpp's stored loads: from their round's probe, its light load, or both."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from batchlib import tokens
 
 POLICY = bl.Continuous(max_seqs=4, token_budget=256)
 LOADS = ("light", "medium", "heavy")
-ROUNDS, LATER_ROUNDS = (1, 2, 3), (4, 5, 6)  # The later ones sent the same requests, on another day.
+ROUNDS, PROBED_ROUNDS = (1, 2, 3), (4, 5, 6)
 
 
 def stored(name):
@@ -31,15 +31,19 @@ def lone_tpot_ms(run):
     return run.tpot_ms[(others.sum(axis=1) == 1) & (run.output_tokens > 1)]
 
 
+def fitted(*names):
+    return tokens.fit_runs([stored(name) for name in names], POLICY).cost
+
+
 if __name__ == "__main__":
-    for rounds in [*([number] for number in ROUNDS + LATER_ROUNDS), ROUNDS, LATER_ROUNDS]:
-        runs = {name: [stored(f"{name}-{number}") for number in rounds] for name in ("probe", *LOADS)}
-        lone_ms = np.concatenate([lone_tpot_ms(run) for name in LOADS for run in runs[name]])
-        means = (f"{name} {np.mean([np.nanmean(run.latency_ms) for run in runs[name]]):,.0f} ms" for name in LOADS)
-        print(f"Rounds {rounds}: {', '.join(means)}. A lone token took {lone_ms.min():.0f} to {lone_ms.max():.0f} ms.")
-        for seen, given in runs.items():
-            fit = tokens.fit_runs(given, POLICY)
-            errors = ", ".join(f"{name} {error(runs[name], fit.cost):+.1%}" for name in LOADS if name != seen)
-            print(f"  fitted on {seen}: {errors} (target 25%); warnings: {len(fit.warnings)}")
-    same = [stored(name) for name in ("medium-5", *(f"repeat-{number}" for number in (1, 2, 3, 4)))]
-    print("The same requests, five times in an hour:", *(f"{np.nanmean(run.latency_ms):,.0f} ms" for run in same))
+    print("Each run's mean latency, and the error from its round's probe (target 15%), its light load, and both")
+    for number in PROBED_ROUNDS:
+        probe, light = f"probe-{number}", f"light-{number}"
+        costs = fitted(probe), fitted(light), fitted(probe, light)
+        for load in LOADS:
+            run = stored(f"{load}-{number}")
+            errors = ", ".join(f"{error([run], cost):+.0%}" for cost in costs)
+            lone = f"a lone token took {np.median(lone_tpot_ms(run)):.0f} ms"
+            print(
+                f"{load}-{number}, {np.nanmean(run.latency_ms):,.0f} ms: {errors}; {lone}; {(~run.served).sum()} failed"
+            )

@@ -1,4 +1,4 @@
-"""Load-tests a real llama.cpp server on loopback, with the probe and at three rates, and stores every run."""
+"""Load-tests a real llama.cpp server on loopback, with the probe and at three loads, and stores every run."""
 
 import argparse
 import json
@@ -11,16 +11,18 @@ from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
+import numpy as np
+
 import batchlib as bl
 from batchlib import traffic
-from batchlib.helpers.numeric import count
+from batchlib.helpers.numeric import Ints, count
 from batchlib.ops import replay_to
 from recorder.experiment import ServerError
 from recorder.triton_server import LOOPBACK
 
-SLOTS, TOKEN_BUDGET, REQUESTS = 4, 256, 60
+SLOTS, TOKEN_BUDGET, REQUESTS = 4, 256, 50
 FLAGS = f"-t 1 -np {SLOTS} -c {SLOTS * 2048} -b {TOKEN_BUDGET} --no-cache-prompt --cache-ram 0"
-RATES_PER_S = {"light": 0.4, "medium": 0.7, "heavy": 1.0}
+LOADS = {"light": 0.4, "medium": 0.6, "heavy": 0.8}  # As shares of the server's capacity.
 
 
 def load(rate_per_s: float, seed: int, requests: int = REQUESTS) -> bl.Workload:
@@ -65,22 +67,30 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--model", type=Path, required=True, metavar="FILE.gguf")
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="which must not exist yet")
     parser.add_argument("--rounds", type=int, default=3, help="of about seven minutes each; default 3")
+    parser.add_argument("--first-round", type=int, default=4, help="its number seeds its requests; default 4")
     parser.add_argument("--requests", type=int, default=REQUESTS, help="in each load; default %(default)s")
-    parser.add_argument(
-        "--rates", type=float, nargs=3, default=RATES_PER_S.values(), metavar="PER_S", help="light, medium and heavy"
-    )
     asked = parser.parse_args(arguments)
-    rates_per_s = dict(zip(RATES_PER_S, asked.rates, strict=True))
-    loads: dict[str, bl.Workload | None] = {}
-    for number in range(1, count("--rounds", asked.rounds) + 1):
-        loads[f"probe-{number}"] = None
-        for which, (name, rate_per_s) in enumerate(rates_per_s.items()):
-            loads[f"{name}-{number}"] = load(rate_per_s, 10 * number + which, count("--requests", asked.requests))
+    rounds, requests = count("--rounds", asked.rounds), count("--requests", asked.requests)
+    first = count("--first-round", asked.first_round)
     asked.out.mkdir(parents=True)
-    settings = {"model": asked.model.name, "flags": FLAGS, "rates_per_s": rates_per_s}
-    (asked.out / "settings.json").write_text(json.dumps(settings, indent=1) + "\n", encoding="utf-8")
     with running(asked.server, asked.model) as url:
-        for name, work in loads.items():
+
+        def record(name: str, work: bl.Workload | None) -> Path:
             out = asked.out / f"{name}.csv"
             replay_to(url, work, out, rate_per_s=None, requests=None, model=None, timeout_s=600, force=False)
+            return out
+
+        backlog = bl.read_generation(record("backlog", load(1000, seed=0, requests=requests)))
+        tokens_per_s = 1000 * _tokens(backlog.work).sum() / np.nanmax(backlog.completion_ms)
+        for number in range(first, first + rounds):
+            record(f"probe-{number}", None)
+            for which, (name, share) in enumerate(LOADS.items()):
+                work = load(1, 10 * number + which, requests)
+                record(f"{name}-{number}", traffic.rescale(work, share * tokens_per_s / _tokens(work).mean()))
+    settings = {"model": asked.model.name, "flags": FLAGS, "loads": LOADS, "tokens_per_s": round(tokens_per_s, 1)}
+    (asked.out / "settings.json").write_text(json.dumps(settings, indent=1) + "\n", encoding="utf-8")
     return 0
+
+
+def _tokens(work: bl.Workload) -> Ints:
+    return np.add(np.asarray(work.input_tokens), np.asarray(work.output_tokens))

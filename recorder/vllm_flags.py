@@ -15,7 +15,8 @@ from recorder.experiment import ask
 
 Json = dict[str, Any]
 GPU, CPU = bl.StepCost(8, 0.03, 0.03, 0.00005), bl.StepCost(18, 10, 20, 0)
-SETTINGS = ("max_num_seqs", "max_num_batched_tokens", "max_model_len", "block_size", "prefix_caching")
+SETTINGS = ("max_num_seqs", "max_num_batched_tokens", "prefix_caching")
+BLOCK_SIZE = 16
 
 
 def log(rate_per_s: float, requests: int, prompts: list[int], output: int, shared: int = 0) -> bl.Workload:
@@ -31,7 +32,7 @@ def questions() -> dict[str, tuple[bl.Workload, bl.StepCost, Json]]:
         "a small budget": (
             log(10, 30, [100, 3000], 20),
             GPU,
-            {"kv_tokens": 41_408, "block_size": 16, "ttft_ms": 50_000, "tpot_ms": 13},
+            {"kv_tokens": 41_408, "min_token_budget": 16, "ttft_ms": 50_000, "tpot_ms": 13},
         ),
         "a cache that just fits": (log(1, 20, [1080], 8), GPU, {"kv_tokens": 1152, "target_ms": 1000}),
         "prefixes": (log(5, 30, [600, 900], 10, shared=512), GPU, {"kv_tokens": 20_032, "ttft_ms": 500}),
@@ -45,14 +46,15 @@ def questions() -> dict[str, tuple[bl.Workload, bl.StepCost, Json]]:
 
 
 def cases() -> list[Json]:
-    """Each plan's flags, with the `settings` that it means by them. Those with none are wrong on purpose."""
+    """Each plan's flags after the server's own, with the `settings` that they mean. Those with none are wrong on purpose."""
     right: list[Json] = []
     for name, (work, cost, options) in questions().items():
         plan = bl.plan_vllm(work, cost, **options)
+        longest = min(options["kv_tokens"] - BLOCK_SIZE, 32_768)  # vLLM keeps one block back.
         settings = {key: getattr(plan, key) for key in SETTINGS}
-        assert plan.kv_blocks
-        settings |= {"chunked_prefill": True, "blocks": plan.kv_blocks + 1}  # vLLM keeps one back.
-        right.append({"name": name, "flags": plan.config, "kv_tokens": options["kv_tokens"], "settings": settings})
+        settings |= {"chunked_prefill": True, "max_model_len": longest, "block_size": BLOCK_SIZE}
+        flags = f"--max-model-len {longest} --block-size {BLOCK_SIZE} {plan.config}"
+        right.append({"name": name, "flags": flags, "kv_tokens": options["kv_tokens"], "settings": settings})
     chats, _, tight, *_, crowd = right
 
     def spoiled(name: str, case: Json, pattern: str, wrong: str) -> Json:
@@ -61,7 +63,7 @@ def cases() -> list[Json]:
     return [
         *right,
         spoiled("no model length", chats, r"--max-model-len \d+ ", ""),
-        spoiled("a token too long", tight, "len 1088", "len 1089"),
+        spoiled("a token too long", tight, "len 1136", "len 1137"),
         spoiled("a budget below the slots", crowd, r"batched-tokens \d+", "batched-tokens 512"),
         spoiled("a flag that does not exist", chats, "--max-num-seqs", "--slots"),
     ]

@@ -41,7 +41,8 @@ def having(text, series, value):
 
 
 def two_engines(first, second):
-    return [one + other.replace('engine="0"', 'engine="1"') for one, other in zip(first, second, strict=True)]
+    others = (without("admission_rejections", page).replace('engine="0"', 'engine="1"') for page in second)
+    return [one + other for one, other in zip(first, others, strict=True)]
 
 
 @pytest.mark.parametrize("name", CURES)
@@ -125,9 +126,9 @@ def test_a_page_with_few_metrics_gives_what_it_has_and_no_diagnosis(window):
         found.requests = 0
 
 
-def test_an_idle_window(window):
+def test_a_window_in_which_nothing_moved(window):
     found = window(*[pages("vllm-d")[1]] * 2)
-    assert (found.requests, found.mean_ttft_ms, found.bracket("ttft", 99), found.points_to) == (0, None, None, None)
+    assert (found.requests, found.mean_ttft_ms, found.bracket("ttft", 99), found.points_to) == (0, None, None, "stall")
 
 
 def test_engines_are_added_bucket_by_bucket_and_a_full_cache_is_not_averaged_away(window):
@@ -156,7 +157,7 @@ def test_aborted_requests_are_failures_and_may_spoil_the_queue_time(window):
     after = having(having(after, 'request_success_total.*"abort"', 3), "request_queue_time_seconds_sum", -3e6)
     found = window(before, after)
     assert (found.requests, found.failures, found.restarted) == (stored("vllm-d").requests, 3, False)
-    assert found.mean_queue_ms is None and found.points_to is None
+    assert found.mean_queue_ms is None and found.points_to == "slots"  # The gauge still shows the queue.
 
 
 def earlier(page):
@@ -242,3 +243,20 @@ def test_the_command(capsys):
 
 def test_the_table_does_not_give_the_diagnosis_away():
     assert "slots" not in repr(stored("vllm-d")) + stored("vllm-d")._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("lost", "words"),
+    [
+        (lambda page: having(page, 'request_success_total.*"error"', 900), "900 failed"),
+        (lambda page: page + 'vllm:admission_rejections_total{model_name="chat"} 900\n', "900 were turned away"),
+    ],
+)
+def test_lost_requests_come_before_good_means(window, lost, words):
+    before, after = pages("vllm-c")
+    found = window(before, lost(after))
+    assert found.points_to == "failures" and words in found.evidence
+
+
+def test_nothing_is_said_only_on_evidence_of_health(window):
+    assert window(*(without("num_requests_waiting", page) for page in pages("vllm-c"))).points_to is None

@@ -31,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="select rows; also !=, ~ (contains) and !~; may be repeated",
     )
     add("--stamped", choices=("start", "end"), help="with end, each time is moved back by the request's duration")
-    add("--spread", action="store_true", default=None, help="scatter whole-second times within their second")
+    add("--spread", action=argparse.BooleanOptionalAction, help="scatter whole-second times; default: if any are equal")
+    add("--time-zone", metavar="ZONE", help="of dates that have none, such as UTC or Europe/Berlin")
     add("--rows-are-requests", action="store_true", default=None, help="read rows that look like something else")
 
     add = parser.add_argument_group("if the log leaves it unclear").add_argument
@@ -73,7 +74,9 @@ def read_log(args: argparse.Namespace) -> Workload:
 
 def as_flags(message: str) -> str:
     """The reader names its Python keywords; here they are flags."""
-    return _KEYWORD.sub(_as_flag, message.replace("day_first=False", "--no-day-first"))
+    return _KEYWORD.sub(
+        _as_flag, message.replace("day_first=False", "--no-day-first").replace("spread=False", "--no-spread")
+    )
 
 
 def _as_flag(match: re.Match[str]) -> str:

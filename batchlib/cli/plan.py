@@ -10,7 +10,7 @@ from batchlib.cli import log_options
 from batchlib.cli.flag_types import tokens
 from batchlib.errors import InputError
 
-VLLM_OPTIONS = ("kv_tokens", "kv_blocks", "max_seqs", "ttft_ms", "tpot_ms")
+VLLM_OPTIONS = ("kv_tokens", "kv_blocks", "max_seqs", "min_token_budget", "ttft_ms", "tpot_ms")
 BATCH_OPTIONS = ("prefer", "device")
 
 
@@ -29,18 +29,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--server", choices=("triton", "ray", "vllm"), default="triton")
     add("--max-instances", type=int, default=8, metavar="N", help="for vllm, replicas; default: 8")
     add("--rate", type=float, metavar="R", help="speed the log up or slow it down to R req/s")
-    add("--price-per-hour", type=float, metavar="P", help="of one instance or replica")
+    add("--headroom", type=float, metavar="SHARE", help="of extra traffic to meet the target with; default: 0.2")
+    add("--price-per-hour", type=float, metavar="P", help="of one instance or replica, in any currency")
     add("--json", action="store_true", help="print one JSON object")
     add("--picture", type=Path, metavar="FILE.png", help="save latency against throughput")
     add = parser.add_argument_group("for triton and ray").add_argument
     add("--prefer", choices=("latency", "busy"), help="the lowest latency (default), or least busy time")
-    add("--device", choices=("gpu", "cpu"), help="of Triton's instances; default: a GPU for each")
+    add("--device", choices=("gpu", "cpu"), help="what each instance has to itself; default: gpu")
     add("--ray-version", default="2.61", help="default: 2.61")
     add = parser.add_argument_group("for vllm").add_argument
     add("--kv-tokens", type=tokens, metavar="N", help="a replica's \"KV cache size\", from vLLM's log")
     add("--kv-blocks", type=int, metavar="N", help="or the same in usable blocks")
     add("--block-size", type=int, default=64, metavar="TOKENS", help="default: 64")
     add("--max-seqs", type=int, metavar="N", help="the most slots to ask for; default: 1024")
+    add("--min-token-budget", type=int, metavar="N", help="lets a model that takes only text have a smaller budget")
     add("--ttft-ms", type=float, metavar="T")
     add("--tpot-ms", type=float, metavar="T")
     log_options.add_arguments(parser)
@@ -71,9 +73,9 @@ def make_plan(args: argparse.Namespace) -> "ops.Plan":
     if args.server != "vllm" and args.target_ms is None:
         raise InputError("give the latency target with --target-ms")
     with warnings.catch_warnings(record=True, action="always") as notes:
-        cost: Any = (ops.read_step_cost if args.server == "vllm" else ops.read_cost)(args.cost)
+        cost: Any = ops.read_cost(args.cost)
         work = log_options.read_log(args)
-    names = (*VLLM_OPTIONS, *BATCH_OPTIONS, "target_ms", "percentile", "price_per_hour")
+    names = (*VLLM_OPTIONS, *BATCH_OPTIONS, "target_ms", "percentile", "headroom", "price_per_hour")
     options = {name: given[name] for name in names if name in given}
     result: ops.Plan
     with tqdm(desc="Planning", unit=" runs", delay=0.5, leave=False, miniters=1) as bar:

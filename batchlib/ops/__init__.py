@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 _NAMES_BY_MODULE = {
     "endpoint.command": ["replay_to"],
-    "files.costs": ["read_cost", "read_step_cost", "step_cost_csv"],
+    "files.costs": ["read_cost", "step_cost_csv"],
     "files.logs": ["read_generation", "read_vllm_log", "read_workload"],
     "files.options": ["LogOptions"],
     "files.public": ["fetch", "is_fetched", "public_file"],
@@ -20,7 +20,6 @@ _NAMES_BY_MODULE = {
 if TYPE_CHECKING:
     from batchlib.ops.endpoint.command import replay_to as replay_to
     from batchlib.ops.files.costs import read_cost as read_cost
-    from batchlib.ops.files.costs import read_step_cost as read_step_cost
     from batchlib.ops.files.costs import step_cost_csv as step_cost_csv
     from batchlib.ops.files.logs import read_generation as read_generation
     from batchlib.ops.files.logs import read_vllm_log as read_vllm_log

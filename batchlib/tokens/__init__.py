@@ -3,11 +3,15 @@
 from importlib import import_module
 from typing import Any
 
+from batchlib.tokens.costs import AnyStepCost as AnyStepCost
+from batchlib.tokens.costs import Measured as Measured
+from batchlib.tokens.costs import StepCost, StepTable
+from batchlib.tokens.costs import terms as terms
 from batchlib.tokens.generation import Generation
 from batchlib.tokens.generation import check_order as check_order
 from batchlib.tokens.generation import check_workload as check_workload
 from batchlib.tokens.hardware import ModelShape, roofline_ms
-from batchlib.tokens.policies import TGI, Continuous, Reserving, Static, StepCost, Unchunked
+from batchlib.tokens.policies import TGI, Continuous, Reserving, Static, Unchunked
 from batchlib.tokens.prefix_cache import Block as Block
 from batchlib.tokens.prefix_cache import BlockPool as BlockPool
 from batchlib.tokens.routers import Arrival, ReplicaState
@@ -26,6 +30,7 @@ __all__ = [
     "Scheduler",
     "Static",
     "StepCost",
+    "StepTable",
     "Unchunked",
     "fit_runs",
     "fit_step_cost",

@@ -11,8 +11,9 @@ from collections import deque
 from heapq import heappop, heappush
 
 from batchlib.helpers.numeric import tie_ms
+from batchlib.tokens.costs import AnyStepCost, attention_pairs
 from batchlib.tokens.ledger import Ledger
-from batchlib.tokens.policies import Continuous, StepCost, attention_pairs
+from batchlib.tokens.policies import Continuous
 from batchlib.tokens.replica import is_decode
 from batchlib.tokens.scheduler import Request, Scheduler
 
@@ -57,18 +58,18 @@ class Decoders:
         return spare >= sum([count * ((-remainder - step) % size) for remainder, count in self.by_remainder.items()])
 
 
-def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
+def run_fast(ledger: Ledger, policy: Continuous, cost: AnyStepCost) -> None:
     arrivals, waiting, pool = ledger.arrivals, deque[Request](), Decoders(policy.block_size)
     limit, decoding = policy.kv_blocks or math.inf, pool.offsets
     total_ms, blocks_for = cost._total_ms, Scheduler(policy).blocks_for
     partial: Request | None = None  # The request that is part-way through its prefill.
     now = since_ms = 0.0
-    steps = prefill_tokens = decodes = context_tokens = pairs = 0
+    ticks = prefill_tokens = decodes = context_tokens = pairs = 0
 
     def after(jump: int) -> float:
         """The time after `jump` steps that only decode."""
         context = context_tokens + jump * (pool.offset_sum + n * pool.step) + n * jump * (jump - 1) // 2
-        return since_ms + total_ms(steps + jump, prefill_tokens, decodes + jump * n, context, pairs)
+        return since_ms + total_ms(ticks + jump * step_ticks, prefill_tokens, decodes + jump * n, context, pairs)
 
     def arrived_after(jump: int) -> bool:
         then = after(jump)
@@ -77,7 +78,7 @@ def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
     while arrivals or waiting or decoding or partial:
         if not (waiting or decoding or partial) and arrivals[0][0] > now:
             now = since_ms = arrivals[0][0]
-            steps = prefill_tokens = decodes = context_tokens = pairs = 0
+            ticks = prefill_tokens = decodes = context_tokens = pairs = 0
         instant = now + tie_ms(now)
         while arrivals and arrivals[0][0] <= instant:
             waiting.append(arrivals.popleft()[1])
@@ -110,6 +111,8 @@ def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
             chunks.append((waiting.popleft(), tokens))
             budget, held = budget - tokens, held + blocks_for(tokens)
 
+        step_ticks = cost._ticks(n + sum([tokens for _, tokens in chunks]), n + len(chunks))
+
         # With only decodes, nothing changes until one finishes, the blocks run out, or a request reaches an empty queue.
         jump = 1
         if not (chunks or victims):
@@ -123,7 +126,7 @@ def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
                 jump = bisect_left(range(jump), True, 1, key=lambda ahead: not pool.fit(ahead + 1, limit))
 
         # The step's cost, and its tokens.
-        steps, decodes = steps + jump, decodes + jump * n
+        ticks, decodes = ticks + jump * step_ticks, decodes + jump * n
         context_tokens += jump * (pool.offset_sum + n * pool.step) + n * jump * (jump - 1) // 2
         pool.step += jump
         for request, tokens in chunks:
@@ -131,7 +134,7 @@ def run_fast(ledger: Ledger, policy: Continuous, cost: StepCost) -> None:
                 decodes, context_tokens = decodes + 1, context_tokens + request.computed
             else:
                 prefill_tokens, pairs = prefill_tokens + tokens, pairs + attention_pairs(request.computed, tokens)
-        start_ms, now = now, since_ms + total_ms(steps, prefill_tokens, decodes, context_tokens, pairs)
+        start_ms, now = now, since_ms + total_ms(ticks, prefill_tokens, decodes, context_tokens, pairs)
         for request, tokens in chunks:
             if not (request.computed or request.preemptions):
                 ledger.dispatch_ms[request.index] = start_ms

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import count, number
-from batchlib.tokens.policies import attention_pairs
+from batchlib.tokens.costs import attention_pairs
 
 
 @dataclass(frozen=True)

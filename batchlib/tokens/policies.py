@@ -1,44 +1,9 @@
-"""How a server that generates text shares its steps, and what a step costs."""
+"""How a server that generates text shares its steps."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import count, number
-
-
-@dataclass(frozen=True)
-class StepCost:
-    """A step takes `fixed_ms`, plus a time for each prefill token and each decode in it.
-
-    A prefill token costs `prefill_token_ms`, plus `prefill_context_ms` for each token before it.
-    A decode costs `decode_ms`, plus `context_token_ms` for each token that it has in the cache.
-    `overhead_ms` is outside the steps: it delays a request's first token and completion, and nobody else.
-    """
-
-    fixed_ms: float
-    prefill_token_ms: float
-    decode_ms: float
-    context_token_ms: float
-    overhead_ms: float = 0
-    prefill_context_ms: float = 0
-
-    def __post_init__(self) -> None:
-        for term in fields(self):
-            object.__setattr__(self, term.name, number(term.name, getattr(self, term.name)))
-
-    def _total_ms(self, steps: int, prefill_tokens: int, decodes: int, context_tokens: int, pairs: int) -> float:
-        return (
-            self.fixed_ms * steps
-            + self.prefill_token_ms * prefill_tokens
-            + self.decode_ms * decodes
-            + self.context_token_ms * context_tokens
-            + self.prefill_context_ms * pairs
-        )
-
-
-def attention_pairs(before: int, tokens: int) -> int:
-    """For each of `tokens` in a row, the number of tokens before it, added up."""
-    return tokens * before + tokens * (tokens - 1) // 2
 
 
 @dataclass(frozen=True)
@@ -46,25 +11,30 @@ class Continuous:
     """vLLM's V1 scheduler: chunked prefill, paged KV blocks, and preemption by recomputation.
 
     `max_seqs` is vLLM's `max_num_seqs`, and `token_budget` its `max_num_batched_tokens`. With `kv_blocks=None` the
-    cache has no limit. vLLM has `prefix_caching` on by default. `scheduler.py` and `prefix_cache.py` have the rules.
+    cache has no limit. Unless you say otherwise, `prefix_caching` is on for a workload that has prefix ids, as it is
+    in vLLM. `scheduler.py` and `prefix_cache.py` have the rules.
     """
 
     max_seqs: int = 256
     token_budget: int = 2048
     kv_blocks: int | None = None
     block_size: int = 16
-    prefix_caching: bool = field(default=False, kw_only=True)
+    prefix_caching: bool | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        if self.prefix_caching not in (True, False):
+        if self.prefix_caching not in (True, False, None):
             raise InputError(f"prefix_caching must be True or False, not {self.prefix_caching!r}")
-        if self.prefix_caching and isinstance(self, Unchunked | Reserving | Static):
+        if self.prefix_caching and not self.can_cache:
             raise InputError(f"prefix_caching is modelled for Continuous only, not for {type(self).__name__}")
         for name in ("max_seqs", "token_budget", "block_size"):
             object.__setattr__(self, name, count(name, getattr(self, name)))
         for name in ("kv_blocks", "max_output"):
             if getattr(self, name, None) is not None:
                 object.__setattr__(self, name, count(name, getattr(self, name)))
+
+    @property
+    def can_cache(self) -> bool:
+        return not isinstance(self, Unchunked | Reserving | Static)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Callable
 
 from batchlib.helpers.numeric import tie_ms
+from batchlib.tokens.costs import AnyStepCost, attention_pairs
 from batchlib.tokens.ledger import Ledger
-from batchlib.tokens.policies import StepCost, attention_pairs
 from batchlib.tokens.prefix_cache import CachingScheduler
 from batchlib.tokens.routers import ReplicaState
 from batchlib.tokens.scheduler import Request, Scheduler, Step
@@ -22,7 +22,7 @@ def is_decode(request: Request) -> bool:
 class Replica:
     """Call `begin` and `finish` in turn for each step. `now` is the end of the latest step."""
 
-    def __init__(self, ledger: Ledger, scheduler: Scheduler, cost: StepCost) -> None:
+    def __init__(self, ledger: Ledger, scheduler: Scheduler, cost: AnyStepCost) -> None:
         self.ledger, self.scheduler, self.cost = ledger, scheduler, cost
         self.check: Callable[[Step, float], None] | None = None
         self.watch: Watcher | None = None
@@ -36,7 +36,7 @@ class Replica:
     def restart_clock(self, now: float) -> None:
         """Time is worked out from whole-number totals since the last restart, so no rounding builds up."""
         self.now = self.since_ms = now
-        self.steps = self.prefill_tokens = self.decodes = self.context_tokens = self.pairs = 0
+        self.ticks = self.step_ticks = self.prefill_tokens = self.decodes = self.context_tokens = self.pairs = 0
 
     def cached_tokens(self, request: Request) -> int:
         if not isinstance(self.scheduler, CachingScheduler):
@@ -98,16 +98,16 @@ class Replica:
             else:
                 self.prefill_tokens += tokens
                 self.pairs += attention_pairs(request.computed, tokens)
-        self.steps += 1
+        self.step_ticks = self.cost._ticks(sum([tokens for _, tokens in self.step]), len(self.step))
+        self.ticks += self.step_ticks
         self.now = self.time_after(0, 0)
         return self.prefill_tokens == prefilled
 
     def time_after(self, repeats: int, context_tokens: int) -> float:
         """When so many more steps of the same decodes would end, which read `context_tokens` in all."""
         decodes, context = self.decodes + repeats * len(self.step), self.context_tokens + context_tokens
-        return self.since_ms + self.cost._total_ms(
-            self.steps + repeats, self.prefill_tokens, decodes, context, self.pairs
-        )
+        ticks = self.ticks + repeats * self.step_ticks
+        return self.since_ms + self.cost._total_ms(ticks, self.prefill_tokens, decodes, context, self.pairs)
 
     def jump(self, arrival_ms: float) -> None:
         """Repeats a step of decodes until someone finishes, the blocks run out, or the arrival is due.
@@ -139,7 +139,7 @@ class Replica:
             request.computed += repeats
             request.generated += repeats
         self.now = self.time_after(repeats, context(repeats))
-        self.steps += repeats
+        self.ticks += repeats * self.step_ticks
         self.decodes += repeats * len(running)
         self.context_tokens += context(repeats)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from heapq import heappop, heappush
 
@@ -9,10 +10,11 @@ import numpy as np
 
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import count
+from batchlib.tokens.costs import AnyStepCost
 from batchlib.tokens.fast import run_fast
 from batchlib.tokens.generation import Generation, check_workload
 from batchlib.tokens.ledger import Ledger
-from batchlib.tokens.policies import Continuous, StepCost
+from batchlib.tokens.policies import Continuous
 from batchlib.tokens.referee import Referee
 from batchlib.tokens.replica import Replica
 from batchlib.tokens.routers import Arrival, Router, router_for
@@ -32,7 +34,7 @@ RECORDED_AT_ONCE = 100_000
 def generate(
     work: Workload,
     policy: Continuous,
-    cost: StepCost,
+    cost: AnyStepCost,
     *,
     scheduler: type[Scheduler] | None = None,
     clients: int | None = None,
@@ -51,13 +53,15 @@ def generate(
     check_workload(work)
     if not isinstance(policy, Continuous):
         raise InputError(f"policy must be Continuous or another policy of batchlib.tokens, not {policy!r}")
-    if not isinstance(cost, StepCost):
-        raise InputError(f"cost must be a StepCost, not {cost!r}")
+    if not isinstance(cost, AnyStepCost):
+        raise InputError(f"cost must be a StepCost or a StepTable, not {cost!r}")
     if scheduler is not None and not (isinstance(scheduler, type) and issubclass(scheduler, Scheduler)):
         raise InputError(f"scheduler must be a subclass of tokens.Scheduler, the class itself, not {scheduler!r}")
     replicas = count("replicas", replicas)
     if replicas > MAX_REPLICAS:
         raise InputError(f"replicas must be at most {MAX_REPLICAS:,}, not {replicas:,}")
+    if policy.prefix_caching is None and policy.can_cache and any(work.prefix_ids or ()):
+        policy = replace(policy, prefix_caching=True)
     choose = router_for(router)
     clients = None if clients is None else count("clients", clients)
     # In a closed loop, one replica's completion is another's arrival, so nobody knows how far it is safe to jump.
@@ -88,7 +92,7 @@ def generate(
 def _run(
     work: Workload,
     policy: Continuous,
-    cost: StepCost,
+    cost: AnyStepCost,
     own: type[Scheduler] | None,
     clients: int | None,
     replicas: int,

@@ -7,11 +7,12 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import batchlib as bl
 from batchlib.cli import main
-from batchlib.ops.endpoint import loads
+from batchlib.ops.endpoint import waves
 from batchlib.ops.endpoint.address import Endpoint
 from tests.support.endpoint import event, serving, text, whole
 
@@ -192,14 +193,52 @@ def test_it_says_when_it_fell_behind(replay, monkeypatch):
 
 
 def test_the_probe_grows_until_the_server_refuses(replay, monkeypatch):
-    monkeypatch.setattr(loads, "CROWDS", (2, 4))
-    monkeypatch.setattr(loads, "LONGEST_WAVE_MS", 1e9)
+    monkeypatch.setattr(waves, "PROMPTS", [(1, 16), (1, 64), (1, 4000), (1, 8000)])
+    monkeypatch.setattr(waves, "CROWDS", [(2, 4), (3, 4)])
+    monkeypatch.setattr(waves, "LONG_CROWDS", [])
     with serving(lambda request: whole(request) if len(request["prompt"]) < 2000 else (400, ["too long"])) as server:
         assert replay(server.url, log=None)[0] == 0
     run = bl.read_generation("run.csv")
-    a_round = [16, 64, 256, 1024, 4096, *[16] * 6, *[256] * 6]
-    assert run.work.input_tokens.tolist() == 2 * a_round and len(server.requests) == len(run) + 1
-    assert run.served.tolist() == [prompt < 2000 for prompt in 2 * a_round]
+    rounds = [16, 4, 4, 64, 4, 4, 4, 4000], [4, 4, 4, 54, 4, 4, 14], [11, 4, 4, 45, 4, 4, 4]
+    assert run.work.input_tokens.tolist() == np.concatenate(rounds).tolist()
+    assert np.flatnonzero(~run.served).tolist() == [7] and len(server.requests) == len(run) + 1
+
+
+def test_a_token_with_no_text_counts(replay):
+    def half_a_character(request):
+        yield text("")
+        time.sleep(0.3)
+        yield from whole(request)
+
+    with serving(half_a_character) as server:
+        replay(server.url, "--requests", "1")
+    run = bl.read_generation("run.csv")
+    assert run.latency_ms[0] - run.ttft_ms[0] > 150
+
+
+@pytest.mark.parametrize("log", ["log.csv", None])
+def test_it_stops_when_everything_fails(replay, log):
+    Path("log.csv").write_text(
+        "arrival_ms,input_tokens,output_tokens\n" + "".join(f"{n}1,5,2\n" for n in range(0, 9000, 3))
+    )
+    with serving(lambda _: (400, ["prompt must be a string"])) as server:
+        status, said = replay(server.url, log=log)
+    assert status == 2 and "prompt must be a string" in said and "/v1/chat/completions" in said
+    assert len(server.requests) < 300
+
+
+def test_it_makes_room_for_its_connections():
+    """As on macOS, the command starts with room for only a few open files."""
+    everyone = threading.Barrier(100, timeout=60)
+    Path("log.csv").write_text("arrival_ms,input_tokens,output_tokens\n" + "".join(f"{n},5,2\n" for n in range(100)))
+
+    def together(request):
+        everyone.wait()
+        return whole(request)
+
+    with serving(together) as server:
+        subprocess.run(["sh", "-c", f"ulimit -S -n 64; batchlib replay {server.url} log.csv --out run.csv"], check=True)
+    assert statuses() == ["ok"] * 100
 
 
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGHUP", 129)])
@@ -222,6 +261,6 @@ def test_a_run_that_is_stopped_keeps_what_there_is(name, status):
             client.send_signal(stop)
             said = client.communicate(timeout=60)[0]
         over.set()
-    assert client.returncode == status and "1 had not ended when you interrupted" in said
+    assert client.returncode == status and "1 had not ended when the run stopped" in said
     assert statuses() == ["ok", "cancelled"]
     assert bl.read_generation("run.csv").served.tolist() == [True, False]

@@ -22,7 +22,7 @@ FORMATS = {
     "Azure": "TIMESTAMP,ContextTokens,GeneratedTokens\r\n2024-03-09 23:59:59.0000001,30,0\r\n"
     "2024-03-10 00:00:01.0000001,1200,7",
     "BurstGPT": "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n"
-    "7,A,30,0,30,API log\n9,B,1200,7,1207,API log\n",
+    "7,A,30,0,30,API log\n9,A,1200,7,1207,API log\n",
     "Vidur": "arrived_at,num_prefill_tokens,num_decode_tokens\n0.1,30,0\n2.1,1200,7\n",
     "Mooncake": json_lines("timestamp input_length output_length hash_ids", (5, 30, 0, [1]), (2005, 1200, 7, [])),
     "Qwen-Bailian": json_lines(

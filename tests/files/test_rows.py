@@ -11,10 +11,10 @@ from batchlib.workload import Source
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-MIXED = "arrival_ms,model,code,input_tokens\n0,Llama-8B,200,1\n1,llama-70B,200,2\n2,bert,404,?\n3,e5,200,4\n"
+MIXED = "arrival_ms,worker,code,input_tokens\n0,Llama-8B,200,1\n1,llama-70B,200,2\n2,bert,404,?\n3,e5,200,4\n"
 RUN = "arrival_ms,first_token_ms,completion_ms,input_tokens,output_tokens,status\n"
 RUN += "5.5,10.1,20.3,3,4,ok\n0,,,7,0,rejected\n9,12,,7,2,failed\n"
-ENDS = "time_s,model,latency_ms,batch_size\n10.3,a,300,4\n10.6,b,590,4\n10.9,a,880,2\n"
+ENDS = "time_s,worker,latency_ms,batch_size\n10.3,a,300,4\n10.6,b,590,4\n10.9,a,880,2\n"
 
 
 @pytest.mark.parametrize(
@@ -22,10 +22,10 @@ ENDS = "time_s,model,latency_ms,batch_size\n10.3,a,300,4\n10.6,b,590,4\n10.9,a,8
     [
         ("code=200", [1, 2, 4]),
         ({"Code": 200}, [1, 2, 4]),
-        ("model ~ llama", [1, 2]),
-        (["model=e5", "model=llama-8b"], [1, 4]),
-        (["model!=bert", "model!~70"], [1, 4]),
-        (["model~a", "input_tokens=2"], [2]),
+        ("worker ~ llama", [1, 2]),
+        (["worker=e5", "worker=llama-8b"], [1, 4]),
+        (["worker!=bert", "worker!~70"], [1, 4]),
+        (["worker~a", "input_tokens=2"], [2]),
     ],
 )
 def test_only_the_selected_rows_are_read(saved, where, tokens):
@@ -38,7 +38,7 @@ def test_only_the_selected_rows_are_read(saved, where, tokens):
     ("where", "words"),
     [
         ("code=500", "no row is left with 'code=500'; that column has '200', '404'"),
-        ("host=a", "no column is called 'host'.*'model'"),
+        ("host=a", "no column is called 'host'.*'worker'"),
         ("code<400", "takes the sign"),
         (3, "takes the sign"),
         ("code!=200", "line 4, column 'input_tokens'"),
@@ -94,7 +94,7 @@ def test_a_request_without_times_or_a_status_was_rejected(saved):
         ("time,first_token_at,end_time,TOKENS\n2026-01-01 10:00:00,2026-01-01 10:00:00.04,2026-01-01 10:00:01,1,2", {}),
         ("start_s,ttft_ms,latency_s,TOKENS\n3,40,1,1,2", {}),
         ("end_s,ttft_ms,latency_s,TOKENS\n3,40,1,1,2", {}),
-        ("t_s,a,b,TOKENS\n3,0.04,1,1,2", {"ttft_column": "a", "duration_column": "b", "duration_unit": "s"}),
+        ("start_s,a,b,TOKENS\n3,0.04,1,1,2", {"ttft_column": "a", "duration_column": "b", "duration_unit": "s"}),
         ("t_s,first_token_s,took_ms,TOKENS\n3,2.04,1000,1,2", {"duration_column": "took_ms", "stamped": "end"}),
     ],
 )
@@ -138,16 +138,15 @@ def test_moving_back_needs_a_duration_and_its_unit(saved, name, words):
 def test_the_source_shows_what_was_passed_over(saved):
     with pytest.warns(UserWarning, match='each request is one sample.*samples_column="batch_size"'):
         work = read_workload(path := saved(ENDS))
-    hint = 'If time_s is when a request ended, pass stamped="end"'
-    assert work.source == Source(str(path), None, {"time": "time_s"}, ("batch_size", "model", "latency_ms"), 0, (hint,))
+    assert work.source == Source(str(path), None, {"time": "time_s"}, ("batch_size",), unclear_stamp=True)
     assert read_workload(path, samples_column=False).samples.tolist() == [1, 1, 1]
 
 
 @pytest.mark.parametrize("tick_s", [1, 60])
 def test_coarse_times_are_spread_within_their_tick(saved, tick_s):
     path = saved("time_s,samples\n" + "".join(f"{tick_s * (i // 200)},{1 + i // 200}\n" for i in range(600)))
-    assert "spread=True" in read_workload(path).source.remarks[0]
-    work = read_workload(path, spread=True)
+    work = read_workload(path)
+    assert "spread=False" in work.source.remarks[0] and len(set(read_workload(path, spread=False).arrival_ms)) == 3
     assert work.samples.tolist() == [1] * 200 + [2] * 200 + [3] * 200
     gaps = np.diff(work.arrival_ms)
     assert (gaps.mean(), gaps.std()) == pytest.approx((5 * tick_s, 5 * tick_s), rel=0.15)  # As in a Poisson stream.
@@ -173,9 +172,8 @@ def from_command(path, *flags):
 
 
 def test_the_command_has_flags_where_python_has_keywords(saved):
-    work = from_command(saved(ENDS), "--where", "model=a", "--stamped", "end", "--samples-column", "none")
+    work = from_command(saved(ENDS), "--where", "worker=a", "--stamped", "end", "--samples-column", "none")
     assert work.arrival_ms.tolist() == [0, 20]
-    assert from_command(saved(ENDS), "--samples-column", "none").source.remarks[0].endswith('pass --stamped "end"')
     with pytest.raises(InputError, match=r"called 'time_unit'; pass --where \"NAME=VALUE\""):
         from_command(saved(ENDS), "--where", "time_unit=a")
     message = "where a request's spread=True or day_first=False, a server's samples_column=False; as prefix_tokens"

@@ -71,7 +71,7 @@ def old_guidellm(saved, answered=1):
 def test_guidellms_sample_of_a_run_is_not_taken_for_all_of_it(saved):
     run = read_generation(old_guidellm(saved))
     assert (run.status.tolist(), run.ttft_ms[0], run.latency_ms[0]) == (["ok", "cancelled"], 40, 500)
-    with pytest.raises(InputError, match=r"only 1 of a run's 300 .*--sample-requests"):
+    with pytest.raises(InputError, match=r"only 1 of a run's 300 .*save them all"):
         read_workload(old_guidellm(saved, answered=300))
 
 
@@ -123,15 +123,13 @@ def test_nginxs_times_are_moved_back_to_the_arrivals():
 
 @pytest.mark.parametrize("name", ["nginx_timed.log", "nginx_labelled.log"])
 def test_a_trailing_request_time_is_used(saved, name):
-    with pytest.warns(UserWarning, match="whole seconds.*spread=True"):
-        work = read_workload(saved(gzip.compress((SAVED / name).read_bytes())), where="method=POST")
+    work = read_workload(saved(gzip.compress((SAVED / name).read_bytes())), where="method=POST")
     assert work.arrival_ms.tolist() == [0, 202, 292]  # 33 - 2.404, 32 - 1.202 and 31 - 0.112 seconds.
 
 
 def test_the_combined_format_warns_of_what_it_lacks(saved):
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with pytest.warns(UserWarning, match="end times"):
         assert read_workload(SAVED / "invented_nginx_combined.log").arrival_ms.tolist() == [0, 1000, 3000]
-    assert ["whole seconds" in str(caught[0].message), "end times" in str(caught[1].message)] == [True, True]
     with pytest.raises(InputError, match="line 3 is not a request"):
         read_workload(saved((SAVED / "invented_nginx_combined.log").read_text()[:-60]))
 

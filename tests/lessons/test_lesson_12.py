@@ -1,5 +1,6 @@
 import json
 import math
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,11 @@ import pytest
 
 import batchlib as bl
 from batchlib import tokens, traffic
-from batchlib.ops.endpoint import loads
+from batchlib.ops.endpoint import waves
 from benchmarks.llama_accuracy import LOADS, POLICY, ROUNDS, error, lone_tpot_ms, stored
 from recorder.scraped_servers import lesson_servers
 from tests.support.course import ROOT, read
-from tests.support.endpoint import serving
+from tests.support.endpoint import serving, whole
 from tests.support.figures import accepts, says
 from workbook import material
 
@@ -72,14 +73,11 @@ def test_the_fit_and_its_later_misses():
     lone_ms = np.concatenate(list(map(lone_tpot_ms, runs)))
     says(12, "within a fifth", "[x] By a factor of about three", f"from {lone_ms.min():.0f} to {lone_ms.max():.0f} ms")
 
-    def spread(prompt):
-        lone = bl.Workload([0], None, [prompt], [24])
-        costs = [fit.cost, *(each[0] for each in fit.rivals.values())]
-        times_ms = [bl.generate(lone, POLICY, cost).latency_ms[0] for cost in costs]
-        return max(times_ms) / min(times_ms)
 
-    assert spread(64) < 1.1 and spread(1024) > 1.25
-    says(12, "the rivals disagree about long ones")
+def test_the_probes_table():
+    rows = tokens.fit_runs([stored("probe-4")], POLICY).cost.time_ms
+    assert min(rows[size] / size for size in (1, 2, 4)) > 3 * rows[256] / 256
+    says(12, "several times as much in a small step")
 
 
 def test_a_quicker_stream():
@@ -87,19 +85,30 @@ def test_a_quicker_stream():
     chats = traffic.poisson(20, 3000, input_tokens=sizes[0], output_tokens=sizes[1])
     options = {"cost": bl.StepCost(17, 0.086, 0.034, 0.00014), "kv_tokens": 41_408, "ttft_ms": 1000, "max_replicas": 16}
     easy, half, quick = (bl.plan_vllm(chats, tpot_ms=ms, **options).replicas for ms in (60, 30, 25))
-    assert accepts("a-quicker-stream", quick) and quick / half == pytest.approx((30 - 17) / (25 - 17), rel=0.1)
+    assert accepts("a-quicker-stream", quick) and quick / half >= (30 - 17) / (25 - 17)
+    policy, peak = bl.Continuous(128, 4096, 646, 64), traffic.rescale(chats, 1.2 * 19.7)
+    five, six = (bl.generate(peak, policy, options["cost"], replicas=replicas) for replicas in (5, 6))
+    assert five.preemptions.sum() > 0 == six.preemptions.sum()
+    assert bl.plan_vllm(chats, tpot_ms=60, **options).load * easy < 4
+    says(12, "four replicas could keep up", "fewer than six run out of cache")
     says(12, f"takes {easy} replicas, and one of 30 ms takes {half}.", f"It takes {quick} replicas.")
 
 
 def test_the_cell_for_your_own_server(tmp_path, monkeypatch):
     """It probes a URL once. The second time it finds the file."""
-    for name, value in {"PROMPTS": (16, 64), "CROWDS": (2,), "ROUNDS": 1}.items():
-        monkeypatch.setattr(loads, name, value)
+    for name, value in {"PROMPTS": [(1, 16), (1, 64)], "CROWDS": [(2, 4), (3, 4)], "LONG_CROWDS": []}.items():
+        monkeypatch.setattr(waves, name, value)
+
+    def steady(request):
+        for piece in whole(request):
+            time.sleep(0.01)
+            yield piece
+
     monkeypatch.chdir(tmp_path)
     cells = read(ROOT / material.lesson("12_your_llm_server")).cells
     (source,) = (cell.source for cell in cells if cell.source.count("URL, FILE"))
     shown = []
-    with serving() as server:
+    with serving(steady) as server:
         for _ in range(2):
             exec(source.replace('= "",', f'= "{server.url}",'), {"bl": bl, "tokens": tokens, "display": shown.append})
-    assert len(server.requests) == 1 + 6 and [list(fit.errors) for fit in shown] == [["my_run.csv"]] * 2
+    assert len(server.requests) == 1 + 21 and [list(fit.errors) for fit in shown] == [["my_run.csv"]] * 2

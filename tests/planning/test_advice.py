@@ -37,13 +37,14 @@ def test_it_does_wait_where_that_is_quicker():
     [
         (50, "gpu", "count: 1"),
         (800, "gpu", "count: 1 kind: KIND_GPU gpus: [0, 1, 2]"),
-        (800, "cpu", "count: 3 kind: KIND_CPU"),
+        (800, "cpu", "count: 1 kind: KIND_CPU"),
     ],
 )
 def test_tritons_instances_are_where_the_plan_says(rate, device, group):
     plan = bl.plan(traffic.even(rate, 100), COST, 100, device=device, price_per_hour=3.6)
     assert f"instance_group [ {{ {group} }} ]" in plan.config.splitlines()
     assert plan.instances == (1 if rate == 50 else 3)
+    assert ("on 3 machines" in plan.config) == (device == "cpu")
     assert plan.cost_per_million_requests == pytest.approx(1000 * plan.instances / rate)
 
 

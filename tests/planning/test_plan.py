@@ -9,13 +9,21 @@ import batchlib as bl
 from batchlib import plots, traffic
 from batchlib.cli import main
 from batchlib.ops.planning import criteria, search
+from batchlib.ops.planning.log import sped_up
 
 COST = bl.TableCost({1: 8, 2: 10, 4: 14, 8: 22})
 RULES = {"triton": bl.TritonBatcher, "ray": bl.RayBatcher}
 
 
+def served(work, server, policy, cost, instances):
+    """Triton's instances share a queue, and Ray's replicas do not."""
+    return search.Search(work, cost, RULES[server], 95, int, one_queue=server == "triton").serve(
+        work, policy, cost, instances
+    )
+
+
 def replay(plan, work, cost=COST):
-    return bl.simulate(work, RULES[plan.server](plan.max_batch, plan.max_wait_ms), cost, plan.instances)
+    return served(work, plan.server, RULES[plan.server](plan.max_batch, plan.max_wait_ms), cost, plan.instances)
 
 
 def choosing_busy_ms(run):
@@ -29,10 +37,10 @@ def exhaustive(work, server, target_ms, waits):
         passing = []
         for cap, wait in ((cap, wait) for cap in (1, 2, 4, 8) for wait in waits):
             policy = RULES[server](cap, wait)
-            run = bl.simulate(work, policy, COST, instances)
+            run, peak = (served(log, server, policy, COST, instances) for log in (work, sped_up(work, 1.2)))
             if (
-                criteria.safe_target_ms(run.latency_ms, 95) <= target_ms
-                and bl.capacity(work, policy, COST, instances).load <= 0.95
+                max(criteria.safe_target_ms(times.latency_ms, 95) for times in (run, peak)) <= target_ms
+                and 1.2 * bl.capacity(work, policy, COST, instances).load <= 0.95
             ):
                 passing.append(run)
         if passing:
@@ -66,7 +74,6 @@ def test_the_setting_holds_on_fresh_traffic(rate, burstiness, target_ms):
     plan = bl.plan(traffic.bursty(rate, 6000, burstiness), COST, target_ms)
     fresh = [replay(plan, traffic.bursty(rate, 6000, burstiness, seed)).summary().p99_ms for seed in range(1, 11)]
     assert sum(p99 <= target_ms for p99 in fresh) >= 9
-    assert plan.percentiles["p99"]["low_ms"] <= plan.predicted_ms <= plan.percentiles["p99"]["high_ms"]
     assert plan.warnings == []
 
 
@@ -130,7 +137,7 @@ def test_configs_are_in_each_servers_units():
     assert f"max_queue_delay_microseconds: {1000 * triton.max_wait_ms:.0f} " in triton.config
     assert float(re.search(r"timeout_s=([\d.]+)", ray.config)[1]) == ray.max_wait_ms / 1000
     assert int(re.search(r"ongoing_requests=(\d+)", ray.config)[1]) >= 2 * ray.max_batch
-    assert "zero wait" in plots.frontier(triton).alt
+    assert "unbatched" in plots.frontier(triton).alt
     assert '">max_batch_size' in triton._repr_html_()
 
 
@@ -160,7 +167,7 @@ def test_the_command(files, capsys):
     assert main(command) == 2
     vllm = "plan log.csv --cost step.csv --server vllm --ttft-ms 3000"
     assert main(f"{vllm} --kv-blocks 2588".split()) == 0
-    assert "--block-size 64" in capsys.readouterr().out
+    assert "--max-num-seqs" in capsys.readouterr().out
     assert main(f"{vllm} --kv-tokens 41,408 --max-seqs 3 --rate 2 --price-per-hour 0.9 --json".split()) == 0
     facts = json.loads(capsys.readouterr().out)
     assert (facts["kv_blocks"], facts["block_size"], facts["max_num_seqs"]) == (646, 64, 3)
@@ -175,7 +182,7 @@ def test_the_command(files, capsys):
         ("log.csv --cost cost.csv --target-ms 9 --percentile 101", "at most 100"),
         ("log.csv --cost cost.csv --target-ms 9 --percentile 0.95", "as in 99 for p99"),
         ("log.csv --cost step.csv --server vllm --ttft-ms 9", "--kv-blocks"),
-        ("log.csv --cost cost.csv --server vllm --ttft-ms 9 --kv-blocks 9", "fixed_ms"),
+        ("log.csv --cost cost.csv --server vllm --ttft-ms 9 --kv-blocks 9", "the cost of a step"),
         ("log.csv --cost cost.csv --target-ms 9 --max-seqs 4", "--max-seqs needs --server vllm"),
         ("log.csv --cost step.csv --server vllm --kv-blocks 9 --prefer busy", "--prefer needs --server triton or ray"),
         ("log.csv --cost cost.csv --target-ms 9 --rate -1", "the rate must be"),

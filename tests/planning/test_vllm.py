@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import batchlib as bl
-from batchlib import plots, tokens, traffic
+from batchlib import plots, traffic
 from batchlib.ops.planning import criteria, fleet
 from recorder import on_llama, vllm_flags
 
@@ -20,10 +20,8 @@ STORED = json.loads((Path(__file__).parent / "vllm-0.35.0-flags.json").read_text
 def replay(plan, work, cost):
     """From the flags, as a server would take them."""
     words = plan.config.split()
-    seqs, budget, size = (
-        int(words[words.index(flag) + 1]) for flag in ("--max-num-seqs", "--max-num-batched-tokens", "--block-size")
-    )
-    policy = bl.Continuous(seqs, budget, plan.kv_blocks, size, prefix_caching="--enable-prefix-caching" in words)
+    seqs, budget = (int(words[words.index(flag) + 1]) for flag in ("--max-num-seqs", "--max-num-batched-tokens"))
+    policy = bl.Continuous(seqs, budget, plan.kv_blocks, plan.block_size)
     return bl.generate(work, policy, cost, replicas=plan.replicas, router=plan.router)
 
 
@@ -64,7 +62,9 @@ def test_on_a_cpu_it_is_as_good_as_trying_everything(ttft_ms, tpot_ms):
             criteria.safe_target_ms(run.ttft_ms, 90) / ttft_ms, criteria.safe_target_ms(run.tpot_ms, 90) / tpot_ms
         )
 
-    plan = bl.plan_vllm(SHORT, CPU, kv_tokens=8192, ttft_ms=ttft_ms, tpot_ms=tpot_ms, percentile=90)
+    plan = bl.plan_vllm(
+        SHORT, CPU, kv_tokens=8192, ttft_ms=ttft_ms, tpot_ms=tpot_ms, percentile=90, headroom=0, min_token_budget=16
+    )
     best = min(strain(*each) for each in product((1, 2, 4, 8, 16), (16, 32, 64, 128, 256, 2048)))
     assert strain(plan.max_num_seqs, plan.max_num_batched_tokens) <= 1.02 * best <= 1
     assert plan.replicas == 1 and plan.max_num_seqs <= 16 and plan.max_num_batched_tokens <= 512
@@ -72,7 +72,7 @@ def test_on_a_cpu_it_is_as_good_as_trying_everything(ttft_ms, tpot_ms):
 
 def test_the_slots_can_be_capped():
     work = traffic.even(20, 40, input_tokens=[10] * 40, output_tokens=[20] * 40)
-    free, capped = (bl.plan_vllm(work, STEP, 2588, ttft_ms=100, max_seqs=most) for most in (1024, 3))
+    free, capped = (bl.plan_vllm(work, STEP, 2588, ttft_ms=100, max_seqs=most, headroom=0) for most in (1024, 3))
     assert (free.replicas, free.max_num_seqs) == (1, 16)
     assert (capped.replicas, capped.max_num_seqs) == (3, 3)
 
@@ -97,7 +97,7 @@ def test_prefixes_are_cached_and_routed(monkeypatch, estimated):
     assert (plan.replicas, plan.router, plan.hit_rate) == (2, "prefix", run.hit_rate)
     assert "Route by prefix" in plan.verdict
     unshared = bl.plan_vllm(bl.Workload(work.arrival_ms, None, work.input_tokens, work.output_tokens), STEP, **options)
-    assert unshared.replicas > 2 and "--no-enable-prefix-caching" in unshared.config
+    assert unshared.replicas > 2 and "prefix" not in unshared.config
 
 
 def test_one_common_prompt_does_not_send_everyone_to_one_replica():
@@ -110,7 +110,7 @@ def test_requests_with_no_tokens_are_left_out_and_counted():
     work = traffic.even(1, 22, input_tokens=[0] + [10] * 21, output_tokens=[20] * 21 + [0])
     plan = bl.plan_vllm(work, STEP, 2588, ttft_ms=100)
     assert (plan.read["requests"], plan.requests) == (22, 20)
-    assert "2 requests with no input or no output were left out." in plan.warnings
+    assert "Left out 2 requests with no input or no output." in plan.warnings
 
 
 def test_refusals():
@@ -133,31 +133,17 @@ def test_a_lone_request_pays_the_overhead_and_attention():
 
 def test_the_price_is_of_every_replica_at_the_planned_rate():
     work = traffic.even(1, 40, input_tokens=[10] * 40, output_tokens=[20] * 40)
-    plan = bl.plan_vllm(work, STEP, 2588, ttft_ms=100, max_seqs=3, rate_per_s=20, price_per_hour=2.4)
+    plan = bl.plan_vllm(work, STEP, 2588, ttft_ms=100, max_seqs=3, rate_per_s=20, headroom=0, price_per_hour=2.4)
     assert plan.replicas == 3  # So 7.20 an hour buys 72,000 requests.
     assert (plan.cost_per_million_requests, plan.cost_per_million_output_tokens) == pytest.approx((100, 5))
     assert "5.00 per million output tokens" in repr(plan)
 
 
-def test_it_says_when_it_goes_beyond_the_fit():
-    for longest, warned in ((200, False), (100, True)):
-        cost = tokens.with_reach(replace(CPU), tokens.Reach(64, longest, 1000, 100))
-        plan = bl.plan_vllm(SHORT, cost, kv_tokens=8192, target_ms=60_000)
-        assert any("prompts of 200 tokens" in each for each in plan.warnings) == warned
-
-
-def test_it_says_when_it_cuts_prompts_finer_than_the_fit_saw():
-    cost = tokens.with_reach(replace(CPU), tokens.Reach(64, 200, 1000, most_chunks=1))
-    for ttft_ms, tpot_ms, budget in ((4000, 4000, 128), (20_000, 120, 256)):
-        plan = bl.plan_vllm(SHORT, cost, kv_tokens=8192, ttft_ms=ttft_ms, tpot_ms=tpot_ms)
-        assert plan.max_num_batched_tokens == budget
-        assert any("2 chunks (the fit saw 1)" in each for each in plan.warnings) == (budget < 200)
-
-
 def test_luck_in_the_tail_does_not_buy_a_tiny_budget():
-    """A budget of 16 has the narrowest range here, but the worst p90 and mean. On real llama.cpp it tripled the p90."""
+    """A budget of 16 has the lowest safe target here, but the worst p90 and mean. On real llama.cpp it tripled the p90."""
     cost = bl.StepCost(17.8, 3.92, 42.6, 0.0293, overhead_ms=259)
-    plan = bl.plan_vllm(on_llama.load(0.5, seed=77), cost, kv_tokens=8192, max_seqs=4, target_ms=12_000, percentile=90)
+    options = {"kv_tokens": 8192, "max_seqs": 4, "min_token_budget": 16, "headroom": 0}
+    plan = bl.plan_vllm(on_llama.load(0.5, seed=77, requests=60), cost, target_ms=12_000, percentile=90, **options)
     assert (plan.replicas, plan.max_num_seqs, plan.max_num_batched_tokens) == (1, 2, 256)
 
 
@@ -170,7 +156,7 @@ def test_a_cost_may_have_zeros(costs):
     ("options", "words"),
     [
         ({"cost": bl.StepCost(0, 0, 0, 0, overhead_ms=5)}, "takes no time"),
-        ({"cost": bl.LinearCost(1, 1)}, "must be a StepCost"),
+        ({"cost": bl.LinearCost(1, 1)}, "must be the cost of a step"),
         ({"kv_tokens": None}, "KV cache once"),
         ({"kv_blocks": 100}, "KV cache once"),
         ({"kv_tokens": 100}, "kv_tokens must be"),
@@ -182,11 +168,3 @@ def test_a_cost_may_have_zeros(costs):
 def test_bad_input(options, words):
     with pytest.raises(bl.InputError, match=words):
         bl.plan_vllm(SHORT, **{"cost": CPU, "kv_tokens": 8192, "ttft_ms": 1000} | options)
-
-
-def test_a_budget_that_the_fit_never_saw_is_not_chosen_for_a_gain_on_paper():
-    """Fitted to a real llama.cpp, where a budget of 16 then tripled the p90 that this cost predicts."""
-    cost = bl.StepCost(0, 5.9173, 39.7923, 0.0570204, overhead_ms=158.271)
-    cost = tokens.with_reach(cost, tokens.Reach(4, 300, 312, most_chunks=2))
-    plan = bl.plan_vllm(on_llama.load(0.5, 78), cost, kv_tokens=8192, max_seqs=4, percentile=90, target_ms=12_000)
-    assert plan.max_num_batched_tokens == 256 and not any("beyond what" in each for each in plan.warnings)

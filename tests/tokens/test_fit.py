@@ -46,7 +46,7 @@ from dataclasses import astuple
 from batchlib import tokens
 from benchmarks.llama_accuracy import POLICY, stored
 cost = tokens.fit_runs([stored("heavy-1")], POLICY).cost
-print(*(f"{value:.6g}" for value in astuple(cost)))
+print(*(f"{value:.6g}" for value in astuple(cost)[:6]))
 """
 
 

@@ -43,6 +43,10 @@ class Endpoint:
         return str(self.url.with_query(None))
 
     @property
+    def is_chat(self) -> bool:
+        return self.url.path.endswith("/chat/completions")
+
+    @property
     def models_url(self) -> URL:
         root = self.url.path.removesuffix("/completions").removesuffix("/chat")
         return self.url.with_path(f"{root}/models").with_query(self.url.query)
@@ -58,7 +62,7 @@ class Endpoint:
         """A request with a random prompt, so that no prefix cache helps, even on a second run."""
         random = np.random.default_rng()
         request: dict[str, object] = {"model": model} if model else {}
-        if self.url.path.endswith("/chat/completions"):
+        if self.is_chat:
             request["messages"] = [{"role": "user", "content": " ".join(random.choice(WORDS, input_tokens).tolist())}]
         else:
             request["prompt"] = random.integers(*TOKEN_IDS, input_tokens).tolist()

@@ -1,6 +1,8 @@
 """Sending requests to an endpoint, and keeping what became of each."""
 
 import asyncio
+import errno
+import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -13,8 +15,13 @@ from batchlib.ops.endpoint.address import KEY_VARIABLE, Endpoint
 from batchlib.ops.endpoint.stream import Exchange, Failure, error_message
 
 PULSE_S = 0.01
+OPEN_FILES = 10_240  # The most that macOS allows.
 LATE_MS = 25  # A sleep of a few milliseconds can take 16 on Windows.
 BROKEN = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)  # The last is for a line with no end.
+
+
+class Hopeless(InputError):
+    """It is no use to send more, though what was sent is worth saving."""
 
 
 class Client:
@@ -29,6 +36,7 @@ class Client:
         self.stalls_ms: list[float] = []
         self.late_ms: list[float] = []
         self.answered = False
+        self.failed_in_a_row = 0
 
     def now_ms(self) -> float:
         return 1000 * (time.perf_counter() - self.start_s)
@@ -36,6 +44,7 @@ class Client:
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[None]:
         """Opens the session, settles the model and starts the clock."""
+        _allow_many_connections()
         # No connection waits for another, since the loop is open. None is reused, which could find it closed.
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, force_close=True),
@@ -74,10 +83,12 @@ class Client:
             if stall_ms > LATE_MS:
                 self.stalls_ms.append(stall_ms)
 
-    async def send(self, input_tokens: int, output_tokens: int, due_ms: float | None = None) -> Exchange:
+    async def send(
+        self, input_tokens: int, output_tokens: int, due_ms: float | None = None, wave: int | None = None
+    ) -> Exchange:
         """Sends a request and streams its answer. Its arrival is when it really left, not when it was due."""
         body = self.endpoint.body(self.model, input_tokens, output_tokens)
-        exchange = Exchange(self.now_ms(), input_tokens, output_tokens)
+        exchange = Exchange(self.now_ms(), input_tokens, output_tokens, wave=wave)
         self.exchanges.append(exchange)
         if due_ms is not None and exchange.arrival_ms - due_ms > LATE_MS:
             self.late_ms.append(exchange.arrival_ms - due_ms)
@@ -86,9 +97,26 @@ class Client:
         except InputError:
             raise
         except (Failure, *BROKEN) as error:
+            if isinstance(error, OSError) and error.errno == errno.EMFILE:
+                raise Hopeless(
+                    "this client ran out of open files, which is no fault of the server; raise ulimit -n"
+                ) from None
             exchange.status, exchange.cause = "failed", self.endpoint.printable(self._cause(error))
+        self.failed_in_a_row = self.failed_in_a_row + 1 if exchange.status == "failed" else 0
         self.progress()
         return exchange
+
+    def stop_if_all_fail(self, after: int) -> None:
+        """Raises if so many requests have failed in a row, and no other is getting tokens."""
+        if self.failed_in_a_row < after or any(sent.chunks and sent.status == "cancelled" for sent in self.exchanges):
+            return
+        cause = next(sent.cause for sent in reversed(self.exchanges) if sent.status == "failed")
+        advice = "See the server's log, or try a lower --rate."
+        if not self.answered and not self.endpoint.is_chat:
+            advice = (
+                "If the server takes no token ids, as Ollama and TGI do not, end the URL with /v1/chat/completions."
+            )
+        raise Hopeless(f"stopped, since every request is failing: {cause.rstrip('.')}. {advice}")
 
     async def _stream(self, body: bytes, exchange: Exchange) -> None:
         # A redirect would take the key to an address that the user did not name.
@@ -123,3 +151,14 @@ class Client:
         if isinstance(error, aiohttp.ClientConnectorError):
             return f"no connection: {error.strerror}"
         return "the stream was cut off"
+
+
+def _allow_many_connections() -> None:
+    """Each is an open file, and macOS starts a program with room for only 256."""
+    if sys.platform != "win32":
+        import resource
+
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+        if 0 <= now < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))

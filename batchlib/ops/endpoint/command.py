@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from batchlib import traffic
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import count, number, several
 from batchlib.helpers.own_loop import on_own_loop
 from batchlib.helpers.saving import check_target, write_whole
 from batchlib.helpers.table import Table, figure_of
+from batchlib.ops.demand import as_demand
 from batchlib.ops.endpoint import loads
 from batchlib.ops.endpoint.address import Endpoint
-from batchlib.ops.endpoint.client import Client
+from batchlib.ops.endpoint.client import Client, Hopeless
 from batchlib.ops.endpoint.stream import Exchange
 from batchlib.summary import percentile
 from batchlib.workload import Workload, select
@@ -57,6 +57,9 @@ def replay_to(
             bar.close()
             _save_and_report(client, out)
         except ExceptionGroup as group:
+            if client.answered and isinstance(group.exceptions[0], Hopeless):
+                bar.close()
+                _save_and_report(client, out)
             raise group.exceptions[0] from None
         except KeyboardInterrupt:
             bar.close()
@@ -104,7 +107,7 @@ def _to_send(log: Workload, rate_per_s: float | None, requests: int | None) -> W
     if log.prefix_ids:
         print("The log's prefixes are not sent: every prompt is new to the server.")
     work = select(log, rows, log.arrival_ms[rows] - log.arrival_ms[rows[0]])
-    return work if rate_per_s is None else traffic.rescale(work, number("--rate", rate_per_s, positive=True))
+    return as_demand(work, log.source, rate_per_s)
 
 
 def _save_and_report(client: Client, out: Path) -> None:
@@ -120,14 +123,16 @@ def _save_and_report(client: Client, out: Path) -> None:
 
 
 def _as_csv(exchanges: list[Exchange]) -> str:
-    lines = ["arrival_ms,first_token_ms,completion_ms,input_tokens,output_tokens,status\n"]
+    is_probe = exchanges[0].wave is not None
+    lines = ["arrival_ms,first_token_ms,completion_ms,input_tokens,output_tokens,status" + ",probe_wave" * is_probe]
     for sent in exchanges:
         times_ms = (sent.arrival_ms, sent.first_token_ms, sent.completion_ms)
         arrival, first, last = (f"{time_ms - exchanges[0].arrival_ms:.2f}" for time_ms in times_ms)
         if sent.status != "ok":
             first = last = ""
-        lines.append(f"{arrival},{first},{last},{sent.input_tokens},{sent.output_tokens},{sent.status}\n")
-    return "".join(lines)
+        wave = f",{sent.wave}" if is_probe else ""
+        lines.append(f"{arrival},{first},{last},{sent.input_tokens},{sent.output_tokens},{sent.status}{wave}")
+    return "\n".join(lines) + "\n"
 
 
 def _summary(served: list[Exchange]) -> Table:
@@ -150,7 +155,7 @@ def _warnings(client: Client, served: list[Exchange]) -> Iterator[str]:
     if causes[5:]:
         yield f"{sum(times for _, times in causes[5:]):,} more failed in other ways."
     if cancelled := sum(sent.status == "cancelled" for sent in client.exchanges):
-        yield f"{cancelled:,} had not ended when you interrupted, and those are marked as cancelled."
+        yield f"{cancelled:,} had not ended when the run stopped, and those are marked as cancelled."
     if client.late_ms or client.stalls_ms:
         late = f", and sent {several(len(client.late_ms), 'request')} late" if client.late_ms else ""
         yield (

@@ -22,6 +22,7 @@ class Exchange:
     asked_tokens: int
     status: str = "cancelled"
     cause: str = ""
+    wave: int | None = None  # In a probe.
     first_token_ms: float = math.nan
     completion_ms: float = math.nan
     chunks: int = 0
@@ -55,7 +56,10 @@ class Exchange:
     def _take(self, event: dict[str, Any], now_ms: float) -> None:
         for choice in event.get("choices") or []:
             delta = choice.get("delta") or {}
-            if choice.get("text") or any(map(delta.get, ("content", "reasoning", "reasoning_content", "tool_calls"))):
+            texts = [choice.get("text"), *map(delta.get, ("content", "reasoning", "reasoning_content", "tool_calls"))]
+            # A token may have no text, such as half a character. A chunk that only opens or ends the answer has none.
+            is_marker = delta.get("role") or choice.get("finish_reason")
+            if any(texts) or ("" in texts and not is_marker):
                 if not self.chunks:
                     self.first_token_ms = now_ms
                 self.chunks += 1

@@ -51,6 +51,7 @@ _OF_MANY_REQUESTS = re.compile(
 )
 _OF_ONE_REQUEST = {"method", "route", "prompt", "user", "client", "size", "length", "len", "bytes", "tokens", "toks"}
 _OF_ONE_REQUEST |= {"batch", "payload", "latency", "duration"}
+_NO_MOMENT = {"tokens", "toks", "latency", "duration", "ttft", "tpot", "throughput", "error", "status", "samples"}
 _ROW_NUMBER = re.compile(r"(\w+_)?(id|uuid|idx|index|seq|no|nr|number|row|line|port|pid)|unnamed_\d+|[in]?")
 _REQUEST_ID = "request_id|req_id|request_uuid|completion_id|correlation_id"
 
@@ -98,10 +99,22 @@ def choose_columns(names: list[str], known: Format | None, options: LogOptions) 
             raise InputError(f'each of the columns {listed(found)} could hold the {role}; pass {role}_column="NAME"')
         if found:
             columns[role] = found[0]
-        elif choice or role == "time":
-            missing = f"is called {shown(choice)}" if choice else "is known to hold the arrival time"
-            raise InputError(f'no column {missing}; pass {role}_column="NAME" with one of {listed(names)}')
+        elif choice:
+            raise InputError(
+                f'no column is called {shown(choice)}; pass {role}_column="NAME" with one of {listed(names)}'
+            )
+        elif role == "time":
+            raise _no_time(names)
     return columns
+
+
+def _no_time(names: list[str]) -> InputError:
+    if all(_NO_MOMENT & set(words(name)) for name in names):
+        return InputError(f"has no arrival times, only {listed(names)}; log when each request was sent")
+    advice = f'no column is known to hold the arrival time; pass time_column="NAME" with one of {listed(names)}'
+    if any("tokens" in words(name) and not role_of(name) for name in names):
+        advice += ', and name those of tokens with input_tokens_column="NAME" and output_tokens_column="NAME"'
+    return InputError(advice)
 
 
 def _by_usual_name(role: str, names: list[str]) -> list[str]:

@@ -9,15 +9,11 @@ import pandas as pd
 
 from batchlib.cost import TableCost
 from batchlib.errors import InputError
-from batchlib.helpers.numeric import LARGEST, Floats
+from batchlib.helpers.numeric import LARGEST, Floats, count
 from batchlib.ops.files.parse import read_table
 from batchlib.ops.files.table import Column, Table, find, refuse, without_unit
 from batchlib.ops.files.text import FilePath, listed, reading
-from batchlib.ops.fit.coverage import Reach, fitted_reach, with_reach
-from batchlib.tokens import StepCost
-
-_STEP_COSTS = [field.name for field in fields(StepCost)]
-_REACH = [field.name for field in fields(Reach)]
+from batchlib.tokens import AnyStepCost, Measured, StepCost, StepTable, terms
 
 # The columns of perf_analyzer, and after a "|" those of Model Analyzer.
 _THROUGHPUT = "Inferences/Second|Throughput (infer/sec)"
@@ -30,37 +26,65 @@ _MEASURE_AGAIN = (
 )
 
 
-def read_cost(path: FilePath | pd.DataFrame, *, decimal: Literal[".", ","] | None = None) -> TableCost:
-    """The cost in a table with the columns `batch_size`, `time_ms` and, optionally, `tokens`. Others are ignored.
+def read_cost(path: FilePath | pd.DataFrame, *, decimal: Literal[".", ","] | None = None) -> TableCost | AnyStepCost:
+    """The cost in a table. Its columns say which kind it is, and others are ignored.
 
-    It also reads the CSV of Triton's perf_analyzer or Model Analyzer, if that times several batch sizes at concurrency 1.
+    - `batch_size`, `time_ms` and, optionally, `tokens` give a `TableCost`. So does the CSV of Triton's perf_analyzer or
+      Model Analyzer, if it times several batch sizes at concurrency 1.
+    - `tokens` and `time_ms` alone give a `StepTable`. Each of its other terms may have a column.
+    - One row of `fixed_ms`, `prefill_token_ms`, `decode_ms` and `context_token_ms` gives a `StepCost`.
     """
-    wanted = f"batch_size|time_ms|tokens|Concurrency|{_THROUGHPUT}"
+    wanted = f"batch_size|time_ms|tokens|fixed_ms|decode_ms|Concurrency|{_THROUGHPUT}"
     with reading(path) as notes:
         table = read_table(path, lambda name: bool(find(wanted, [name])), notes, decimal)
-        is_analyzers = find(_THROUGHPUT, table.names) and not find("time_ms", table.names)
-        return TableCost(_analyzer_times_ms(table) if is_analyzers else _own_times_ms(table))
+        if find("fixed_ms|decode_ms", table.names) and not find("time_ms", table.names):
+            return _step_cost(table)
+        if find("tokens", table.names) and not find("batch_size|batch|size", table.names):
+            optional = _constants(table, terms(StepTable))
+            return StepTable(_own_times_ms(table, ["tokens"]), **optional, measured=_measured(table))
+        if find(_THROUGHPUT, table.names) and not find("time_ms", table.names):
+            return TableCost(_analyzer_times_ms(table))
+        return TableCost(
+            _own_times_ms(table, ["batch_size", "tokens"] if find("tokens", table.names) else ["batch_size"])
+        )
 
 
-def read_step_cost(path: FilePath) -> StepCost:
-    """The one row that `batchlib fit` writes: a `StepCost`'s fields, and how far the data of its fit reach."""
-    with reading(path) as notes:
-        table = read_table(path, lambda name: bool(find(name, _STEP_COSTS)), notes)
-        if len(table.frame) != 1:
-            raise InputError(f"a step cost has one row of numbers, not {len(table.frame)}")
-        required, optional = _STEP_COSTS[:4], [name for name in _STEP_COSTS[4:] if find(name, table.names)]
-        cost = StepCost(**{name: float(_times_ms(table, name)[0]) for name in required + optional})
-        if not all(find(name, table.names) for name in _REACH):
-            return cost
-        return with_reach(cost, Reach(*(int(table.counts(_column(table, name), least=0)[0]) for name in _REACH)))
+def step_cost_csv(cost: AnyStepCost) -> str:
+    """A fitted cost, as `read_cost` reads it. In a table, every row repeats the other terms."""
+    columns: dict[str, Any] = {}
+    if isinstance(cost, StepTable):
+        columns = {"tokens": list(cost.time_ms), "time_ms": list(cost.time_ms.values())}
+    columns |= {name: getattr(cost, name) for name in terms(type(cost))}
+    columns |= asdict(cost.measured) if cost.measured else {}
+    rows = range(len(columns.get("tokens", [1])))
+    return pd.DataFrame(columns, rows).to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
-def step_cost_csv(cost: StepCost) -> str:
-    row = {name: f"{value:.6g}" for name, value in asdict(cost).items()}
-    reach = fitted_reach(cost)
-    if reach:
-        row |= {name: str(value) for name, value in asdict(reach).items()}
-    return f"{','.join(row)}\n{','.join(row.values())}\n"
+def _step_cost(table: Table) -> StepCost:
+    if len(table.frame) != 1:
+        raise InputError(f"a step cost has one row of numbers, not {len(table.frame)}")
+    names = terms(StepCost)
+    required = [float(_times_ms(table, name)[0]) for name in names[:4]]
+    return StepCost(*required, **_constants(table, names[4:]), measured=_measured(table))
+
+
+def _measured(table: Table) -> Measured | None:
+    """None for a cost that was written by hand."""
+    limits = _constants(table, [field.name for field in fields(Measured)])
+    if limits.keys() >= {"most_running", "longest_prompt", "longest_request"}:
+        return Measured(**{name: count(name, value) for name, value in limits.items()})
+    return None
+
+
+def _constants(table: Table, names: list[str]) -> dict[str, float]:
+    """The one value in each of these columns, if the table has it."""
+    values = {}
+    for name in names:
+        if find(name, table.names):
+            cells = _times_ms(table, name)
+            refuse(_column(table, name), cells != cells[0], "differs from the first row's", "give every row the same")
+            values[name] = float(cells[0])
+    return values
 
 
 def _column(table: Table, choices: str) -> Column:
@@ -79,8 +103,7 @@ def _times_ms(table: Table, name: str) -> Floats:
     return times_ms
 
 
-def _own_times_ms(table: Table) -> dict[Any, float]:
-    axes = ["batch_size", "tokens"] if find("tokens", table.names) else ["batch_size"]
+def _own_times_ms(table: Table, axes: list[str]) -> dict[Any, float]:
     sizes = [table.counts(_column(table, axis), least=1).astype(int).tolist() for axis in axes]
     shapes, lines = list(zip(*sizes, strict=True)), table.frame.index
     first_rows: dict[tuple[int, ...], int] = {}

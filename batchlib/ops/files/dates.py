@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from batchlib.errors import InputError
 from batchlib.helpers.numeric import Ints
 from batchlib.ops.files.table import Column, refuse, where
 
@@ -17,11 +18,52 @@ STAMP = re.compile(
     re.IGNORECASE,
 )
 _EARLIEST, _LATEST = np.datetime64("1970"), np.datetime64("2200")  # Their nanoseconds fit in 64 bits.
+# By month, the days on whose Sunday the clocks change in North America, Europe, Australia or New Zealand.
+_CLOCKS_CHANGE = {
+    3: [*range(8, 15), *range(25, 32)],
+    4: [*range(1, 8)],
+    9: [*range(24, 31)],
+    10: [*range(1, 8), *range(25, 32)],
+    11: [*range(1, 8)],
+}
 _FIX = "write it like 2024-03-09 14:05:07.25, or delete the line"
 
 
-def unix_ns(column: Column, day_first: bool | None) -> Ints:
-    """Each date as nanoseconds since 1970. One without a zone counts as UTC."""
+def unix_ns(column: Column, day_first: bool | None, time_zone: str | None) -> Ints:
+    """Each date as nanoseconds since 1970. Those without a zone are in `time_zone`, which counts only if clocks change."""
+    stamps_ns = _as_written_ns(column, day_first)
+    first = STAMP.match(column.iloc[0])
+    if first and first["zone"]:
+        return stamps_ns
+    if time_zone is None:
+        _refuse_a_change_of_clocks(stamps_ns)
+        return stamps_ns
+    try:
+        local = pd.DatetimeIndex(stamps_ns.astype("M8[ns]")).tz_localize(time_zone, ambiguous="infer")
+    except LookupError:
+        raise InputError(f'there is no time zone {time_zone!r}; pass one such as time_zone="Europe/Berlin"') from None
+    except Exception:  # Its kind depends on the version of pandas.
+        raise InputError(
+            f"has times that the clocks of {time_zone} skipped, or repeated in an order that cannot be told; "
+            "check the zone, or write each time with its offset"
+        ) from None
+    return np.asarray(local.tz_convert(None).to_numpy("M8[ns]").astype(np.int64))
+
+
+def _refuse_a_change_of_clocks(stamps_ns: Ints) -> None:
+    """Local times jump by an hour then, so one hour would get twice its requests, or none."""
+    start, end = pd.Timestamp(stamps_ns.min()), pd.Timestamp(stamps_ns.max())
+    for sunday in pd.date_range(start.normalize(), end, freq="W-SUN"):
+        is_covered = start < sunday + pd.Timedelta(hours=4) and end >= sunday + pd.Timedelta(hours=1)
+        if is_covered and sunday.day in _CLOCKS_CHANGE.get(sunday.month, ()):
+            raise InputError(
+                f"its times have no zone, and many places changed their clocks on {sunday:%Y-%m-%d}; "
+                'pass time_zone="UTC", or a zone such as "Europe/Berlin"'
+            )
+
+
+def _as_written_ns(column: Column, day_first: bool | None) -> Ints:
+    """A date without a zone counts as UTC."""
     quick = _if_all_iso(column)
     if quick is not None:
         return quick

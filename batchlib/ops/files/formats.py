@@ -17,6 +17,7 @@ class Format:
     duration_unit: str = "s"  # Of the durations among its `columns`, unless the file says otherwise.
     stamped_at_end: bool = False
     any_origin: bool = False  # Its clock may count from boot, so no size of number is suspect.
+    is_load_test: bool = False  # Unless the file says otherwise, its clients may have waited for their answers.
     prefix_tokens: int | None = None  # How many tokens each of its `hash_ids` stands for.
 
 
@@ -24,25 +25,28 @@ _SERVING = {"input_tokens": "input_lens", "output_tokens": "output_lens", "ttft"
 _NGINX_TIME = "msec|time_iso8601|time_local|timestamp|time|ts"
 
 BATCHLIB = Format("batchlib", "ms", ("arrival_ms",), any_origin=True)
+PROBE = Format("batchlib's probe", "ms", ("arrival_ms", "probe_wave"), any_origin=True, is_load_test=True)
 
 JMETER = Format(
     "JMeter", None, ("timeStamp", "elapsed", "label", "responseCode|success|threadName"),
     {"label": "label", "message": "responseMessage", "duration": "elapsed"}, duration_unit="ms",
+    is_load_test=True,
 )  # fmt: skip
 
 FORMATS = (
+    PROBE,
     BATCHLIB,
     Format("vLLM", "s", ("queued_ts", "input_toks", "output_toks"), any_origin=True),
     Format("Vidur", "s", ("arrived_at", "num_prefill_tokens", "num_decode_tokens")),
     Format("BurstGPT", "s", ("Timestamp", "Request tokens", "Response tokens")),
     Format("Qwen-Bailian", "s", ("timestamp", "input_length", "output_length", "chat_id"), prefix_tokens=16),
     Format("Mooncake", "ms", ("timestamp", "input_length", "output_length", "hash_ids"), prefix_tokens=512),
-    Format("vllm bench serve", "s", ("start_times", "input_lens"), _SERVING, any_origin=True),
-    Format("SGLang's benchmark, or an older vLLM's", "s", ("rebuilt_starts", "input_lens"), _SERVING),
+    Format("vllm bench serve", "s", ("start_times", "input_lens"), _SERVING, any_origin=True, is_load_test=True),
+    Format("SGLang's benchmark, or an older vLLM's", "s", ("rebuilt_starts", "input_lens"), _SERVING, is_load_test=True),
     Format(
         "GuideLLM", "s", ("request_start_time|start_time|info.timings.request_start", "guidellm_status"),
         {"status": "guidellm_status", "ttft": "time_to_first_token_ms", "duration": "request_latency"},
-        any_origin=True,
+        any_origin=True, is_load_test=True,
     ),
     Format(
         "AIPerf", "ns", ("metadata.request_start_ns|metadata.timestamp_ns", "metrics"),
@@ -54,14 +58,15 @@ FORMATS = (
             "duration": "metrics.request_latency.value",
         },
         where=("metadata.benchmark_phase!=warmup", "metadata.credit_phase!=warmup"), duration_unit="ms",
+        is_load_test=True,
     ),
     Format(
         "k6", None, ("timestamp", "metric_name", "metric_value", "expected_response|scenario"),
-        where=("metric_name=http_reqs",), stamped_at_end=True,
+        where=("metric_name=http_reqs",), stamped_at_end=True, is_load_test=True,
     ),
     Format(
         "k6", None, ("data.time", "metric", "type", "data.value"), {"duration": "data.value"},
-        where=("type=Point", "metric=http_req_duration"), duration_unit="ms", stamped_at_end=True,
+        where=("type=Point", "metric=http_req_duration"), duration_unit="ms", stamped_at_end=True, is_load_test=True,
     ),
     JMETER,
     Format(

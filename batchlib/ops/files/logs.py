@@ -14,9 +14,10 @@ from batchlib.helpers.numeric import Floats, Ints
 from batchlib.helpers.possible import first_before
 from batchlib.ops.files import times
 from batchlib.ops.files.columns import ARRIVAL, SIZES, choose_columns, is_wanted, named_unit, role_of, why_not_requests
-from batchlib.ops.files.formats import BATCHLIB, known_format, known_summary
+from batchlib.ops.files.formats import BATCHLIB, PROBE, known_format, known_summary
 from batchlib.ops.files.options import LogOptions
 from batchlib.ops.files.parse import read_table
+from batchlib.ops.files.reports import OPEN_LOOP
 from batchlib.ops.files.rows import Log, select_rows
 from batchlib.ops.files.table import Mask, cell_error, filled, is_blank, key, refuse, where, without_unit
 from batchlib.ops.files.text import FilePath, Notes, listed, name_of, reading, shown
@@ -55,7 +56,8 @@ def read_workload(path: FilePath | pd.DataFrame, **keywords: Any) -> Workload:
       are written, and `prefix_tokens` how many tokens one of a request's `hash_ids` stands for.
     - `where` selects rows, as in "path=/embed" or ["model~llama", "status!=404"].
     - `stamped="end"` moves each time back by the request's duration.
-    - `spread=True` scatters whole-second times within their second, the same way each time.
+    - `spread` scatters whole-second times within their second, the same way each time. It is on if any are equal.
+    - `time_zone` is that of dates which have none. It is needed only around a change of the clocks.
     - `rows_are_requests=True` reads rows that look like something else.
     """
     options = LogOptions(**keywords)
@@ -127,8 +129,21 @@ def _workload(requests: _Requests, file: str, more_roles: list[str]) -> Workload
     used = {role: log.columns[role] for role in roles if role in log}
     ignored = _unread_columns(log, used)
     format = log.format.source if log.format else None
-    source = Source(file, format, used, ignored, int(failed.sum()), tuple(log.remarks))
+    is_open = (
+        OPEN_LOOP in log.table.names and where(log.table.column(OPEN_LOOP), lambda cell: cell.lower() == "true").all()
+    )
+    closed_loop = bool(log.format and log.format.is_load_test and not is_open)
+    source = Source(
+        file, format, used, ignored, int(failed.sum()), tuple(log.remarks), closed_loop, _is_unclear(requests)
+    )
     return Workload(requests.arrival_ms[order], **given, source=source)
+
+
+def _is_unclear(requests: _Requests) -> bool:
+    """Whether a log that has durations leaves open if its times are the requests' starts or their ends."""
+    log = requests.log
+    is_settled = log.format or log.options.stamped or requests.back_ms is not None
+    return "duration" in log and not is_settled and not ARRIVAL.search(key(log.columns["time"]))
 
 
 def _sizes(log: Log, failed: Mask) -> dict[str, Floats]:
@@ -200,24 +215,23 @@ def _unread_columns(log: Log, used: dict[str, str]) -> tuple[str, ...]:
             f"did not read {shown(batches[0])}, so each request is one sample; if it is the number that a request "
             f'carries, pass samples_column="{batches[0]}", and if it is the server\'s batch, samples_column=False'
         )
-    models = [name for name in names if key(name) in ("model", "modelname") and len(set(table.sample(name))) > 1]
-    unread = [*tokens, *batches, *models]
+    unread = [*tokens, *batches]
     if not log.format:
         unread += [name for name in names if role_of(name) in ("time", *SIZES)]
-        if log.columns.get("duration") in names and not (log.options.stamped or ARRIVAL.search(key(used["time"]))):
-            unread.append(log.columns["duration"])
-            log.remarks.append(f'If {used["time"]} is when a request ended, pass stamped="end"')
     return tuple(dict.fromkeys(unread))
 
 
 def _generation(requests: _Requests, file: str) -> Generation:
     log, order = requests.log, requests.order
     roles = [_timing_role(log, "first_token", "ttft"), _timing_role(log, "completion", "duration")]
+    if roles[1] == "duration" and _is_unclear(requests):
+        time = shown(log.columns["time"])
+        raise InputError(f'{time} may be when a request began or when it ended; pass stamped="start" or stamped="end"')
     first_token, completion = (log[role] for role in roles)
     status = requests.status.copy()
     if "status" not in log:
         status[(status == "ok") & where(first_token, is_blank) & where(completion, is_blank)] = "rejected"
-    elif log.format is BATCHLIB:
+    elif log.format in (BATCHLIB, PROBE):
         unknown = where(log["status"], lambda cell: cell.casefold() not in STATUSES and not cell.isdecimal())
         refuse(log["status"], unknown & (status == "ok"), f"is not one of {', '.join(STATUSES)}")
     served = status == "ok"

@@ -59,7 +59,8 @@ class LogOptions:
     prefix_tokens: int | None = None
     where: str | Sequence[str] | Mapping[str, object] | None = None
     stamped: str | None = None
-    spread: bool = False
+    spread: bool | None = None
+    time_zone: str | None = None
     rows_are_requests: bool = False
 
     def __post_init__(self) -> None:

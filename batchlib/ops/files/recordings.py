@@ -79,8 +79,8 @@ def recorded_scrapes(name: str) -> tuple[Path, Path]:
 def recorded_load_test(name: str) -> Path:
     """The file that `batchlib replay` wrote for a real llama.cpp server, with 4 slots and a budget of 256 tokens.
 
-    The names are "probe-1", "light-1", "medium-1" and "heavy-1", and the same for rounds 2 and 3. Rounds 4 to 6 sent the
-    same requests on another day, and "repeat-1" to "repeat-4" sent those of "medium-2" four times in a row.
+    The names are "light-1", "medium-1" and "heavy-1", and the same for rounds 2 to 6. Rounds 4 to 6 are from another
+    day, and each began with a probe, such as "probe-4".
     """
     paths = {path.stem: path for path in FOLDER.glob("llama.cpp-*/*.csv")}
     if name not in paths:

@@ -6,6 +6,7 @@ from typing import Any
 from batchlib.errors import InputError
 from batchlib.ops.files.text import Notes
 
+OPEN_LOOP = "open_loop"  # A column that is true if the report says that the requests left on a schedule.
 Record = dict[str, Any]
 _GUIDELLM_STATUS = {"successful": "ok", "errored": "failed", "incomplete": "cancelled"}
 
@@ -43,9 +44,13 @@ def _guidellm(benchmark: Record) -> list[Record]:
     if saved < sent or not any(groups.values()):
         raise InputError(
             f"holds only {saved:,} of a run's {sent:,} answered requests: "
-            "run GuideLLM again without --sample-requests or --output-sampling"
+            "run GuideLLM again, and have it save them all and not a sample"
         )
-    return [request | {"guidellm_status": _GUIDELLM_STATUS[group]} for group in groups for request in groups[group]]
+    strategy = benchmark.get("config", {}).get("strategy", {}).get("type_")
+    common = {OPEN_LOOP: strategy in ("constant", "poisson")}
+    return [
+        request | common | {"guidellm_status": _GUIDELLM_STATUS[group]} for group in groups for request in groups[group]
+    ]
 
 
 def _serving(report: Record, notes: Notes) -> list[Record]:
@@ -59,7 +64,9 @@ def _serving(report: Record, notes: Notes) -> list[Record]:
         if name in report and len(report[name]) != sent:
             raise InputError(f"has {sent:,} input_lens, but {len(report[name]):,} {name}; save the run again")
     requests = zipped(report, sent)
+    is_open = str(report.get("request_rate", "inf")) != "inf" and not report.get("max_concurrency")
     for request in requests:
+        request[OPEN_LOOP] = is_open
         request["failed"] = bool(request.get("errors")) or request.get("output_lens") == 0
         if request["failed"] and request.get("start_times") == "0.0":
             request["start_times"] = None  # It failed before the clock was read.

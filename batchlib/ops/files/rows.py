@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -74,6 +75,8 @@ def select_rows(log: Log) -> Strings:
             fix = 'to keep one, pass where="path=PATH"'
             log.remarks.append(f"The requests go to several paths, such as {listed(paths)}; {fix}")
 
+    _refuse_several_models(log, chosen_by)
+
     status = _statuses(log)
     unsent = status != "ok"
     if unsent.any():
@@ -82,6 +85,18 @@ def select_rows(log: Log) -> Strings:
         log.table.notes.append(f"left out {several(int(unsent.sum()), 'failed request')} with no time")
         log.table, status = log.table.take(~unsent), status[~unsent]
     return status
+
+
+def _refuse_several_models(log: Log, chosen_by: set[Hashable]) -> None:
+    """Each model has its own queue and its own costs, so their requests are not one server's traffic."""
+    for name in log.table.names:
+        if key(name.rpartition(".")[2]) in ("model", "modelname", "modelid") and name not in chosen_by:
+            models = [model for model in log.table.column(name).value_counts().index if not is_blank(model)]
+            if len(models) > 1:
+                raise InputError(
+                    f'has requests for several models, {listed(models)}; pass where="{name}=NAME" to read one, '
+                    f'or where="{name}~" if one server runs them all'
+                )
 
 
 def _keep_meeting(log: Log, conditions: list[Condition]) -> None:

@@ -59,7 +59,7 @@ def clock_unit(log: Log, column: Column) -> str | None:
 def elapsed_ms(log: Log, column: Column, unit: str | None) -> Floats:
     """The time since the column's earliest."""
     if unit is None:
-        stamps_ns = unix_ns(column, log.options.day_first)
+        stamps_ns = unix_ns(column, log.options.day_first, log.options.time_zone)
         return (stamps_ns - int(stamps_ns.min())) / 1e6
     # As floats, 2.1 - 0.1 is not 2, and a Unix time is held only to a quarter of a microsecond.
     stamps, unit_ms = log.table.plain(without_unit(column, unit)).tolist(), UNIT_MS[unit]
@@ -87,7 +87,7 @@ def arrivals_ms(log: Log, stamp_ms: Floats, failed: Mask) -> tuple[Floats, Float
     """The arrivals, from 0. If the log is stamped at each request's end, also the durations that were taken off."""
     name, notes = log.columns["time"], log.table.notes
     at_end = _is_stamped_at_end(log)
-    arrival_ms, back_ms = _spread(log, stamp_ms, at_end), None
+    arrival_ms, back_ms = _spread(log, stamp_ms), None
     if at_end and log.columns.get("duration", name) != name:
         duration = filled(log["duration"], failed, "0")
         back_ms = durations_ms(log, duration)
@@ -117,21 +117,20 @@ def _is_stamped_at_end(log: Log) -> bool:
     return role_of(name) == "completion" or bool(known and known.stamped_at_end and find(known.marks[0], [name]))
 
 
-def _spread(log: Log, stamp_ms: Floats, at_end: bool) -> Floats:
-    """Scatters whole seconds or minutes within their tick, if the user asked. Otherwise it says that they can be."""
-    name = shown(log.columns["time"])
+def _spread(log: Log, stamp_ms: Floats) -> Floats:
+    """Scatters whole seconds or minutes within their tick, since equal times would make false bursts."""
+    spread = log.options.spread
     if (stamp_ms % 1000).any():
-        if log.options.spread:
+        if spread:
+            name = shown(log.columns["time"])
             log.table.notes.append(f"ignored spread=True, because the times in {name} are not whole seconds")
+        return stamp_ms
+    if spread is None:  # A short trace in round milliseconds was typed, and not rounded.
+        is_typed = named_unit(log.columns["time"]) == "ms" and len(stamp_ms) < 20
+        spread = 1 < len(np.unique(stamp_ms)) < len(stamp_ms) and not is_typed
+    if not spread:
         return stamp_ms
     in_minutes = stamp_ms.any() and not (stamp_ms % 60_000).any()
     tick_ms, tick = (60_000, "minute") if in_minutes else (1000, "second")
-    if log.options.spread:
-        log.remarks.append(f"Each request was moved to a random time within its {tick}")
-        return stamp_ms + np.random.default_rng(0).uniform(0, tick_ms, len(stamp_ms))
-    fix = "to scatter the requests within each, pass spread=True"
-    if at_end and len(stamp_ms) > 1:
-        log.table.notes.append(f"the times in {name} are whole {tick}s; {fix}")
-    elif 1 < len(np.unique(stamp_ms)) <= 0.8 * len(stamp_ms):  # A fifth of the requests share a time with another.
-        log.remarks.append(f"The times are whole {tick}s, which makes false bursts; {fix}")
-    return stamp_ms
+    log.remarks.append(f"Each request was moved to a random time within its {tick}; to keep them, pass spread=False")
+    return stamp_ms + np.random.default_rng(0).uniform(0, tick_ms, len(stamp_ms))

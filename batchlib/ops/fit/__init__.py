@@ -1,4 +1,5 @@
 """From what a real server did to its step costs.
 
-`residuals` scores a guess, `search` improves it, `costs` settles ties, and `fit` says how far to trust the result.
+`table` reads a `StepTable` off a probe. `line` finds a `StepCost` for any other run, with `residuals` to score a
+guess and `search` to improve it. `fit` passes or fails the result.
 """

@@ -1,10 +1,7 @@
-"""Finding a server's step costs from its request logs."""
+"""Finding a server's step costs from its request logs. A cost that does not reproduce them is refused."""
 
-import textwrap
-import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass
-from html import escape
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,75 +9,67 @@ from numpy.typing import ArrayLike
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import Floats, column, several
 from batchlib.helpers.table import Table, in_full
-from batchlib.ops.fit.costs import best_costs
-from batchlib.ops.fit.coverage import Reach, reach, with_reach
+from batchlib.ops.blocks import with_large_blocks
+from batchlib.ops.files.formats import PROBE
+from batchlib.ops.fit.line import best_line
 from batchlib.ops.fit.residuals import METRICS, Observed, Residuals, metrics_ms
+from batchlib.ops.fit.table import best_table, slowed_to
 from batchlib.summary import most_at_once, ratio
-from batchlib.tokens import Continuous, Generation, StepCost, check_order, check_workload, generate
+from batchlib.tokens import (
+    AnyStepCost,
+    Continuous,
+    Generation,
+    Measured,
+    StepCost,
+    StepTable,
+    check_order,
+    check_workload,
+    generate,
+    terms,
+)
 from batchlib.workload import Workload, select
 
-MOST_REQUESTS = 2000  # Of each run, for the search, which simulates them about a thousand times.
-FEW_REQUESTS = 20
+MOST_REQUESTS = 2000  # Of each run, for the search, which simulates them many hundreds of times.
+FEWEST_REQUESTS = 20
 TOLERANCE = 0.25
 
 
 @dataclass(frozen=True, repr=False)
 class Fit:
-    """A fitted `cost`, and the doubts about it.
+    """A `cost` that reproduces its runs. For each run, `errors` has the relative error of each metric's simulated mean."""
 
-    `rivals` has an entry for each cost that the data leave open: step costs in which it is far lower or higher, and
-    which fit the runs about as well. `errors` has, for each run, the relative error of each metric's simulated mean.
-    """
-
-    cost: StepCost
-    rivals: dict[str, list[StepCost]]
+    cost: AnyStepCost
     errors: dict[str, dict[str, float]]
-    seen: Reach
-    warnings: list[str]
-    note: str = ""
 
     def _tables(self) -> list[Table]:
-        costs = [
-            (
-                name,
-                in_full(value, 3),
-                " or ".join(in_full(getattr(rival, name), 2) for rival in self.rivals.get(name, [])),
-            )
-            for name, value in asdict(self.cost).items()
-        ]
+        cost, seen = self.cost, self.cost.measured
+        assert seen is not None
+        rows = cost.time_ms.items() if isinstance(cost, StepTable) else ()
+        costs = [(f"a step of {several(tokens, 'token')}", in_full(time_ms, 3)) for tokens, time_ms in rows]
+        costs += [(name, in_full(getattr(cost, name), 3)) for name in terms(type(cost))]
         errors = [(name, *map(_percent, means.values())) for name, means in self.errors.items()]
-        return [
-            Table(("cost", "fitted", "fits about as well"), costs),
-            Table(("error of the simulated mean", *METRICS), errors),
-        ]
-
-    def _sentences(self) -> list[str]:
-        left_open = ", ".join(self.rivals) or "none of the costs"
-        seen = (
-            f"The data leave open {left_open}. The fit saw up to {several(self.seen.most_running, 'request')} running at "
-            f"once, prompts of up to {self.seen.longest_prompt:,} tokens, and up to {self.seen.longest_request:,} with "
-            "the answer."
+        limits = (
+            f"Measured with up to {several(seen.most_running, 'request')} at once, and prompts of up to "
+            f"{seen.longest_prompt:,} tokens."
         )
-        return [f"{seen} {self.note}".strip(), *(f"Warning: {text}" for text in self.warnings)]
+        return [Table(("cost", "ms"), costs), Table(("error of the simulated mean", *METRICS), errors, limits)]
 
     def __repr__(self) -> str:
-        return "\n\n".join([*map(repr, self._tables()), *(textwrap.fill(text, 100) for text in self._sentences())])
+        return "\n\n".join(map(repr, self._tables()))
 
     def _repr_html_(self) -> str:
-        tables = [table._repr_html_() for table in self._tables()]
-        return "".join([*tables, *(f"<p>{escape(text)}</p>" for text in self._sentences())])
+        return "".join(table._repr_html_() for table in self._tables())
 
 
 def fit_step_cost(work: Workload, policy: Continuous, first_token_ms: ArrayLike, completion_ms: ArrayLike) -> StepCost:
-    """The costs with which `generate` best reproduces these times. NaN means not observed.
+    """The costs with which `generate` best reproduces these times. If even those do not, it raises `InputError`.
 
-    Times are on the workload's clock. Give every request that the server had, observed or not, since they all took
-    its time. It warns if the costs do not reproduce the log. `tokens.fit_runs` also says which the log leaves open.
+    Times are on the workload's clock, and NaN means not observed. Give every request that the server had, observed or
+    not, since they all took its time.
     """
-    fit = _fit({"the log": _observed(work, policy, first_token_ms, completion_ms)}, policy, lambda: None)
-    for warning in fit.warnings:
-        warnings.warn(warning, stacklevel=2)
-    return fit.cost
+    cost = _fit({"the log": _observed(work, policy, first_token_ms, completion_ms)}, set(), policy, lambda: None).cost
+    assert isinstance(cost, StepCost)
+    return cost
 
 
 def fit_runs(
@@ -89,18 +78,24 @@ def fit_runs(
     *,
     progress: Callable[[], object] | None = None,
 ) -> Fit:
-    """One step cost for these runs of one server, and how far to trust it. `progress` is called for each trial."""
+    """One cost that reproduces all these runs of one server, or else an `InputError` that names the likely cause.
+
+    With a probe among them it is a `StepTable`, slowed to match the other runs. Otherwise it is a `StepCost`.
+    `progress` is called for each trial.
+    """
     if isinstance(runs, Sequence):
         runs = {f"run {number}": run for number, run in enumerate(runs, 1)}
     if not (isinstance(runs, Mapping) and runs and all(isinstance(run, Generation) for run in runs.values())):
         raise InputError("runs must be a list or a dictionary of runs, such as read_generation gives")
-    observed = {}
+    observed, probes = {}, set()
     for name, run in runs.items():
         try:
             observed[name] = _observed(run.work, policy, run.first_token_ms, run.completion_ms)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-    return _fit(observed, policy, progress or (lambda: None))
+        if run.work.source and run.work.source.format == PROBE.source:
+            probes.add(name)
+    return _fit(observed, probes, policy, progress or (lambda: None))
 
 
 def _observed(work: Workload, policy: Continuous, first_token_ms: ArrayLike, completion_ms: ArrayLike) -> Observed:
@@ -119,28 +114,53 @@ def _observed(work: Workload, policy: Continuous, first_token_ms: ArrayLike, com
     work = select(work, rows, work.arrival_ms[rows])
     lost = rows[seen.any(axis=0)[rows] & ~generate(work, policy, StepCost(1, 0, 0, 0)).served]
     if len(lost):
-        raise InputError(f"request {lost[0]} was served, but cannot fit in this policy's kv_blocks")
+        raise InputError(f"request {lost[0]} was served, but cannot fit in this policy's kv_blocks (--kv-tokens)")
     return Observed(work, metrics_ms(work, *times[:, rows]))
 
 
-def _fit(runs: dict[str, Observed], policy: Continuous, progress: Callable[[], object]) -> Fit:
-    starts = [run.first(MOST_REQUESTS) for run in runs.values()]
-    cost, rivals = best_costs(Residuals(starts, policy, progress))
-    errors, reaches, doubts = {}, [], []
+def _fit(runs: dict[str, Observed], probes: set[str], policy: Continuous, progress: Callable[[], object]) -> Fit:
+    requests = sum(len(run.work) for run in runs.values())
+    if requests < FEWEST_REQUESTS:
+        raise InputError(f"a fit needs at least {FEWEST_REQUESTS} requests, and there are {requests}")
+    cost: AnyStepCost
+    if probes:
+        cost = probed = best_table([run for name, run in runs.items() if name in probes], policy, progress)
+        policy = replace(policy, token_budget=max(probed.time_ms))
+        if others := [run for name, run in runs.items() if name not in probes]:
+            cost = slowed_to(others, probed, policy)
+    else:
+        starts, quick = [run.first(MOST_REQUESTS) for run in runs.values()], policy
+        for run in starts:
+            if run.work.prefix_ids:
+                quick = with_large_blocks(policy, run.work)
+        cost = best_line(Residuals(starts, quick, progress))
+
+    errors = {}
     for name, run in runs.items():
-        simulated = generate(run.work, policy, cost)
-        times_ms = metrics_ms(run.work, simulated.first_token_ms, simulated.completion_ms)
-        errors[name] = dict(zip(METRICS, map(_error_of_mean, times_ms, run.times_ms), strict=True))
-        reaches.append(astuple(reach(simulated, cost, policy.token_budget)))
-        if miss := _miss(errors[name], times_ms[2], run.times_ms[2]):
-            doubts.append(f"The costs do not reproduce {name}: {miss}. {_likely_cause(run, policy)}")
-    requests, note = sum(len(run.work) for run in runs.values()), ""
-    if requests < FEW_REQUESTS:
-        doubts.append(f"{several(requests, 'request')} cannot pin six costs down. Fit on {FEW_REQUESTS} at the least.")
-    if sum(len(run.work) for run in starts) < requests:
-        note = f"The search used each run's first {MOST_REQUESTS:,} requests. The errors are for all."
-    seen = Reach(*np.max(reaches, axis=0).tolist())
-    return Fit(with_reach(cost, seen), rivals, errors, seen, doubts, note)
+        simulated_ms = run.simulated_ms(policy, probed if name in probes else cost)
+        errors[name] = dict(zip(METRICS, map(_error_of_mean, simulated_ms, run.times_ms), strict=True))
+        miss = _miss(errors[name], simulated_ms[2], run.times_ms[2])
+        if miss:
+            raise InputError(f"no step cost reproduces {name}: {miss}. {_likely_cause(run, policy)}")
+    return Fit(replace(cost, measured=_measured(list(runs.values()), policy)), errors)
+
+
+def _streams(run: Observed) -> tuple[Floats, Floats, Floats]:
+    """The arrival, first token and last token of each request that has them all."""
+    ttft_ms, _, latency_ms = run.times_ms
+    whole = ~np.isnan(ttft_ms + latency_ms)
+    arrival_ms = run.work.arrival_ms[whole]
+    return arrival_ms, arrival_ms + ttft_ms[whole], arrival_ms + latency_ms[whole]
+
+
+def _measured(runs: list[Observed], policy: Continuous) -> Measured:
+    """How far the real server went, by its own times."""
+    streaming = max(most_at_once(*_streams(run)[1:]) for run in runs)
+    seen = np.concatenate([~np.isnan(run.times_ms).all(axis=0) for run in runs])
+    prompts = np.concatenate([np.asarray(run.work.input_tokens) for run in runs])[seen]
+    outputs = np.concatenate([np.asarray(run.work.output_tokens) for run in runs])[seen]
+    most_running = int(np.clip(streaming, 1, policy.max_seqs))
+    return Measured(most_running, int(prompts.max()), int((prompts + outputs).max()), policy.token_budget)
 
 
 def _error_of_mean(simulated_ms: Floats, real_ms: Floats) -> float:
@@ -159,19 +179,20 @@ def _miss(errors: dict[str, float], simulated_ms: Floats, real_ms: Floats) -> st
 
 
 def _likely_cause(run: Observed, policy: Continuous) -> str:
-    ttft_ms, _, latency_ms = run.times_ms
-    whole = ~np.isnan(ttft_ms + latency_ms)
-    arrival_ms = run.work.arrival_ms[whole]
-    first_ms, last_ms = arrival_ms + ttft_ms[whole], arrival_ms + latency_ms[whole]
-    streaming, present = most_at_once(first_ms, last_ms), most_at_once(arrival_ms, last_ms)
-    if streaming > policy.max_seqs + 1:
-        return f"It had {streaming:,} requests streaming at once, and the fit was told of {policy.max_seqs:,} slots."
-    if present > streaming and policy.max_seqs > streaming + 1:
-        return (
-            f"At most {streaming:,} of its requests were ever streaming, while others waited, and the fit was told of "
-            f"{policy.max_seqs:,} slots. Give the server's own slots, token budget and cache."
-        )
-    return "Check the slots, token budget and cache, and whether the server had other work or changed its speed."
+    """Which of the server's settings the fit was probably told wrongly."""
+    arrival_ms, first_ms, last_ms = _streams(run)
+    most = most_at_once(first_ms, last_ms)
+    if most > policy.max_seqs + 1:
+        return f"It had {most:,} requests streaming at once, which is more than --max-seqs {policy.max_seqs}."
+    # A request queued if it got its first token only after several others had ended.
+    ended = np.sort(last_ms).searchsorted([arrival_ms, first_ms], "right")
+    queued = ended[1] - ended[0] >= 2
+    if queued.sum() < 0.05 * len(queued) or most >= policy.max_seqs:
+        return "Check --token-budget, and that the server had no other work. If its steps are no line, fit a probe."
+    return (
+        f"Requests queued while at most {most:,} were streaming, so the server ran out of cache or slots: "
+        "give its --kv-tokens and --max-seqs."
+    )
 
 
 def _percent(error: float) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchlib.helpers.numeric import Floats
-from batchlib.tokens import Continuous, StepCost, generate
+from batchlib.tokens import AnyStepCost, Continuous, StepCost, generate
 from batchlib.workload import Workload, select
 
 METRICS = ("TTFT", "TPOT", "latency")
@@ -20,7 +20,13 @@ class Observed(NamedTuple):
     work: Workload
     times_ms: Floats
 
-    def simulated_ms(self, policy: Continuous, cost: StepCost) -> Floats:
+    @property
+    def found_idle(self) -> NDArray[np.bool_]:
+        """Whether each request arrived after all before it had ended."""
+        free_ms = np.fmax.accumulate(self.work.arrival_ms + self.times_ms[2])
+        return self.work.arrival_ms >= np.append(0, free_ms[:-1])
+
+    def simulated_ms(self, policy: Continuous, cost: AnyStepCost) -> Floats:
         run = generate(self.work, policy, cost)
         return metrics_ms(self.work, run.first_token_ms, run.completion_ms)
 
@@ -38,12 +44,6 @@ def metrics_ms(work: Workload, first_ms: Floats, last_ms: Floats) -> Floats:
     return np.array([first_ms - work.arrival_ms, tpot_ms, last_ms - work.arrival_ms])
 
 
-def _found_idle(run: Observed) -> NDArray[np.bool_]:
-    """Whether each request arrived after all before it had ended."""
-    free_ms = np.fmax.accumulate(run.work.arrival_ms + run.times_ms[2])
-    return run.work.arrival_ms >= np.append(0, free_ms[:-1])
-
-
 class Residuals:
     """Called with the six costs, it gives the logarithm of simulated over real, for every observed time.
 
@@ -55,7 +55,7 @@ class Residuals:
         real_ms = np.hstack([run.times_ms for run in runs])
         self.known = ~np.isnan(real_ms)
         self.real_ms, self.metric = real_ms[self.known], np.nonzero(self.known)[0]
-        idle = np.hstack([_found_idle(run) for run in runs])
+        idle = np.hstack([run.found_idle for run in runs])
         self.found_idle = idle[np.nonzero(self.known)[1]] & (self.metric == 0)  # Marks TTFTs only.
         self.padding_ms = 0.2 * np.where(self.found_idle, self.real_ms, self.mean_by_metric(self.real_ms)) + 1e-9
 

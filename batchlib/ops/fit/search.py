@@ -108,14 +108,14 @@ class Search:
     def loss(self, point: Point) -> float:
         return self.residuals.loss(point.errors)
 
-    def rival(self, best: Point, held: dict[int, float], negligible: float, within: float = AS_GOOD) -> Point | None:
-        """Costs with some `held` and the others adjusted, if they fit about as well or their mean error is `negligible`."""
+    def tie(self, best: Point, held: dict[int, float], within: float) -> Point | None:
+        """Costs with some `held` and the others adjusted, if their loss is `within` a factor of the best, or next to none."""
         other = self.point(self.lowest(best, held), best.slopes)
         # The best of many trials is partly luck, so the bar is what the same move reaches with nothing held.
         bar = max(self.loss(best), self.loss(self.point(self.lowest(best, {}))))
         if within < self.loss(other) / bar < within + 0.4:  # So near a miss may be the plane's fault.
             other = min(other, self.descend(other, Stage((0.5,)), held), key=self.loss)
-        return other if self.loss(other) < within * bar or np.abs(other.errors).mean() < negligible else None
+        return other if self.loss(other) < within * bar or np.abs(other.errors).mean() < EXACT / 10 else None
 
     def descend(self, point: Point, stage: Stage, held: dict[int, float] | None = None) -> Point:
         """In each round, fits a plane and moves towards its lowest point."""

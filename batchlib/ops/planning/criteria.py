@@ -6,7 +6,8 @@ from typing import TypedDict, TypeVar
 
 import numpy as np
 
-from batchlib.helpers.numeric import Floats
+from batchlib.errors import InputError
+from batchlib.helpers.numeric import Floats, number
 from batchlib.summary import percentile
 
 Choice = TypeVar("Choice")
@@ -14,19 +15,29 @@ Choice = TypeVar("Choice")
 MARGIN = 1.05
 MAX_LOAD = 0.95
 TIE = 1.02  # Times within this ratio of each other count as equal.
-MAX_HEADROOM = 3
+HEADROOM, MAX_HEADROOM = 0.2, 3
 
 
-class Interval(TypedDict):
-    """A percentile, and the range in which it would probably fall on other traffic of the same kind."""
+class Percentile(TypedDict):
+    """On the log, and with the plan's headroom of extra traffic."""
 
     ms: float
-    low_ms: float
-    high_ms: float
+    with_headroom_ms: float
 
 
-def interval(times_ms: Floats, percent: float) -> Interval:
-    """The range is two standard errors of the share of late requests, each way, read back as times.
+def at_both_rates(logged_ms: Floats, peak_ms: Floats, percent: float) -> Percentile:
+    return Percentile(ms=percentile(logged_ms, percent), with_headroom_ms=percentile(peak_ms, percent))
+
+
+def peak_speed(headroom: float) -> float:
+    """How much faster than it was logged a plan must be able to take the traffic."""
+    if number("headroom", headroom) > MAX_HEADROOM:
+        raise InputError(f"headroom is a share of at most {MAX_HEADROOM}, as in 0.2 for a fifth more, not {headroom:g}")
+    return 1 + headroom
+
+
+def upper_bound_ms(times_ms: Floats, percent: float) -> float:
+    """The percentile, raised by two standard errors of the share of late requests.
 
     Slow requests come in clumps, so the error is judged from how 20 stretches of the log differ.
     """
@@ -34,8 +45,7 @@ def interval(times_ms: Floats, percent: float) -> Interval:
     late = [float((part > middle).mean()) for part in np.array_split(times_ms, min(20, len(times_ms)))]
     between_stretches = float(np.std(late)) / math.sqrt(max(len(late) - 1, 1))
     spread = 200 * max(between_stretches, math.sqrt(share * (1 - share) / len(times_ms)))
-    low, high = max(percent - spread, 0), min(percent + spread, 100)
-    return Interval(ms=middle, low_ms=percentile(times_ms, low), high_ms=percentile(times_ms, high))
+    return percentile(times_ms, min(percent + spread, 100))
 
 
 def held_out_from(requests: int) -> int:
@@ -46,7 +56,7 @@ def held_out_from(requests: int) -> int:
 def safe_target_ms(times_ms: Floats, percent: float) -> float:
     """The lowest target that these times, in order of arrival, can be trusted to meet."""
     first, rest = np.split(times_ms, [held_out_from(len(times_ms))])
-    return max(MARGIN * interval(first, percent)["high_ms"], percentile(rest, percent) if len(rest) else 0)
+    return max(MARGIN * upper_bound_ms(first, percent), percentile(rest, percent) if len(rest) else 0)
 
 
 def tied_for_lowest(tails: dict[Choice, float]) -> list[Choice]:
@@ -55,16 +65,16 @@ def tied_for_lowest(tails: dict[Choice, float]) -> list[Choice]:
     return [setting for setting, tail in tails.items() if tail <= TIE * lowest]
 
 
-def headroom(meets_at: Callable[[float], bool], load: float) -> float:
-    """The share of extra traffic that neither overloads nor misses a target, by bisecting the log's speed."""
-    low, high = 1.0, min(1 / max(load, 1e-9), MAX_HEADROOM + 1.5)
+def headroom(meets_at: Callable[[float], bool], load: float, peak: float) -> float:
+    """The share of extra traffic that neither overloads nor misses a target, by bisecting upwards from the `peak`."""
+    low, high = peak, min(1 / max(load, 1e-9), MAX_HEADROOM + 1.5)
     for _ in range(5):
         middle = (low * high) ** 0.5
         if meets_at(middle):
             low = middle
         else:
             high = middle
-    return float(min(low - 1, MAX_HEADROOM))
+    return round(float(min(low - 1, MAX_HEADROOM)), 9)
 
 
 def round_up(time_ms: float) -> float:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from batchlib.helpers.numeric import Floats, Ints
-from batchlib.ops.fit.coverage import Reach, reach
+from batchlib.ops.blocks import with_large_blocks
 from batchlib.ops.planning.criteria import TIE
 from batchlib.ops.planning.log import sped_up
-from batchlib.tokens import Continuous, Generation, StepCost, generate
+from batchlib.summary import most_at_once
+from batchlib.tokens import AnyStepCost, Continuous, Generation, StepTable, generate
 from batchlib.workload import Workload, select, span_ms
 
 NAMES = {"ttft": "TTFT", "tpot": "TPOT", "latency": "latency"}
-LARGEST_BUDGET = 8192
 QUICK_UP_TO = 60_000  # Blocks filled plus output tokens. A prefix cache simulates so many in about 0.1 s.
 
 
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     metrics: dict[str, Floats]  # Each in order of arrival, over all the replicas.
     preemptions: int
     hit_rate: float
-    reach: Reach
+    most_running: int  # On one replica.
 
 
 class Routing(NamedTuple):
@@ -41,16 +41,17 @@ class Routing(NamedTuple):
 
 
 class Fleet:
-    """`base` has each replica's cache, and the most slots that it may be given."""
+    """`base` has each replica's cache, and the most slots and the largest budget that it may be given."""
 
-    def __init__(self, work: Workload, cost: StepCost, base: Continuous, progress: Callable[[], object]) -> None:
+    def __init__(self, work: Workload, cost: AnyStepCost, base: Continuous, progress: Callable[[], object]) -> None:
         self.work, self.cost, self.base, self.progress = work, cost, base, progress
         self.prompts, self.outputs = np.asarray(work.input_tokens), np.asarray(work.output_tokens)
         effort = (self.prompts + self.outputs).sum() / base.block_size + self.outputs.sum()
         self.slow_to_simulate = base.prefix_caching and effort > QUICK_UP_TO
         self.routing, self.backlog_ms = cache(self._routing), cache(self._backlog_ms)
 
-    def with_most_slots(self, replicas: int, budget: int = LARGEST_BUDGET) -> Deployment:
+    def with_most_slots(self, replicas: int, budget: int | None = None) -> Deployment:
+        budget = budget or self.base.token_budget
         # vLLM refuses more slots than the budget has tokens.
         return Deployment(min(self.base.max_seqs, budget), budget, replicas)
 
@@ -64,7 +65,10 @@ class Fleet:
         else:
             run = self._one_by_one(replace(policy, prefix_caching=False), replicas, speed)
         metrics = _metrics(run.ttft_ms, run.tpot_ms, run.latency_ms)
-        return Outcome(metrics, int(run.preemptions.sum()), run.hit_rate, reach(run, self.cost, deployment.budget))
+        left_ms = run.completion_ms - self.cost.overhead_ms - 1e-6  # A slot is free before the overhead is paid.
+        shares = (run.replica == number for number in range(replicas))
+        most_running = max(most_at_once(run.dispatch_ms[share], left_ms[share]) for share in shares)
+        return Outcome(metrics, int(run.preemptions.sum()), run.hit_rate, most_running)
 
     def _one_by_one(self, policy: Continuous, replicas: int, speed: float) -> Generation:
         """Runs each replica by itself on its share of the log, which is several times quicker than side by side.
@@ -90,32 +94,17 @@ class Fleet:
         replicas = deployment.replicas if self.base.prefix_caching else 1  # Their number only changes the hits.
         return float(share * self.backlog_ms(deployment.seqs, deployment.budget, replicas) / span_ms(self.work))
 
-    def least_load(self, deployment: Deployment) -> float:
-        """A lower bound that needs no simulation: the load of the prompts alone, in steps that use the whole budget."""
-        tokens = float((self.prompts - self.routing(deployment.replicas).cached_tokens).sum())
-        busy_ms = tokens * (self.cost.prefill_token_ms + self.cost.fixed_ms / deployment.budget)
-        return busy_ms / (deployment.replicas * span_ms(self.work))
-
     def alone_ms(self, replicas: int) -> dict[str, Floats]:
         """Each metric, if every request had the server to itself."""
-        cost, prompts, outputs = self.cost, self.prompts, self.outputs
-        cached = self.routing(replicas).cached_tokens
-        computed = (prompts - cached).astype(float)
-        token_ms = cost.prefill_token_ms + cost.prefill_context_ms * (cached + (computed - 1) / 2)
-        ttft = cost.overhead_ms + cost.fixed_ms * np.ceil(computed / LARGEST_BUDGET) + token_ms * computed
-        tpot = cost.fixed_ms + cost.decode_ms + cost.context_token_ms * (prompts + outputs / 2 - 1)
-        return _metrics(ttft, np.where(outputs > 1, tpot, np.nan), ttft + (outputs - 1) * tpot)
+        work, cost = self._without_hits(replicas)
+        run = generate(work, replace(self.base, prefix_caching=False), cost, clients=1)
+        return _metrics(run.ttft_ms, run.tpot_ms, run.latency_ms)
 
     def _routing(self, replicas: int) -> Routing:
-        """Routes by prefix, if that lowers the mean latency enough to be worth a special router. Otherwise in turn.
-
-        The time to simulate a prefix cache grows with its blocks, so here they are merged: about 16 to a prompt.
-        """
+        """Routes by prefix, if that lowers the mean latency enough to be worth a special router. Otherwise in turn."""
         if not self.base.prefix_caching:
             return Routing("round_robin", np.arange(len(self.work)) % replicas, np.zeros_like(self.prompts))
-        merged = 2 ** int(np.log2(max(self.prompts.mean() / (16 * self.base.block_size), 1)))
-        blocks, size = -(-(self.base.kv_blocks or 0) // merged), self.base.block_size * merged
-        policy = replace(self.base, token_budget=LARGEST_BUDGET, kv_blocks=blocks, block_size=size)
+        policy = with_large_blocks(self.base, self.work)
 
         def run_with(router: str) -> Generation:
             self.progress()
@@ -128,17 +117,20 @@ class Fleet:
                 return Routing("prefix", by_prefix.replica, by_prefix.cached_tokens)
         return Routing("round_robin", in_turn.replica, in_turn.cached_tokens)
 
-    def _without_hits(self, replicas: int) -> tuple[Workload, StepCost]:
+    def _without_hits(self, replicas: int) -> tuple[Workload, AnyStepCost]:
         """The prompts less what is cached, and a cost that still pays for attending to that, at its mean length."""
         cached, cost = self.routing(replicas).cached_tokens, self.cost
         computed = self.prompts - cached
-        behind_a_prefill = float(np.average(cached, weights=computed))
-        behind_a_decode = float(np.average(cached, weights=self.outputs))
-        return Workload(self.work.arrival_ms, input_tokens=computed, output_tokens=self.outputs), replace(
-            cost,
-            prefill_token_ms=cost.prefill_token_ms + cost.prefill_context_ms * behind_a_prefill,
-            decode_ms=cost.decode_ms + cost.context_token_ms * behind_a_decode,
-        )
+        prefill_ms = cost.prefill_context_ms * float(np.average(cached, weights=computed))
+        decode_ms = cost.context_token_ms * float(np.average(cached, weights=self.outputs))
+        if isinstance(cost, StepTable):
+            rows = {tokens: time_ms + prefill_ms * tokens for tokens, time_ms in cost.time_ms.items()}
+            cost = replace(cost, time_ms=rows, per_request_ms=cost.per_request_ms + decode_ms)
+        else:
+            cost = replace(
+                cost, prefill_token_ms=cost.prefill_token_ms + prefill_ms, decode_ms=cost.decode_ms + decode_ms
+            )
+        return Workload(self.work.arrival_ms, input_tokens=computed, output_tokens=self.outputs), cost
 
     def _backlog_ms(self, seqs: int, budget: int, replicas: int) -> float:
         work, cost = self._without_hits(replicas)

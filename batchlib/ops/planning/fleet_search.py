@@ -2,19 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from batchlib.ops.fit.coverage import least_budget
 from batchlib.ops.planning.criteria import MAX_LOAD, TIE, headroom, safe_target_ms, tied_for_lowest
-from batchlib.ops.planning.fleet import LARGEST_BUDGET, NAMES, Deployment, Fleet, Outcome
+from batchlib.ops.planning.fleet import NAMES, Deployment, Fleet, Outcome
 from batchlib.ops.planning.result import Curves
 from batchlib.summary import percentile
 from batchlib.workload import mean_rate_per_s
 
 SLOTS = (1024, 512, 256, 128, 64, 32, 16, 8, 4, 2, 1)
-BUDGETS = (LARGEST_BUDGET, 2048, 1024, 512, 256, 128, 64, 32, 16)
 SPARE_SLOTS = 2  # Where the log never runs out of slots, the plan has so many for each that it used.
 CONFIRMATIONS = 3  # After so many exact runs, a miss is answered with another replica and not with another setting.
 
@@ -22,15 +20,19 @@ Times = dict[str, float]  # In ms, by metric.
 
 
 class FleetSearch:
-    """Where exact runs are slow, it searches on estimates, and corrects them by the latest exact run."""
+    """It searches with the log replayed at the `peak` speed, and tries the `budgets` from the largest down.
 
-    def __init__(self, fleet: Fleet, targets: Times, percent: float) -> None:
-        self.fleet, self.targets, self.percent = fleet, targets, percent
+    Where exact runs are slow, it searches on estimates, and corrects them by the exact runs so far.
+    """
+
+    def __init__(self, fleet: Fleet, targets: Times, percent: float, peak: float, budgets: list[int]) -> None:
+        self.fleet, self.targets, self.percent, self.peak, self.budgets = fleet, targets, percent, peak, budgets
         # Keeping everyone in the queue gives the lowest TPOT, so if that is the only target, it is enough to meet it.
         self.tpot_alone = set(targets) == {"tpot"}
-        self.estimate = cache(fleet.simulate)
+        self.estimate = cache(partial(fleet.simulate, speed=peak))
+        self.as_logged = cache(partial(fleet.simulate, exactly=True))
         self.confirmed: dict[Deployment, Outcome] = {}
-        self.correction = dict.fromkeys(targets, 1.0)
+        self.corrections: dict[int, Times] = {}  # By replicas: exact over estimated, when last confirmed.
 
     def best(self, max_replicas: int) -> Deployment | None:
         """What meets the targets on the fewest replicas, or else comes nearest on the most. None if nothing keeps up.
@@ -69,9 +71,6 @@ class FleetSearch:
         passing = list(filter(self.meets, found))
         if not passing:
             return self.trimmed(found[-1]) if found else None
-        # A fit that saw few chunks cannot tell what each costs, and may make a tiny budget look free.
-        least = least_budget(self.fleet.cost, int(self.fleet.prompts.max()))
-        passing = [option for option in passing if option.budget >= least] or passing
         if not self.tpot_alone:
             passing = tied_for_lowest({option: self.ratio(self.tails(self.estimate(option))) for option in passing})
         return self.trimmed(min(passing, key=lambda option: self.rank(option)[1:]))
@@ -82,7 +81,7 @@ class FleetSearch:
         if not self.keeps_up(best):
             return
         yield best
-        for budget in BUDGETS:
+        for budget in self.budgets:
             widest = self.fleet.with_most_slots(replicas, budget)
             for option in self.narrowing(widest):
                 if self.rank(option) >= self.rank(best):
@@ -98,13 +97,11 @@ class FleetSearch:
             worse = self.safe_ratio(option) > TIE * self.safe_ratio(best)
             if worse and self.tightest(self.safe_targets(widest)) != "tpot":
                 return
-            if self.fleet.least_load(widest._replace(budget=budget // 2)) > MAX_LOAD:
-                return
 
     def narrowing(self, deployment: Deployment) -> Iterator[Deployment]:
         """This deployment, and then ever fewer slots, which trade TTFT for TPOT, until that does harm."""
         yield deployment
-        used = self.estimate(deployment).reach.most_running
+        used = self.estimate(deployment).most_running
         for seqs in SLOTS:
             if seqs < used:  # A cap that is never reached changes nothing.
                 narrower = deployment._replace(seqs=seqs)
@@ -121,7 +118,7 @@ class FleetSearch:
 
     def trimmed(self, deployment: Deployment) -> Deployment:
         """The same, without slots that the log comes nowhere near filling."""
-        wanted = SPARE_SLOTS * self.estimate(deployment).reach.most_running
+        wanted = SPARE_SLOTS * self.estimate(deployment).most_running
         allowed = max(self.safe_ratio(deployment), 1)  # An estimate may see no difference where the exact run did.
         for seqs in reversed(SLOTS):
             fewer = deployment._replace(seqs=seqs)
@@ -132,24 +129,34 @@ class FleetSearch:
     def confirm(self, deployment: Deployment) -> None:
         exact = estimate = self.estimate(deployment)
         if self.fleet.slow_to_simulate:
-            exact = self.fleet.simulate(deployment, exactly=True)
+            exact = self.fleet.simulate(deployment, self.peak, exactly=True)
         self.confirmed[deployment] = exact
-        for name, exact_ms in self.safe_targets(deployment).items():
-            if estimated_ms := safe_target_ms(estimate.metrics[name], self.percent):
-                self.correction[name] = exact_ms / estimated_ms
+        self.corrections[deployment.replicas] = {
+            name: exact_ms / (safe_target_ms(estimate.metrics[name], self.percent) or exact_ms or 1)
+            for name, exact_ms in self.safe_targets(deployment).items()
+        }
+
+    def correction(self, replicas: int, name: str) -> float:
+        """From the nearest exact run with at least so many replicas. One that was overloaded says nothing of more."""
+        nearest = min((tried for tried in self.corrections if tried >= replicas), default=None)
+        return self.corrections[nearest][name] if nearest else 1
 
     def keeps_up(self, deployment: Deployment) -> bool:
-        return self.fleet.load(deployment) <= MAX_LOAD
+        return self.fleet.load(deployment) * self.peak <= MAX_LOAD
 
     def meets(self, deployment: Deployment) -> bool:
         return self.safe_ratio(deployment) <= 1
 
     def safe_targets(self, deployment: Deployment) -> Times:
         """The lowest targets that it can be trusted to meet."""
-        if exact := self.confirmed.get(deployment):
-            return {name: safe_target_ms(exact.metrics[name], self.percent) for name in self.targets}
+        if deployment in self.confirmed:
+            at_peak, logged_ms = self.confirmed[deployment].metrics, self.tails(self.as_logged(deployment))
+            return {name: max(safe_target_ms(at_peak[name], self.percent), logged_ms[name]) for name in self.targets}
         metrics = self.estimate(deployment).metrics
-        return {name: self.correction[name] * safe_target_ms(metrics[name], self.percent) for name in self.targets}
+        return {
+            name: self.correction(deployment.replicas, name) * safe_target_ms(metrics[name], self.percent)
+            for name in self.targets
+        }
 
     def tails(self, outcome: Outcome) -> Times:
         return {name: percentile(outcome.metrics[name], self.percent) for name in self.targets}
@@ -173,7 +180,10 @@ class FleetSearch:
         return {name: faster[name] * (exact[name] / estimated[name] if estimated[name] else 1) for name in faster}
 
     def headroom(self, deployment: Deployment) -> float:
-        return headroom(lambda speed: self.ratio(self.tails_at(deployment, speed)) <= 1, self.fleet.load(deployment))
+        def meets_at(speed: float) -> bool:
+            return self.ratio(self.tails_at(deployment, speed)) <= 1
+
+        return headroom(meets_at, self.fleet.load(deployment), self.peak)
 
     def curves(self, deployment: Deployment) -> Curves:
         speeds = np.linspace(0.1, 0.98, 8) / max(self.fleet.load(deployment), 0.1)

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from batchlib import traffic
 from batchlib.errors import InputError
-from batchlib.helpers.numeric import number, several
+from batchlib.helpers.numeric import several
 from batchlib.helpers.table import figure_of, in_full
+from batchlib.ops.demand import as_demand
 from batchlib.ops.planning.criteria import held_out_from
 from batchlib.workload import Source, Workload, mean_rate_per_s, select, span_ms
 
@@ -41,16 +42,15 @@ def prepare(log: Workload, rate_per_s: float | None, keep: ArrayLike = True) -> 
     if len(order) < MIN_REQUESTS:
         raise InputError(f"planning needs at least {MIN_REQUESTS} requests, and this log has {len(order)}")
     work = select(log, order, log.arrival_ms[order] - log.arrival_ms[order[0]])
+    source = log.source or Source("", None, {})
+    work = as_demand(work, source, rate_per_s)
     if not work.arrival_ms.any():
         raise InputError("every request in this log arrives at the same time, so it has no rate to plan for")
-    if rate_per_s is not None:
-        rate_per_s = number("the rate", rate_per_s, positive=True)
-        work = traffic.rescale(work, rate_per_s)
-    source = log.source or Source("", None, {})
+    timed = log if np.ptp(log.arrival_ms) else work  # A load test may have sent everything at once.
     read = Reading(
         requests=len(log),
-        span_ms=span_ms(log),
-        rate_per_s=mean_rate_per_s(log),
+        span_ms=span_ms(timed),
+        rate_per_s=mean_rate_per_s(timed),
         rescaled_to_per_s=rate_per_s,
         file=source.file or None,
         format=source.format,

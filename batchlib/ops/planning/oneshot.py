@@ -15,25 +15,22 @@ from batchlib.counters import triton_counters
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import count, number, several
 from batchlib.helpers.table import figure_of, in_full
-from batchlib.oneshot import Policy, RayBatcher, SizeOrTimeout, TritonBatcher, simulate
+from batchlib.oneshot import Policy, RayBatcher, SizeOrTimeout, TritonBatcher
 from batchlib.ops.planning import criteria
 from batchlib.ops.planning.log import log_warnings, prepare, sped_up
 from batchlib.ops.planning.result import Alternative, Baseline, BatchPlan, Curves, Reason
 from batchlib.ops.planning.search import Search, Setting
-from batchlib.ops.planning.wording import OVERLOADED, SAME_TRAFFIC, money, more_traffic, ms, probably
+from batchlib.ops.planning.wording import OVERLOADED, SAME_TRAFFIC, money, more_traffic, ms, with_headroom
 from batchlib.timeline import Timeline
 from batchlib.workload import Workload, mean_rate_per_s
 
 MAX_INSTANCES = 256
 ASSUMPTIONS = (
-    "Instances share one queue and do not slow each other. Two on one GPU usually do: measure the cost that way.",
+    "Each instance has a device of its own.",
     "The cost covers everything from dispatch to completion. The network and the server's own overhead are extra.",
     SAME_TRAFFIC,
 )
-ON_RAY = (
-    "On Ray, instances are concurrent batches in one replica. The handler must be async, and not block the loop. "
-    "It pads each batch to its longest input."
-)
+ON_RAY = "On Ray, the handler must be async, and not block the loop. It pads each batch to its longest input."
 UNPADDED = "Inputs are sent at their own lengths, so each runs alone: Triton batches only inputs of one shape."
 LIMITS = {
     "max_batch": "the cap: most requests leave in a full batch",
@@ -52,6 +49,7 @@ def plan(
     *,
     prefer: str = "latency",
     device: str = "gpu",
+    headroom: float = criteria.HEADROOM,
     rate_per_s: float | None = None,
     price_per_hour: float | None = None,
     ray_version: str = "2.61",
@@ -62,7 +60,8 @@ def plan(
     The first two thirds of the log choose, with a margin, and the last third confirms.
 
     - `prefer`: among the settings that pass, "latency" takes the quickest and "busy" the least busy time.
-    - `device`: "gpu" gives each of Triton's instances a GPU of its own, and "cpu" puts them on the CPU.
+    - `device`: "gpu" gives each instance a GPU of its own, and "cpu" a machine of its own.
+    - `headroom`: the target must also be met with this share of extra traffic.
     - `rate_per_s`: plan for the same traffic, sped up or slowed down to this rate.
     - `price_per_hour`: of one instance, busy or not, in any currency.
     - `progress`: called once for each simulation.
@@ -74,7 +73,7 @@ def plan(
     if device not in ("gpu", "cpu"):
         raise InputError(f'device must be "gpu" or "cpu", not {device!r}')
     if not callable(cost):
-        raise InputError(f"cost must be a cost, such as read_cost gives, not {cost!r}")
+        raise InputError(f"cost must give a batch's time, as a table of batch_size and time_ms does, not {cost!r:.80}")
     if count("max_instances", max_instances) > MAX_INSTANCES:
         raise InputError(f"max_instances must be at most {MAX_INSTANCES}, not {max_instances}")
     read, work = prepare(work, rate_per_s)
@@ -92,7 +91,15 @@ def plan(
     rule: Callable[[int, float], Policy] = TritonBatcher
     if server == "ray":
         rule = partial(RayBatcher, version=ray_version)
-    search_on = partial(Search, cost=cost, rule=rule, percent=percentile, progress=progress or (lambda: None))
+    search_on = partial(
+        Search,
+        cost=cost,
+        rule=rule,
+        percent=percentile,
+        progress=progress or (lambda: None),
+        peak=criteria.peak_speed(headroom),
+        one_queue=server == "triton" and device == "gpu",  # The GPUs of one machine share Triton's queue.
+    )
     as_logged = search_on(work)
     request_ms = float(as_logged.alone_ms.min())
     asked.warnings.extend(log_warnings(work, read, percentile, request_ms))
@@ -151,13 +158,15 @@ def _recommend(asked: BatchPlan, search: Search, as_logged: Search, least_busy: 
     def meets_at(speed: float) -> bool:
         return tail_ms(search.run(setting, sped_up(search.work, speed))) <= asked.target_ms
 
-    ranges = {f"p{p:g}": criteria.interval(run.latency_ms, p) for p in sorted({50, 95, 99, search.percent})}
+    peak = search.run(setting, search.work_at(search.peak))
+    percents = sorted({50, 95, 99, search.percent})
+    percentiles = {f"p{p:g}": criteria.at_both_rates(run.latency_ms, peak.latency_ms, p) for p in percents}
     confirmed_ms = summary.percentile(run.latency_ms[criteria.held_out_from(len(run)) :], search.percent)
-    headroom, limit = criteria.headroom(meets_at, load), _binding_limit(run)
+    headroom, limit = criteria.headroom(meets_at, load, search.peak), _binding_limit(run)
     median_ms, price = summary.percentile(other_run.latency_ms, 50), asked.cost_per_million(instances)
     sizes = "one sample each" if run.samples.max() == 1 else f"a mean of {run.samples.mean():,.2f} samples each"
     outcome = f"p50 {ms(median_ms)}, {tail} {ms(tail_ms(other_run))}; busy for {ms(other_run.busy_ms)}"
-    details = {name: probably(interval) for name, interval in ranges.items()} | {
+    details = {name: with_headroom(times, search.peak) for name, times in percentiles.items()} | {
         "mean": ms(run.latency_ms.mean()),
         "log": f"{len(run):,} requests, with {sizes}",
         "confirmed": f"{tail} is {ms(confirmed_ms)} on the last third of the log",
@@ -180,19 +189,21 @@ def _recommend(asked: BatchPlan, search: Search, as_logged: Search, least_busy: 
         f"{ms(run.wait_ms.mean())} in the queue and {ms(run.service_ms.mean())} of compute per request"
     )
     if price is not None:
-        details["cost"] = f"{money(price)} per million requests"
-    if asked.server == "triton" and device == "gpu" and instances > 1:
-        details["devices"] = f"one instance on each of {instances} GPUs; with no GPU, plan for the device cpu"
+        details["cost"] = f"{money(price)} per million requests, in the currency of the price"
+    if device == "gpu" and (instances > 1 or asked.server == "ray"):
+        details["devices"] = (
+            f"{several(instances, 'GPU')}, with one instance on each; with no GPU, plan for the device cpu"
+        )
     return replace(
         asked,
         feasible=True,
         verdict=f"Use {several(instances, 'instance')}, {_in_words(setting)}. "
         f"The predicted {tail} is {ms(tail_ms(run))}, against a target of {in_full(asked.target_ms)}.",
         **setting._asdict(),
-        config=_triton_config(setting, device) if asked.server == "triton" else _ray_config(setting, run),
+        config=_triton_config(setting, device) if asked.server == "triton" else _ray_config(setting, device, peak),
         predicted_ms=tail_ms(run),
         mean_ms=float(run.latency_ms.mean()),
-        percentiles=ranges,
+        percentiles=percentiles,
         confirmed_ms=confirmed_ms,
         load=load,
         headroom=headroom,
@@ -224,10 +235,11 @@ def _refuse(asked: BatchPlan, search: Search, nearest: Setting | None, instances
         why = f"One request alone takes {ms(alone_ms)}, which leaves less than the {criteria.MARGIN - 1:.0%} margin."
     else:
         reason, why = "bursts", "The mean rate fits, but bursts of requests queue for too long."
-    load = search.least_load(search.caps[-1], instances)
+    peak_load = search.least_load(search.caps[-1], instances)
+    load = peak_load / search.peak
     nearest_ms = search.nearest_target_ms(nearest) if nearest else None
     if nearest_ms is None:
-        needed = max(int(load * instances / criteria.MAX_LOAD), instances) + 1
+        needed = max(int(peak_load * instances / criteria.MAX_LOAD), instances) + 1
         remedy = f"No target can be met with so few: keeping up takes at least {needed}."
     else:
         remedy = f"The nearest target that can be met is {in_full(nearest_ms)} ms."
@@ -250,7 +262,9 @@ def _in_words(setting: Setting) -> str:
 def _triton_config(setting: Setting, device: str) -> str:
     # Triton makes `count` instances on each GPU that is listed, or on every GPU if none is.
     if device == "cpu":
-        group = f"[ {{ count: {setting.instances} kind: KIND_CPU }} ]"
+        group = "[ { count: 1 kind: KIND_CPU } ]"
+        if setting.instances > 1:
+            group += f"\n# Run it on {setting.instances} machines, behind a load balancer."
     elif setting.instances == 1:  # With no kind, this loads on a machine with no GPU too.
         group = "[ { count: 1 } ]\n# count is for each GPU. If there are several, add kind: KIND_GPU gpus: [0]"
     else:
@@ -262,15 +276,16 @@ def _triton_config(setting: Setting, device: str) -> str:
     )
 
 
-def _ray_config(setting: Setting, run: Timeline) -> str:
-    # Ray must let in the batches that run, one more that fills, and the log's deepest queue.
-    ongoing = max(summary.most_at_once(run.arrival_ms, run.completion_ms), setting.max_batch * (setting.instances + 1))
-    arguments = f"max_batch_size={setting.max_batch}, batch_wait_timeout_s={setting.max_wait_ms / 1000:g}"
-    if setting.instances > 1:
-        arguments += f", max_concurrent_batches={setting.instances}"
-    if run.samples.max() > 1:
-        arguments += ", batch_size_fn=lambda requests: sum(map(len, requests))"
-    return f"@serve.deployment(max_ongoing_requests={ongoing})\n@serve.batch({arguments})"
+def _ray_config(setting: Setting, device: str, peak: Timeline) -> str:
+    # A replica must let in the batch that runs, one more that fills, and its deepest queue.
+    shares = (peak.instance == number for number in range(setting.instances))
+    deepest = max(summary.most_at_once(peak.arrival_ms[share], peak.completion_ms[share]) for share in shares)
+    deployment = f"num_replicas={setting.instances}, max_ongoing_requests={max(deepest, 2 * setting.max_batch)}, "
+    deployment += 'ray_actor_options={"num_gpus": 1}' if device == "gpu" else "max_replicas_per_node=1"
+    batching = f"max_batch_size={setting.max_batch}, batch_wait_timeout_s={setting.max_wait_ms / 1000:g}"
+    if peak.samples.max() > 1:
+        batching += ", batch_size_fn=lambda requests: sum(map(len, requests))"
+    return f"@serve.deployment({deployment})\n@serve.batch({batching})"
 
 
 def _binding_limit(run: Timeline) -> str:
@@ -302,7 +317,7 @@ def _batching(search: Search, setting: Setting) -> Server:
 def _unbatched(search: Search, instances: int) -> Server:
     policy = SizeOrTimeout(1, 0, "samples" if search.caps[0] == 1 else "requests")
     load = mean_rate_per_s(search.work) * float(search.alone_ms.mean()) / (1000 * instances)
-    return Server(partial(simulate, policy=policy, cost=search.cost, instances=instances), search.work, load)
+    return Server(partial(search.serve, policy=policy, cost=search.cost, instances=instances), search.work, load)
 
 
 def _curves(search: Search, as_logged: Search, setting: Setting, others: dict[Setting, str]) -> Curves:

@@ -11,11 +11,11 @@ from typing import Any, Literal, TypedDict
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import number
 from batchlib.helpers.table import Table
-from batchlib.ops.planning.criteria import Interval
+from batchlib.ops.planning.criteria import Percentile
 from batchlib.ops.planning.log import Reading, in_words
 
 Curves = tuple[list[float], dict[str, list[float]]]
-Reason = Literal["too_slow", "margin", "bursts", "overloaded", "too_long"]
+Reason = Literal["too_slow", "margin", "bursts", "overloaded", "too_long", "unmeasured"]
 
 
 class Baseline(TypedDict):
@@ -49,7 +49,7 @@ class Plan:
     requests: int
     rate_per_s: float
     config: str | None = None
-    percentiles: dict[str, Interval] | None = None
+    percentiles: dict[str, Percentile] | None = None
     load: float | None = None
     headroom: float | None = None
     binding_limit: str | None = None
@@ -147,7 +147,6 @@ class VllmPlan(Plan):
     targets_ms: dict[str, float]
     max_num_seqs: int | None = None
     max_num_batched_tokens: int | None = None
-    max_model_len: int | None = None
     kv_blocks: int | None = None
     block_size: int | None = None
     prefix_caching: bool | None = None

@@ -1,8 +1,8 @@
 """Finding the fewest instances that meet a latency target, and the best setting on them."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from batchlib.cost import Cost, TableCost, takes_length
 from batchlib.errors import InputError
 from batchlib.oneshot import Policy, SizeOrTimeout, capacity, simulate
 from batchlib.ops.planning.criteria import MAX_LOAD, held_out_from, round_up, safe_target_ms, tied_for_lowest
+from batchlib.ops.planning.log import sped_up
 from batchlib.summary import percentile
 from batchlib.timeline import Timeline
-from batchlib.workload import Workload, mean_rate_per_s
+from batchlib.workload import Workload, mean_rate_per_s, select
 
 LARGEST_BATCH = 256  # For a cost that is a formula, and so has no last row.
 EXHAUSTIVE_UP_TO = 600  # Requests. In so short a log, every setting is simulated exactly.
@@ -35,7 +36,10 @@ class Result(NamedTuple):
 
 
 class Search:
-    """`exact` simulates a setting under the server's own `rule`, and `estimate` under the quick size-or-timeout rule."""
+    """`exact` simulates a setting under the server's own `rule`, and `estimate` under the quick size-or-timeout rule.
+
+    Each takes a speed, at which to replay the log. A setting must pass at both `speeds`: as logged, and at the peak.
+    """
 
     def __init__(
         self,
@@ -44,9 +48,13 @@ class Search:
         rule: Callable[[int, float], Policy],
         percent: float,
         progress: Callable[[], object],
+        peak: float = 1,
+        one_queue: bool = True,
         caps: list[int] | None = None,
     ) -> None:
         self.work, self.cost, self.rule, self.percent, self.progress = work, cost, rule, percent, progress
+        self.peak, self.speeds, self.one_queue = peak, (1, peak), one_queue
+        self.work_at = cache(partial(sped_up, work))
         self.by_size: Cost = cost
         arguments = [work.samples.tolist()]
         if takes_length(cost, work.input_tokens is not None):
@@ -73,20 +81,35 @@ class Search:
         """Those of them that never wait."""
         return self.grid(0, instances)
 
-    def run(self, setting: Setting, work: Workload | None = None) -> Timeline:
+    def serve(self, work: Workload, policy: Policy, cost: Cost, instances: int) -> Timeline:
         self.progress()
+        if self.one_queue or instances == 1:
+            return simulate(work, policy, cost, instances)
+        return _serve_apart(work, policy, cost, instances)
+
+    def run(self, setting: Setting, work: Workload | None = None) -> Timeline:
         policy = self.rule(setting.max_batch, setting.max_wait_ms)
-        return simulate(work or self.work, policy, self.cost, setting.instances)
+        return self.serve(work or self.work, policy, self.cost, setting.instances)
 
     def meets(self, setting: Setting, target_ms: float) -> bool:
-        return self.exact(setting).safe_ms <= target_ms and self.load(setting) <= MAX_LOAD
+        return all(self.exact(setting, speed).safe_ms <= target_ms for speed in self.speeds) and self.keeps_up(setting)
 
     def may_meet(self, setting: Setting, target_ms: float) -> bool:
-        return self.estimate(setting).safe_ms <= NEAR_MISS * target_ms
+        return all(self.estimate(setting, speed).safe_ms <= NEAR_MISS * target_ms for speed in self.speeds)
+
+    def keeps_up(self, setting: Setting) -> bool:
+        return self.load(setting) * self.peak <= MAX_LOAD
+
+    def safe_ms(self, setting: Setting) -> float:
+        """The lowest target that it can be trusted to meet."""
+        return max(self.exact(setting, speed).safe_ms for speed in self.speeds)
+
+    def estimated_safe_ms(self, setting: Setting) -> float:
+        return max(self.estimate(setting, speed).safe_ms for speed in self.speeds)
 
     def rank(self, setting: Setting) -> tuple[float, float]:
         """Less busy time is better, and then a shorter tail."""
-        return round(self.exact(setting).busy_ms, 6), round(self.exact(setting).safe_ms, 6)
+        return round(self.exact(setting, 1).busy_ms, 6), round(self.safe_ms(setting), 6)
 
     def least_busy(self, target_ms: float, max_instances: int) -> Setting | None:
         """Of the settings that meet the target on the fewest instances, the one with the least busy time."""
@@ -116,18 +139,18 @@ class Search:
     def least_busy_on(self, target_ms: float, instances: int) -> Setting | None:
         """Tries a shortlist, from the least estimated busy time upwards, and then the two safest that never wait."""
         candidates = [setting for setting in self.grid(target_ms, instances) if self.may_meet(setting, target_ms)]
-        candidates.sort(key=lambda setting: round(self.estimate(setting).busy_ms, 6))
+        candidates.sort(key=lambda setting: round(self.estimate(setting, 1).busy_ms, 6))
         correction: dict[int, float] = {}  # By cap: exact over estimated, when last tried.
         tries = 0
         for setting in candidates:
-            estimated_ms = self.estimate(setting).safe_ms
+            estimated_ms = self.estimated_safe_ms(setting)
             if tries < SHORTLIST and estimated_ms * correction.get(setting.max_batch, 1) <= NEAR_MISS * target_ms:
                 if self.meets(setting, target_ms):
                     return setting
                 tries += 1
-                correction[setting.max_batch] = self.exact(setting).safe_ms / max(estimated_ms, 1e-9)
+                correction[setting.max_batch] = self.safe_ms(setting) / max(estimated_ms, 1e-9)
         eager = [setting for setting in candidates if not setting.max_wait_ms]
-        eager.sort(key=lambda setting: self.estimate(setting).safe_ms)
+        eager.sort(key=lambda setting: self.estimated_safe_ms(setting))
         return next((setting for setting in eager[:2] if self.meets(setting, target_ms)), None)
 
     def quickest(self, target_ms: float, passing: Setting) -> Setting:
@@ -135,36 +158,37 @@ class Search:
         candidates = self.grid(target_ms, passing.instances)
         if len(self.work) > EXHAUSTIVE_UP_TO:
             distinct = {  # Of caps that give the same result, this keeps the smallest.
-                (setting.max_wait_ms, self.estimate(setting)): setting
+                (setting.max_wait_ms, self.estimate(setting, 1)): setting
                 for setting in reversed(candidates)
                 if self.may_meet(setting, target_ms)
             }
-            by_tail = sorted(distinct.values(), key=lambda setting: self.estimate(setting).tail_ms)
+            by_tail = sorted(distinct.values(), key=lambda setting: self.estimate(setting, 1).tail_ms)
             eager = [setting for setting in by_tail if not setting.max_wait_ms]
             candidates = by_tail[: SHORTLIST // 2] + eager[: SHORTLIST // 2]
         met = [setting for setting in [passing, *candidates] if self.meets(setting, target_ms)]
-        tied = tied_for_lowest({setting: self.exact(setting).tail_ms for setting in met})
-        return min(tied, key=lambda setting: (round(self.exact(setting).mean_ms, 6), setting.max_wait_ms, setting))
+        tied = tied_for_lowest({setting: self.exact(setting, 1).tail_ms for setting in met})
+        return min(tied, key=lambda setting: (round(self.exact(setting, 1).mean_ms, 6), setting.max_wait_ms, setting))
 
     def nearest(self, instances: int) -> Setting | None:
         """The setting that keeps up and meets the lowest target."""
         eager = self.eager(instances)
         if not eager:
             return None
-        eager_ms = min(self.estimate(setting).safe_ms for setting in eager)
-        candidates = sorted(self.grid(eager_ms, instances), key=lambda setting: self.estimate(setting).safe_ms)
-        tried = sorted([*candidates[:3], eager[-1]], key=lambda setting: self.exact(setting).safe_ms)
-        return next((setting for setting in tried if self.load(setting) <= MAX_LOAD), None)
+        eager_ms = min(self.estimated_safe_ms(setting) for setting in eager)
+        candidates = sorted(self.grid(eager_ms, instances), key=lambda setting: self.estimated_safe_ms(setting))
+        tried = sorted([*candidates[:3], eager[-1]], key=lambda setting: self.safe_ms(setting))
+        return next((setting for setting in tried if self.keeps_up(setting)), None)
 
     def nearest_target_ms(self, nearest: Setting) -> float:
         """A target that asking again would meet. A search on estimates may miss one at the very edge."""
-        targets = [round_up(self.exact(nearest).safe_ms * 1.03**step) for step in range(10)]
+        targets = [round_up(self.safe_ms(nearest) * 1.03**step) for step in range(10)]
         return next((target for target in targets if self.least_busy_on(target, nearest.instances)), targets[0])
 
     def least_load(self, cap: int, instances: int) -> float:
-        """The load if every batch were of the most efficient size."""
+        """The load at the peak, if every batch were of the most efficient size."""
         ms_per_sample = min(self.by_size(size) / size for size in self.caps if size <= cap)
-        return mean_rate_per_s(self.work) * float(self.work.samples.mean()) * ms_per_sample / (1000 * instances)
+        samples_per_s = self.peak * mean_rate_per_s(self.work) * float(self.work.samples.mean())
+        return samples_per_s * ms_per_sample / (1000 * instances)
 
     def _mean_cost_ms(self, size: int) -> float:
         """A batch's mean time, over 40 runs of that many requests from the log."""
@@ -172,18 +196,17 @@ class Search:
         starts = np.linspace(0, max(len(tokens) - size, 0), 40).astype(int)
         return float(np.mean([self.cost(size, int(tokens[start : start + size].max())) for start in starts]))
 
-    def _exact(self, setting: Setting) -> Result:
-        return self._result(self.run(setting))
+    def _exact(self, setting: Setting, speed: float) -> Result:
+        return self._result(self.run(setting, self.work_at(speed)))
 
-    def _estimate(self, setting: Setting) -> Result:
+    def _estimate(self, setting: Setting, speed: float) -> Result:
         cap, wait_ms, instances = setting
         smaller = max((size for size in self.caps if size < cap), default=0)
         if smaller and self.least_load(smaller, instances) <= MAX_LOAD:
-            result = self.estimate(Setting(smaller, wait_ms, instances))
+            result = self.estimate(Setting(smaller, wait_ms, instances), speed)
             if result.largest_batch <= smaller - self.caps[0]:  # That cap held nobody back, so nor will this one.
                 return result
-        self.progress()
-        return self._result(simulate(self.work, SizeOrTimeout(cap, wait_ms), self.by_size, instances))
+        return self._result(self.serve(self.work_at(speed), SizeOrTimeout(cap, wait_ms), self.by_size, instances))
 
     def _load(self, setting: Setting) -> float:
         self.progress()
@@ -198,6 +221,21 @@ class Search:
             busy_ms=float((run.batches.completion_ms - run.batches.dispatch_ms)[batches].sum()),
             largest_batch=int(run.batches.samples.max()),
         )
+
+
+def _serve_apart(work: Workload, policy: Policy, cost: Cost, instances: int) -> Timeline:
+    """Gives each instance a queue of its own, and a random share of the requests. A real router does no worse."""
+    instance = np.random.default_rng(0).integers(instances, size=len(work))
+    dispatch_ms, completion_ms, batch = np.empty((3, len(work)))
+    reasons: list[str] = []
+    for number in np.unique(instance):
+        share = instance == number
+        run = simulate(select(work, share, work.arrival_ms[share]), policy, cost)
+        dispatch_ms[share], completion_ms[share] = run.dispatch_ms, run.completion_ms
+        batch[share] = len(reasons) + run.batch
+        reasons += run.batches.reason.tolist()
+    columns: dict[str, Any] = {"batch": batch, "instance": instance, "samples": work.samples, "reason": reasons}
+    return Timeline(work.arrival_ms, dispatch_ms, completion_ms, **columns, instances=instances)
 
 
 def _caps(least: int, cost: Cost) -> list[int]:

@@ -1,9 +1,9 @@
 """Phrases that both planners use."""
 
 from batchlib.helpers.table import figure_of, in_full
-from batchlib.ops.planning.criteria import MAX_HEADROOM, MAX_LOAD, Interval
+from batchlib.ops.planning.criteria import MAX_HEADROOM, MAX_LOAD, Percentile
 
-OVERLOADED = f"The load exceeds the capacity, or leaves under {1 - MAX_LOAD:.0%} spare."
+OVERLOADED = f"With its headroom, the load exceeds the capacity, or leaves under {1 - MAX_LOAD:.0%} spare."
 SAME_TRAFFIC = "Future traffic is like this log."
 
 
@@ -11,8 +11,9 @@ def ms(value: float) -> str:
     return f"{figure_of(value)} ms"
 
 
-def probably(interval: Interval) -> str:
-    return f"{ms(interval['ms'])}, probably {ms(interval['low_ms'])} to {ms(interval['high_ms'])}"
+def with_headroom(times: Percentile, peak: float) -> str:
+    faster = f", and {ms(times['with_headroom_ms'])} with {peak - 1:.0%} more traffic" if peak > 1 else ""
+    return ms(times["ms"]) + faster
 
 
 def more_traffic(share: float) -> str:

@@ -50,8 +50,8 @@ def read_page(path: FilePath, servers: Collection[Server]) -> Page:
         text = read_text(path, LIMIT_MB * 10**6)
         if re.search("% Total +% Received", text):
             raise InputError("has curl's progress meter mixed into it; scrape again with curl -s")
-        # Some exporters write vllm_ for vllm:.
-        lines = [re.sub("^vllm_", "vllm:", line.strip()) for line in text.split("\n")]
+        # Some exporters write vllm_ for vllm:, and Ray puts ray_ before either.
+        lines = [re.sub("^(ray_)?vllm[_:]", "vllm:", line.strip()) for line in text.split("\n")]
         for server in servers:
             if any(line.startswith(server.prefix) for line in lines[:-1]):  # The last may be cut off.
                 models, stamp_s = _samples(lines, server)

@@ -1,6 +1,6 @@
 """What a Triton model did between two scrapes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from batchlib.counters import COMPUTE_US, EXECUTIONS, FAILURE, INFERENCES, PENDING, QUEUE_US, REQUEST_US, SUCCESS
 from batchlib.helpers.table import Table, figure_of
@@ -10,6 +10,8 @@ from batchlib.ops.files.scrapes.page import Page, Server, Values, add_up, choose
 CACHE_HITS = "nv_cache_num_hits_per_model"
 REQUIRED = (SUCCESS, INFERENCES, EXECUTIONS)
 COUNTERS = (*REQUIRED, FAILURE, REQUEST_US, QUEUE_US, COMPUTE_US, CACHE_HITS)
+SHORT_QUEUE = 4  # In batches.
+OWN_TIME_MS = 2  # About what Triton itself adds to a request.
 TRITON = Server("Triton", "nv_", "model", {*COUNTERS, PENDING}, gauges={PENDING}, work_done=SUCCESS)
 
 
@@ -19,7 +21,9 @@ class Window(Diagnosed):
 
     `requests` are the successful ones, cache hits included, and `inferences` are their samples, without cache hits.
     `pending` is the gauge in the second scrape. Compute time is the whole batch's, as each request saw it.
-    It `points_to` "failures", "queue" or "nothing".
+    `longest_other_queue` has the name and mean queue time of the model on the page whose requests queued longest.
+
+    It `points_to` "failures", "stall", "queue" or, only if all looks well, "nothing".
     """
 
     model: str
@@ -34,6 +38,7 @@ class Window(Diagnosed):
     mean_latency_ms: float | None
     mean_queue_ms: float | None
     mean_compute_ms: float | None
+    longest_other_queue: tuple[str, float] | None = field(default=None, compare=False)
 
     def _diagnosis(self) -> Diagnosis:
         if self.restarted:
@@ -43,11 +48,16 @@ class Window(Diagnosed):
             return Diagnosis("failures", evidence, f"See the label reason on {FAILURE}: REJECTED is a queue timeout.")
         if not self.requests and self.pending:
             evidence = f"No request ended, though the queue holds {self.pending:,}."
-            return Diagnosis(None, evidence, "The model is stuck, or the window is shorter than a batch.")
+            return Diagnosis("stall", evidence, "The model is stuck, or the window is shorter than a batch.")
         queue_ms, compute_ms = self.mean_queue_ms, self.mean_compute_ms
         if queue_ms is None or compute_ms is None:
             return Diagnosis(None, "The window has no queue time or no compute time.", SCRAPE_AGAIN)
         evidence = f"Requests queued for {figure_of(queue_ms)} ms on average, and ran for {figure_of(compute_ms)} ms."
+        if (self.pending or 0) > SHORT_QUEUE * self.requests / max(self.executions, 1):
+            evidence += f" But those are the ones that ended, and {self.pending:,} are still in the queue."
+            return Diagnosis("queue", evidence, "Raise max_batch_size if the mean batch is near it, or add instances.")
+        if (self.mean_latency_ms or 0) > 2 * (queue_ms + compute_ms) + OWN_TIME_MS:
+            return self._elsewhere(evidence, self.mean_latency_ms or 0)
         if queue_ms <= compute_ms:
             return Diagnosis("nothing", evidence, NO_CHANGE)
         # The queue time holds both kinds of wait, and the page has no settings, so the advice has to offer both.
@@ -57,8 +67,20 @@ class Window(Diagnosed):
         )
         return Diagnosis("queue", evidence, advice)
 
+    def _elsewhere(self, evidence: str, latency_ms: float) -> Diagnosis:
+        """Most of the latency is in neither counter. An ensemble's requests queue for the models inside it."""
+        evidence += f" But they took {figure_of(latency_ms)} ms in all."
+        name, queue_ms = self.longest_other_queue or ("", 0)
+        if queue_ms < latency_ms / 2:
+            return Diagnosis(
+                None, evidence, "Look at the time to copy inputs and outputs, and at any models inside it."
+            )
+        evidence += f" Requests queued for {figure_of(queue_ms)} ms at {name}."
+        return Diagnosis("queue", evidence, f"If this is an ensemble that calls {name}, read that with --model {name}.")
+
     def _table(self) -> Table:
-        rows = [(key, value) for key, value in vars(self).items() if key not in ("model", "restarted")]
+        hidden = ("model", "restarted", "longest_other_queue")
+        rows = [(key, value) for key, value in vars(self).items() if key not in hidden]
         note = "Counters fell or a version went away, so the work before that is missing. Or are the scrapes swapped?"
         return Table(("model", self.model), rows, note if self.restarted else "")
 
@@ -89,7 +111,19 @@ def window(first: Page, second: Page, model: str, namespace: str | None, version
         mean_latency_ms=mean(REQUEST_US, 1000 * total[SUCCESS]),
         mean_queue_ms=mean(QUEUE_US, 1000 * total[SUCCESS]),
         mean_compute_ms=mean(COMPUTE_US, 1000 * (total[SUCCESS] - total[CACHE_HITS])),
+        longest_other_queue=_longest_other_queue(first, second, model),
     )
+
+
+def _longest_other_queue(first: Page, second: Page, model: str) -> tuple[str, float] | None:
+    def rise(other: str, name: str) -> float:
+        samples = (page.models.get(other, []) for page in (first, second))
+        start, end = (sum(sample.value for sample in some if sample.name == name) for some in samples)
+        return end - start
+
+    others = [other for other in second.models if other != model and rise(other, SUCCESS) > 0]
+    queues = [(other, rise(other, QUEUE_US) / rise(other, SUCCESS) / 1000) for other in others]
+    return max(queues, key=lambda queue: queue[1], default=None)
 
 
 def _fell(start: Values, end: Values) -> bool:

@@ -7,12 +7,13 @@ from itertools import pairwise
 from batchlib.errors import InputError
 from batchlib.ops.files.scrapes.histogram import Histogram
 from batchlib.ops.files.scrapes.page import Page, Server, Values, add_up, subtract, swapped
-from batchlib.ops.files.scrapes.vllm_window import Load, VllmWindow
+from batchlib.ops.files.scrapes.vllm_window import Engine, Load, VllmWindow
 
 FINISHED, PROMPT_TOKENS, OUTPUT_TOKENS = "vllm:request_success", "vllm:prompt_tokens", "vllm:generation_tokens"
 PREEMPTIONS, QUERIES, HITS = "vllm:num_preemptions", "vllm:prefix_cache_queries", "vllm:prefix_cache_hits"
 RUNNING, WAITING, CACHE_USE = "vllm:num_requests_running", "vllm:num_requests_waiting", "vllm:kv_cache_usage_perc"
 STARTED = "vllm:generation_tokens_created"  # The time at which the counters began.
+REJECTED = "vllm:admission_rejections"  # By the server as a whole, before any engine has the request.
 STEP_TOKENS = "vllm:iteration_tokens_total"
 FAILED = f'{FINISHED}{{finished_reason="abort"}}'  # "error" is counted with it.
 TIMES = {
@@ -30,7 +31,8 @@ EARLIER_NAMES = {  # As in 0.8.5. Version 0.10.2 has both names of each.
     **{f"vllm:time_per_output_token_seconds{part}": TIMES["gap"] + part for part in PARTS},
 }
 GAUGES = {RUNNING, WAITING, CACHE_USE}
-METRICS = {FINISHED, PROMPT_TOKENS, OUTPUT_TOKENS, PREEMPTIONS, QUERIES, HITS, STARTED, *GAUGES, *EARLIER_NAMES}
+METRICS = {FINISHED, PROMPT_TOKENS, OUTPUT_TOKENS, PREEMPTIONS, QUERIES, HITS, STARTED, REJECTED}
+METRICS |= GAUGES | EARLIER_NAMES.keys()
 METRICS |= {name + part for name in (STEP_TOKENS, *TIMES.values()) for part in PARTS}
 VLLM = Server("vLLM", "vllm:", "model_name", METRICS, GAUGES, work_done=OUTPUT_TOKENS)
 
@@ -63,6 +65,7 @@ def window(first: Page, second: Page, model: str) -> VllmWindow:
         model=model,
         requests=round(total.get(FINISHED, 0) - total.get(FAILED, 0)),
         failures=round(total.get(FAILED, 0)),
+        rejections=max(_rejections(second, model) - _rejections(first, model), 0),
         prompt_tokens=round(total[PROMPT_TOKENS]),
         output_tokens=round(total[OUTPUT_TOKENS]),
         mean_ttft_ms=means_ms["ttft"],
@@ -82,14 +85,25 @@ def window(first: Page, second: Page, model: str) -> VllmWindow:
             for engine in (*old.values(), *new.values())
             if engine.keys() >= GAUGES
         ),
+        engines=tuple(
+            Engine(round(change[RUNNING]), round(change[WAITING]), round(change[OUTPUT_TOKENS]))
+            for change in changes
+            if RUNNING in change and WAITING in change
+        ),
         histograms={key: histograms[name] for key, name in TIMES.items() if name in histograms},
     )
+
+
+def _rejections(page: Page, model: str) -> int:
+    return round(sum(sample.value for sample in page.models.get(model, []) if sample.name == REJECTED))
 
 
 def _engines(page: Page, model: str) -> dict[str, Values]:
     """Each engine's values, under today's names and with the finish reasons added up. A bucket's name has its bound."""
     engines: dict[str, Values] = {}
     for name, labels, value in page.models.get(model, []):
+        if name == REJECTED:
+            continue
         identity = sorted(item for item in labels.items() if item[0] not in ("le", "finished_reason"))
         engine, name = engines.setdefault(str(identity), {}), EARLIER_NAMES.get(name, name)
         if name == FINISHED:

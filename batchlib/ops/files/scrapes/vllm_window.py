@@ -14,6 +14,8 @@ RESTARTED = "An engine restarted or went away, so the work before that is missin
 FEWEST_REQUESTS = 20
 FULL_CACHE = 0.8  # A prompt waits until all of it fits, so the cache holds a queue back before it is quite full.
 FULL_STEP_TOKENS = 200  # About where a GPU's arithmetic takes as long as its reading of the weights.
+FAILING = 0.01  # Of the requests. With more than this lost, no p99 target is met.
+SHORT_QUEUE = 4  # So many may wait, or a quarter of those that run, just for the next step.
 STALL = 4  # Decodes stall if the p99 gap between tokens is so many times the median.
 
 
@@ -25,18 +27,30 @@ class Load(NamedTuple):
     cache_use: float
 
 
+class Engine(NamedTuple):
+    """One engine's gauges in the second scrape, and the tokens that it made in the window."""
+
+    running: int
+    waiting: int
+    output_tokens: int
+
+
 @dataclass(frozen=True, repr=False)
 class VllmWindow(Diagnosed):
     """A model's work between two scrapes, over all engines. A value is None if it is undefined or was not published.
 
     `failures` are the requests that the engine ended with "abort" or "error", and `requests` are the others that ended.
+    `rejections` were turned away at a full queue.
     `running`, `waiting` and `cache_use` are the second scrape's; `cache_use` is the fullest engine's, from 0 to 1.
-    `loads` has those three for each engine in each scrape. It `points_to` "slots", "cache", "prefill" or "nothing".
+    `loads` has those three for each engine in each scrape.
+
+    It `points_to` "failures", "stall", "routing", "slots", "cache", "prefill" or, only if all looks well, "nothing".
     """
 
     model: str
     requests: int
     failures: int
+    rejections: int
     prompt_tokens: int
     output_tokens: int
     mean_ttft_ms: float | None
@@ -52,6 +66,7 @@ class VllmWindow(Diagnosed):
     cache_use: float | None
     restarted: bool
     loads: tuple[Load, ...]
+    engines: tuple[Engine, ...]
     histograms: dict[str, Histogram]
 
     def bracket(self, time: str, percent: float) -> tuple[float, float] | None:
@@ -66,25 +81,27 @@ class VllmWindow(Diagnosed):
         return self._diagnosis().overloaded
 
     def _diagnosis(self) -> Diagnosis:
-        """Is there a queue? If so, what holds it back? If not, do decodes stall?"""
+        """Is something broken? If not, is there a queue, and what holds it back? If not, do decodes stall?"""
         if self.restarted:
             return AFTER_RESTART
+        found = _what_broke(self)
+        if found:
+            return found
+        queue_ms, ttft_ms, step_tokens = self.mean_queue_ms, self.mean_ttft_ms, self.mean_step_tokens
+        # vLLM records a queue time only when its request ends, so a growing queue shows first in the gauge.
+        if _is_long(self.waiting or 0, self.running or 0):
+            return _behind_the_queue(self, f"The queue holds {self.waiting:,} at the second scrape")
         if self.requests < FEWEST_REQUESTS:
             return Diagnosis(None, f"Fewer than {FEWEST_REQUESTS} requests ended in the window.", SCRAPE_AGAIN)
-        queue_ms, ttft_ms, step_tokens = self.mean_queue_ms, self.mean_ttft_ms, self.mean_step_tokens
-        if queue_ms is None or ttft_ms is None or step_tokens is None or self.preemptions is None:
-            return Diagnosis(
-                None,
-                "The scrapes lack the queue time, the TTFT, the tokens in a step or the preemptions.",
-                SCRAPE_AGAIN,
-            )
+        if queue_ms is None or ttft_ms is None or None in (step_tokens, self.preemptions, self.waiting):
+            lacking = "the queue's length or time, the TTFT, the tokens in a step or the preemptions"
+            return Diagnosis(None, f"The scrapes lack {lacking}.", SCRAPE_AGAIN)
 
         queue = (
             f"Requests queued for {figure_of(queue_ms)} ms on average, against a mean TTFT of {figure_of(ttft_ms)} ms"
         )
-        if queue_ms > ttft_ms / 2:
-            found = _what_ran_out(self, queue)
-            return _with_full_steps(found, self, step_tokens) if step_tokens >= FULL_STEP_TOKENS else found
+        if queue_ms > ttft_ms / 2 or (self.preemptions or 0) > FAILING * self.requests:
+            return _behind_the_queue(self, queue)
 
         usual, slow = self.bracket("gap", 50), self.bracket("gap", 99)
         if usual is None or slow is None:
@@ -99,13 +116,48 @@ class VllmWindow(Diagnosed):
         return Diagnosis("nothing", evidence, NO_CHANGE)
 
     def _table(self) -> Table:
-        hidden = ("model", "restarted", "loads", "histograms")
+        hidden = ("model", "restarted", "loads", "engines", "histograms")
         rows = [(key, value) for key, value in vars(self).items() if key not in hidden]
         for time in ("ttft", "queue", "gap", "latency"):
             for percent in (50, 99):
                 if bracket := self.bracket(time, percent):
                     rows.append((f"p{percent}_{time}_ms", in_words(bracket)))
         return Table(("model", self.model), rows, RESTARTED if self.restarted else "")
+
+
+def _is_long(waiting: int, running: int) -> bool:
+    return waiting > max(SHORT_QUEUE, running / 4)
+
+
+def _what_broke(window: VllmWindow) -> Diagnosis | None:
+    """Lost requests, an engine that has stopped, or one that gets no work. Each makes the means look well."""
+    lost = window.failures + window.rejections
+    sent = lost + window.requests
+    if lost > FAILING * sent:
+        evidence = f"Of {sent:,} requests, {window.failures:,} failed and {window.rejections:,} were turned away."
+        advice = "See the server's log. An abort is a caller who gave up, as on a timeout."
+        if window.rejections > window.failures:
+            advice = "The queue was full: add replicas, or raise --max-num-queued-reqs if callers can wait."
+        return Diagnosis("failures", evidence, advice)
+    for engine in window.engines:
+        held = engine.running + engine.waiting
+        if not engine.output_tokens and held > 1:  # One may have only just come.
+            evidence = (
+                f"An engine made no token, though it has {engine.running:,} running and {engine.waiting:,} waiting."
+            )
+            return Diagnosis("stall", evidence, "Unless the two files are one scrape, it has stalled: see its log.")
+    queued = [engine.waiting for engine in window.engines if _is_long(engine.waiting, engine.running)]
+    if queued and any(engine.running + engine.waiting == 0 for engine in window.engines):
+        evidence = f"One engine is full, with {max(queued):,} waiting, while another is idle."
+        return Diagnosis(
+            "routing", evidence, "Spread the requests over the engines: check the router or load balancer."
+        )
+    return None
+
+
+def _behind_the_queue(window: VllmWindow, queue: str) -> Diagnosis:
+    found, step_tokens = _what_ran_out(window, queue), window.mean_step_tokens or 0
+    return _with_full_steps(found, window, step_tokens) if step_tokens >= FULL_STEP_TOKENS else found
 
 
 def _what_ran_out(window: VllmWindow, queue: str) -> Diagnosis:
