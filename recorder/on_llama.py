@@ -15,7 +15,7 @@ import numpy as np
 
 import batchlib as bl
 from batchlib import traffic
-from batchlib.helpers.numeric import Ints, count
+from batchlib.helpers.numeric import count
 from batchlib.ops import replay_to
 from recorder.experiment import ServerError
 from recorder.triton_server import LOOPBACK
@@ -76,21 +76,21 @@ def main(arguments: Sequence[str]) -> int:
     with running(asked.server, asked.model) as url:
 
         def record(name: str, work: bl.Workload | None) -> Path:
-            out = asked.out / f"{name}.csv"
+            out = Path(asked.out, f"{name}.csv")
             replay_to(url, work, out, rate_per_s=None, requests=None, model=None, timeout_s=600, force=False)
             return out
 
         backlog = bl.read_generation(record("backlog", load(1000, seed=0, requests=requests)))
-        tokens_per_s = 1000 * _tokens(backlog.work).sum() / np.nanmax(backlog.completion_ms)
+        tokens_per_s = 1000 * requests * _mean_tokens(backlog.work) / np.nanmax(backlog.completion_ms)
         for number in range(first, first + rounds):
             record(f"probe-{number}", None)
             for which, (name, share) in enumerate(LOADS.items()):
                 work = load(1, 10 * number + which, requests)
-                record(f"{name}-{number}", traffic.rescale(work, share * tokens_per_s / _tokens(work).mean()))
+                record(f"{name}-{number}", traffic.rescale(work, share * tokens_per_s / _mean_tokens(work)))
     settings = {"model": asked.model.name, "flags": FLAGS, "loads": LOADS, "tokens_per_s": round(tokens_per_s, 1)}
     (asked.out / "settings.json").write_text(json.dumps(settings, indent=1) + "\n", encoding="utf-8")
     return 0
 
 
-def _tokens(work: bl.Workload) -> Ints:
-    return np.add(np.asarray(work.input_tokens), np.asarray(work.output_tokens))
+def _mean_tokens(work: bl.Workload) -> float:
+    return float(np.asarray(work.input_tokens).mean() + np.asarray(work.output_tokens).mean())

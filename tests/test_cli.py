@@ -93,7 +93,8 @@ def test_bad_input_gets_one_line(arguments, words):
     assert words in line
 
 
-@pytest.mark.parametrize("way", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.slow
 def test_works_when_installed_outside_the_checkout(tmp_path, way):
     source, target = tmp_path / "source", tmp_path / "site"
     for name in ("batchlib", "workbook", "lessons", *material.FOLDERS):

@@ -5,7 +5,6 @@ import pytest
 import batchlib as bl
 from batchlib import plots
 from batchlib.checks import CheckFailed, check
-from batchlib.course import COURSE
 from batchlib.helpers.numeric import several
 from batchlib.helpers.table import cell, figure_of, in_full
 
@@ -39,9 +38,11 @@ def test_a_plan_words_its_numbers_plainly():
 
 
 def test_a_finding_writes_a_large_factor_out():
-    exercise = COURSE.find("kv_capacity")
+    def too_many(free_bytes, layers, attention_heads, kv_heads, head_dim, value_bytes):
+        return 100_000 * (free_bytes // (2 * layers * kv_heads * head_dim * value_bytes))
+
     with pytest.raises(CheckFailed, match="always 100,000 times"):
-        check("kv_capacity", lambda *case: 100_000 * exercise.reference(*case))
+        check("kv_capacity", too_many)
 
 
 def test_a_charts_alt_text_has_a_dip_or_a_peak_that_its_ends_hide():

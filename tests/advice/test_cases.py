@@ -48,6 +48,7 @@ def on_the_true_server(facts, work, cost_file):
 WARM = "--server vllm --kv-tokens 192000 --ttft-ms 1000 --tpot-ms 50"
 
 
+@pytest.mark.slow
 def test_a_plan_from_a_warm_run_leaves_the_cache_on(plan, step):
     assert main(["fit", "warm_run.csv", "--out", str(step)]) == 0
     facts = plan(f"warm_run.csv --cost {step} {WARM}")
@@ -65,7 +66,10 @@ def test_a_fit_uses_the_logs_prefix_ids(plan, step):
     cost = bl.read_cost(step)  # Nearly every token that is computed has about 3,400 before it.
     assert cost.prefill_token_ms + 3400 * cost.prefill_context_ms == pytest.approx(0.08, rel=0.02)
     facts = plan(f"warm_run_with_ids.jsonl --prefix-tokens 512 --cost {step} {WARM}")
-    assert facts["predicted_ms"]["ttft"] == pytest.approx(202, rel=0.05)
+    work = bl.read_workload("warm_run_with_ids.jsonl", prefix_tokens=512)
+    assert percentile(bl.generate(work, bl.Continuous(), cost).ttft_ms, 99) == pytest.approx(202, rel=0.05)
+    true = on_the_true_server(facts, work, "warm_true_step.csv")
+    assert facts["predicted_ms"]["ttft"] == pytest.approx(percentile(true.ttft_ms, 99), rel=0.05)
 
 
 SMALL = "--server vllm --kv-tokens 24000 --ttft-ms 2000 --tpot-ms 60 --max-instances 16"

@@ -10,6 +10,8 @@ from batchlib.widgets.acts import ACTS
 from tests.support.browser import Notebook, Widget, serving
 from tests.support.course import save
 
+pytestmark = pytest.mark.slow
+
 NAMES = [name for name in widgets.__all__ if name != "demo"]
 
 
@@ -65,7 +67,6 @@ def brightness(locator, style):
     return sum(map(float, colour.partition("(")[2].rstrip(")").split(",")[:3])) / 3
 
 
-@pytest.mark.slow
 def test_in_jupyterlab(page, tmp_path):
     cells = [nbformat.v4.new_markdown_cell("# All widgets")]
     cells += [nbformat.v4.new_code_cell(f"from batchlib import widgets\nwidgets.{name}()") for name in NAMES]

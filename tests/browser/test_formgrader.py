@@ -3,12 +3,16 @@
 import os
 import sys
 
+import pytest
+
 from batchlib.cli import main
 from batchlib.course import COURSE
 from tests.classroom.cohort import adding, blank, cell, read_grades, write
 from tests.support.browser import serving
 from tests.support.course import answered
 from workbook import material
+
+pytestmark = pytest.mark.slow
 
 CAPSTONE = "10_capstone"
 NOTEBOOK = material.exercises(CAPSTONE).stem

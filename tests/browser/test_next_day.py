@@ -10,6 +10,8 @@ from tests.support.browser import Notebook, Widget, serving
 from tests.support.course import ROOT, read
 from workbook import asleep, lesson, material
 
+pytestmark = pytest.mark.slow
+
 LOAD = "04_load_and_tails"
 RIGHT = "def mean_fill_wait(batch_size, rate_per_s): return (batch_size - 1) * 500 / rate_per_s"
 
@@ -20,7 +22,6 @@ def in_sight(cell):
     return output.inner_text(), sum(image.is_visible() for image in output.locator("img").all())
 
 
-@pytest.mark.slow
 def test_two_days_on_chapter_1(page, tmp_path):
     with serving(tmp_path, "batchlib", "start") as address:
         page.goto(address)
@@ -87,7 +88,6 @@ def test_two_days_on_chapter_1(page, tmp_path):
         assert f"The course is in {tmp_path / 'work'}: 0 notebooks added" in said[0].read_text()
 
 
-@pytest.mark.slow
 def test_run_all_without_the_data_in_a_plain_jupyterlab(page, tmp_path, monkeypatch):
     monkeypatch.setenv("BATCHLIB_DATA", str(tmp_path / "none"))
     material.lay_out(ROOT, tmp_path)

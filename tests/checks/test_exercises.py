@@ -62,6 +62,7 @@ def test_each_mistake_fails_under_its_own_name(exercise, at):
 
 
 @each_exercise
+@pytest.mark.slow
 def test_no_part_gives_points_for_a_constant_or_a_refusal(exercise):
     def refuses(*_):
         raise ValueError
@@ -73,6 +74,7 @@ def test_no_part_gives_points_for_a_constant_or_a_refusal(exercise):
 
 
 @pytest.mark.parametrize("exercise", WITH_INPUTS, ids=lambda exercise: exercise.name)
+@pytest.mark.slow
 def test_every_mutant_that_changes_behaviour_fails(exercise):
     exercise = replace(exercise, max_lines=100_000)  # Many mutants never return.
     trials = {source: Trial(exercise, define(source, exercise), 0, COURSE.bounds) for source in set(mutants(exercise))}

@@ -6,13 +6,14 @@ import pytest
 
 from tests.classroom import scratch
 from tests.classroom.cohort import POINTS, WRONG, adding, filled
-from tests.support.slow import with_slow
 from workbook.classroom.running.passes import Marking
+
+pytestmark = pytest.mark.slow
 
 SEEDS = range(int(os.environ.get("NOTEBOOKS", len(scratch.STYLES))))
 
 
-@pytest.mark.parametrize("seed", with_slow(SEEDS, *SEEDS[5:]))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_first_pass_is_restart_and_run_all_and_the_second_only_adds(graded, monkeypatch, tmp_path, seed):
     notebook, caps = scratch.notebook(seed)
     first, second_pass = set(), Marking.second_pass

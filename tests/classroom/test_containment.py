@@ -13,7 +13,10 @@ from tests.classroom.cohort import CHAPTER, NAME, RIGHT, encoded, filled, write
 from tests.support.course import run
 from workbook.classroom.running import sandbox
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the other systems enforce fewer limits")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="the other systems enforce fewer limits"),
+]
 needs_bubblewrap = pytest.mark.skipif(not sandbox.available(), reason="bubblewrap is missing or cannot run")
 
 

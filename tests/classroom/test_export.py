@@ -21,7 +21,7 @@ from tests.classroom.test_private import add_quiz
 from tests.support.course import answered, run
 from workbook.classroom.running import sandbox
 
-pytestmark = pytest.mark.usefixtures("quickly")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quickly")]
 RIGHT, BACKWARDS, FIRST = filled(), filled(waits=WRONG["waits"][0]), blank("01_fill_wait")
 GRADEBOOK = """Student,ID,SIS User ID,SIS Login ID,Section,\
 Homework 2: Sockets (70),Homework 1 (71),Week 3: Everyone finishes together (72),Current Score

@@ -27,6 +27,8 @@ from workbook.classroom.running.assignment import Assignment
 from workbook.classroom.running.notebook import Notebook
 from workbook.notebook import read_cells
 
+pytestmark = pytest.mark.slow
+
 WAITS, BACKWARDS = RIGHT["waits"], WRONG["waits"][0]
 STUB = cell(blank(), "waits")["source"]
 SOLUTION = (ROOT / material.solutions(CHAPTER)).read_bytes()

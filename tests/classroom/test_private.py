@@ -12,6 +12,8 @@ from tests.support.course import ROOT, cell, read, run, save
 from workbook import material
 from workbook.classroom.running import sandbox
 
+pytestmark = pytest.mark.slow
+
 GUIDE = (ROOT / "docs/private.md").read_text(encoding="utf-8")
 ASSIGNMENT = re.search(r"````markdown\n(.*?)````", GUIDE, re.S)[1]
 CHECKS = re.search(r"```python\n(from workbook.*?)```", GUIDE, re.S)[1]

@@ -13,6 +13,8 @@ from workbook.classroom.running.assignment import Assignment
 from workbook.classroom.running.notebook import Notebook
 from workbook.notebook import Cell
 
+pytestmark = pytest.mark.slow
+
 USES = "def waits(arrivals_ms, dispatch_ms):\n    {}\n    return [(dispatch_ms - t) * UNIT for t in arrivals_ms]"
 LACKING = {
     "above the answer": filled(waits="import absent\n" + USES.format("UNIT = absent.UNIT")),

@@ -20,8 +20,9 @@ from tests.classroom.cohort import CHAPTER, NAME, RIGHT, WRONG, adding, blank, e
 from tests.classroom.downloads import batchlib, saved
 from tests.classroom.test_grade import contents, feedback, text
 from tests.support.release import unpacked
-from tests.support.slow import with_slow
 from workbook import material
+
+pytestmark = pytest.mark.slow
 
 STUDENTS = ("s1", "s2", "s3", "s4")
 NAMES = dict(zip(STUDENTS, ["Wei Li", "Lopez, Maria", "Sam Smith", "Élève Un"], strict=True))
@@ -204,7 +205,7 @@ class Instructor:
 SEEDS = range(int(os.environ.get("SEQUENCES", "2")))
 
 
-@pytest.mark.parametrize("seed", with_slow(SEEDS, *SEEDS[1:]))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_is_lost(out, tmp_path, monkeypatch, quickly, seed):
     rng = Random(seed)
     (tmp_path / "downloads").mkdir()

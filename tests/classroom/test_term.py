@@ -23,7 +23,7 @@ from workbook import material
 from workbook.classroom import adapter
 from workbook.classroom.running import sandbox
 
-pytestmark = pytest.mark.usefixtures("quickly")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quickly")]
 RIGHT, BACKWARDS, FIRST = filled(), filled(waits=WRONG["waits"][0]), blank("01_fill_wait")
 ROSTER = """Student,ID,SIS Login ID,Section
     Points Possible,,,

@@ -8,7 +8,6 @@ import pytest
 import batchlib as bl
 from batchlib.course import COURSE
 from tests.support.course import CHAPTERS, ROOT, needed, read
-from tests.support.slow import with_slow
 from workbook import asleep, lesson, material
 from workbook.author import notebooks as build
 
@@ -64,6 +63,7 @@ def rerun(chapter, first="pass"):
 
 
 @each_chapter
+@pytest.mark.slow
 def test_lessons_run_offline_without_a_warning_and_print_what_was_saved(chapter, tmp_path, monkeypatch):
     monkeypatch.setenv("BATCHLIB_DATA", str(tmp_path))
     monkeypatch.setenv("BATCHLIB_LIVE", "0")
@@ -83,7 +83,8 @@ ON_PUBLIC_DATA = [
 ]
 
 
-@pytest.mark.parametrize("chapter", with_slow(ON_PUBLIC_DATA, "08_kv_cache"))
+@pytest.mark.parametrize("chapter", ON_PUBLIC_DATA)
+@pytest.mark.slow
 def test_lessons_run_on_the_public_data(chapter):
     if not bl.public_file("azure/AzureLLMInferenceTrace_conv.csv"):
         pytest.skip("the public data is not here: run `batchlib fetch`, or set BATCHLIB_DATA")

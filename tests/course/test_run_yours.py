@@ -7,6 +7,8 @@ from tests.support.course import CHAPTERS, read
 from workbook import material
 from workbook.author.notebooks import execute
 
+pytestmark = pytest.mark.slow
+
 
 def code(notebook):
     return [cell.source for cell in notebook.cells if cell.cell_type == "code" and "import check" not in cell.source]

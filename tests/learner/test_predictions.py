@@ -115,8 +115,8 @@ def test_the_download_button_says_how_it_went(error, monkeypatch):
 
     shown = []
     monkeypatch.setattr(lesson.stored, "show", lambda widget, *_: shown.append(widget))
-    monkeypatch.setattr(study.files, "is_fetched", lambda: False)
-    monkeypatch.setattr(study.files, "fetch", download)
+    monkeypatch.setattr(study.ops, "is_fetched", lambda: False)
+    monkeypatch.setattr(study.ops, "fetch", download)
     assert not study.has_public_data("azure-tails")
     button, news = shown[0].children
     button.click()

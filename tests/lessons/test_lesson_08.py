@@ -72,6 +72,7 @@ def test_three_ways_with_prompts():
     says(8, "stall less often than with whole prompts, but for longer")
 
 
+@pytest.mark.slow
 def test_the_real_server():
     real = bl.read_vllm_log(public("vllm/RTX4090_Llama-3.1-8B/requests.jsonl"))
     vllm, hide = bl.Continuous(256, 2048, 2588), np.where(np.arange(300) < 150, 0, np.nan)

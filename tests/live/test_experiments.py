@@ -19,6 +19,8 @@ from batchlib.live.lab import ENCODER, GENERATOR, LOADS
 from batchlib.live.results import Prediction
 from tests.support.course import ROOT
 
+pytestmark = pytest.mark.slow
+
 SMALL = {
     "cost_table": {"batch_sizes": (1, 2), "tokens": (4, 8)},
     "device_report": {},

@@ -15,6 +15,8 @@ from tests.support.release import FORMAT_2, unpacked
 from workbook import material
 from workbook.learner import home_page
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def stored(tmp_path):

@@ -1,8 +1,11 @@
 """What users wrote and stored with a release goes on working."""
 
+import ast
+import asyncio
 import copy
 
 import pytest
+from IPython.display import display
 from nbgrader.api import Gradebook
 
 from batchlib.cli import main
@@ -44,6 +47,7 @@ def pictures(cell):
 
 
 @each_chapter
+@pytest.mark.slow
 def test_its_lessons_run(release, chapter, monkeypatch):
     monkeypatch.setenv("BATCHLIB_LIVE", "0")
     saved = read(release / material.lesson(chapter))
@@ -57,11 +61,14 @@ def test_its_lessons_run(release, chapter, monkeypatch):
 
 
 @each_chapter
+@pytest.mark.slow
 def test_its_worked_solutions_run_and_score_in_full(release, chapter, capsys):
-    notebook, names = read(path := release / material.solutions(chapter)), {}
+    notebook, names = read(path := release / material.solutions(chapter)), {"display": display}
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            exec(cell.source, names)  # A check that fails raises.
+            compiled = compile(cell.source, path.name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+            if awaiting := eval(compiled, names):  # A check that fails raises.
+                asyncio.run(awaiting)
     assert "right" in capsys.readouterr().out
     earned = sum(each.points for each in score(COURSE, path))
     assert earned == sum(filter(None, points(notebook).values())) - (points(notebook).get("recommendation") or 0)
@@ -75,6 +82,7 @@ def by_hand(course):
     return {key: value for key, value in (marks | comments).items() if value is not None}
 
 
+@pytest.mark.slow
 def test_its_course_folder_opens_whole(tmp_path):
     course = unpacked(tmp_path)
     entered, second = by_hand(course), read_grades(course / "grades.csv")

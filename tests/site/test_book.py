@@ -12,6 +12,8 @@ from workbook import lesson, material
 from workbook.author.notebooks import read
 from workbook.author.site import Settings
 
+pytestmark = pytest.mark.slow
+
 
 class Page(HTMLParser):
     def __init__(self, path):

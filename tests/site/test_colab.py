@@ -15,6 +15,8 @@ from tests.support.course import ROOT, answered, run
 from tests.support.site import BUILT_FOR
 from workbook import asleep, material
 
+pytestmark = pytest.mark.slow
+
 WHEELS = ROOT / "build" / "wheels"
 COLAB_HAS = ("ipykernel", "matplotlib", "numpy", "pandas", "pip", "scipy")
 

@@ -9,6 +9,8 @@ from tests.support.course import CHAPTERS, EXERCISES, run
 from tests.support.site import LiteNotebook, offline_page
 from workbook import material
 
+pytestmark = pytest.mark.slow
+
 FIRST = CHAPTERS[0]
 RIGHT = "def mean_fill_wait(batch_size, rate_per_s):\n    return (batch_size - 1) * 500 / rate_per_s"
 NOTE = " # a b c d e f g h i j k l"
@@ -19,7 +21,6 @@ def code_cells(site, name):
     return [cell for cell in nbformat.read(site.folder / "lite/files" / name, 4).cells if cell.cell_type == "code"]
 
 
-@pytest.mark.slow
 def test_a_learner_in_the_browser(site, browser, tmp_path):
     elsewhere = []
     page = offline_page(browser, elsewhere, viewport={"width": 1280, "height": 900})
@@ -103,7 +104,6 @@ def test_two_tabs_keep_each_others_answers(site, browser):
     first.page.wait_for_function("note => `${jupyterapp.shell.currentWidget.context.model}`.includes(note)", arg=NOTE)
 
 
-@pytest.mark.slow
 def test_a_tab_that_missed_a_save_keeps_both_versions(site, browser):
     deaf = "Object.defineProperty(BroadcastChannel.prototype, 'onmessage', {set() {}})"  # As if the tab were frozen.
     first, second = two_tabs(site, browser, deaf)

@@ -9,7 +9,6 @@ from batchlib import traffic
 from batchlib.tokens import Generation
 from benchmarks.vllm_accuracy import LOGS, errors, fitted
 from tests.support.course import ROOT, run
-from tests.support.slow import with_slow
 
 
 def assert_accurate(real, policy):
@@ -17,7 +16,8 @@ def assert_accurate(real, policy):
         assert abs(mean) < 0.03 and abs(p99) < 0.08, name
 
 
-@pytest.mark.parametrize("log", with_slow(LOGS, "RTX4090_Llama-3.1-8B"))
+@pytest.mark.parametrize("log", LOGS)
+@pytest.mark.slow
 def test_predicts_the_unseen_half_of_a_real_log(log):
     path = bl.public_file(f"vllm/{log}/requests.jsonl") or pytest.skip("the public data is not here")
     assert_accurate(bl.read_vllm_log(path), LOGS[log])
@@ -27,10 +27,11 @@ def test_predicts_the_unseen_half_of_a_real_log(log):
     ("costs", "rate_per_s", "kv_blocks"),
     [
         ((60, 0.4, 0.2, 0.0003), 8, None),
-        pytest.param((45, 0.15, 0.05, 0.001), 5, 3000, marks=pytest.mark.slow),
+        ((45, 0.15, 0.05, 0.001), 5, 3000),
         ((0.4, 0.001, 0.004, 1e-6), 30, None),
     ],
 )
+@pytest.mark.slow
 def test_finds_its_own_starting_point(costs, rate_per_s, kv_blocks):
     sizes = {"input_tokens": traffic.lengths(300, 700, seed=1), "output_tokens": traffic.lengths(300, 300, seed=2)}
     work, policy = traffic.poisson(rate_per_s, 300, **sizes), bl.Continuous(128, 2048, kv_blocks)

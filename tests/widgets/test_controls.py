@@ -10,6 +10,7 @@ from tests.widgets.reading import NAMES, drag, press, read
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_every_control_changes_the_picture_and_reset_restores_it(name):
     panel = getattr(widgets, name)()
     start = bytes(panel.image.value)

@@ -29,6 +29,7 @@ def revealed(name, show=None):
 
 
 @pytest.mark.parametrize("name", ACTS)
+@pytest.mark.slow
 def test_the_answer_stands_only_over_the_questions_numbers(name):
     show, panel = revealed(name)
     act, (answer, phrases) = ACTS[name], SAID[name]

@@ -14,6 +14,8 @@ from batchlib import widgets
 from batchlib.widgets.acts import ACTS
 from tests.widgets.reading import NAMES, png_of, visit
 
+pytestmark = pytest.mark.slow
+
 
 def panel_of(name):
     if name in NAMES:
