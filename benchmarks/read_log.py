@@ -19,7 +19,7 @@ def write_logs(folder):
     """The same requests in Azure's layout and in Mooncake's, but for the resolution of their clocks."""
     rng = np.random.default_rng(0)
     arrival_us = rng.exponential(50_000, ROWS).cumsum().astype(np.int64)
-    stamps = np.datetime64("2024-03-09T14:00:00", "us") + arrival_us
+    stamps = np.datetime64("2024-05-09T14:00:00", "us") + arrival_us
     sizes = rng.integers(1, 4000, (ROWS, 2))
     with open(folder / "log.csv", "w", newline="") as table, open(folder / "log.jsonl", "w") as lines:
         table.write("TIMESTAMP,ContextTokens,GeneratedTokens\r\n")

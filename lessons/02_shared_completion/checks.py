@@ -182,7 +182,7 @@ ORDER_RULES = [
         "Rows that are alike should each have their own index.", ([EARLY, EARLY],), gives=lambda got: got == [0, 0]
     ),
     Experiment("Your indexes are not in ascending order.", ([CUT_SHORT, EARLY],), gives=lambda got: got == [1, 0]),
-    Experiment("A time of 0 or less is taken as impossible, and no rule says so.", ([(-9, -4, 0)],), control=([GOOD],)),
+    Experiment("The row (-9, -4, 0) is listed, but any finite time is allowed.", ([(-9, -4, 0)],), control=([GOOD],)),
 ]
 ORDER_CASES = [([(0, 6, 14), EARLY],), ([],), ([(20, 26, 34), GOOD],), ([(6.00007, 6, 14), (1, 6.00007, 6)],)]
 FINITE_RULES = [

@@ -118,7 +118,7 @@ def compute_as_busy(rows: list[Row]) -> Scrape:
 
 
 def execution_per_request(rows: list[Row]) -> Scrape:
-    """Every request counts as an execution.
+    """You give as many executions as requests.
 
     An execution is one run of the model. Requests with the same dispatch time shared one.
     """

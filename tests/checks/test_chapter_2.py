@@ -17,7 +17,7 @@ EARLY = "dispatch_ms < max(arrivals_ms)"
         ("share_on_time", "latency <=", "latency <", "all served", "equal to the target"),
         ("share_on_time", "latency <=", "round(latency, 2) <=", "all served", "round nothing"),
         ("share_on_time", 'status == "ok"', "status in ('ok', 'rejected')", "failures", 'only the status "ok"'),
-        ("impossible_rows", IN_ORDER, f"0 <= {IN_ORDER}", "order", "0 or less"),
+        ("impossible_rows", IN_ORDER, f"0 <= {IN_ORDER}", "order", "any finite time"),
         ("impossible_rows", IN_ORDER, "arrival < dispatch <= completion", "order", "equal times"),
         ("impossible_rows", IN_ORDER, "arrival <= completion", "order", "dispatch before its arrival"),
         ("impossible_rows", "math.isfinite(time)", "time < math.inf", "not finite", "arrival is -inf"),
