@@ -21,7 +21,11 @@ for name, work in LOGS.items():
 
 work, start = LOGS["bursty"], time.perf_counter()
 plan = bl.plan(work, COST, 100, prefer="busy")
-ours, start, every = time.perf_counter() - start, time.perf_counter(), Search(work, COST, bl.TritonBatcher, 99, int, peak=1.2)
+ours, start, every = (
+    time.perf_counter() - start,
+    time.perf_counter(),
+    Search(work, COST, bl.TritonBatcher, 99, int, peak=1.2),
+)
 grid = (each for n in range(1, plan.instances + 1) for each in every.grid(100, n))
 best = min((each for each in grid if every.meets(each, 100)), key=lambda each: (each.instances, every.rank(each)))
 print(f"Trying every setting takes {(time.perf_counter() - start) / ours:.0f} times as long, and chooses {best}")

@@ -186,3 +186,8 @@ def test_a_dataframe_reads_like_a_file_and_is_left_alone(times):
     pd.testing.assert_frame_equal(frame, before)
     with pytest.raises(InputError, match="the DataFrame: row b, column 'prompt_tokens': the value is missing"):
         read_workload(frame.assign(prompt_tokens=[3, None]))
+
+
+def test_a_bad_first_time_among_numbers_is_not_taken_for_a_date(saved):
+    with pytest.raises(InputError, match="line 2, column 'arrival_ms': 'about 5' is not a number"):
+        read_workload(saved("arrival_ms\nabout 5\n6\n7\n"))

@@ -24,7 +24,8 @@ _ASK = 'pass time_unit="s", "ms", "us" or "ns"'
 def clock_unit(log: Log, column: Column) -> str | None:
     """The unit of a column of times, or None if it holds dates."""
     stated = log.options.time_unit or named_unit(str(column.name))
-    if not is_number(without_unit(column.iloc[:1], stated).iloc[0]):
+    numbers = [is_number(cell) for cell in without_unit(column.iloc[:9], stated)]
+    if not numbers[0] and 2 * sum(numbers) <= len(numbers):  # Otherwise the first cell is only a bad number.
         return None
     if stated:
         return stated
