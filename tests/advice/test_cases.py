@@ -67,7 +67,7 @@ def test_a_fit_uses_the_logs_prefix_ids(plan, step):
     assert cost.prefill_token_ms + 3400 * cost.prefill_context_ms == pytest.approx(0.08, rel=0.02)
     facts = plan(f"warm_run_with_ids.jsonl --prefix-tokens 512 --cost {step} {WARM}")
     work = bl.read_workload("warm_run_with_ids.jsonl", prefix_tokens=512)
-    assert percentile(bl.generate(work, bl.Continuous(), cost).ttft_ms, 99) == pytest.approx(202, rel=0.05)
+    assert percentile(bl.generate(work, bl.Continuous(256, 8192), cost).ttft_ms, 99) == pytest.approx(202, rel=0.02)
     true = on_the_true_server(facts, work, "warm_true_step.csv")
     assert facts["predicted_ms"]["ttft"] == pytest.approx(percentile(true.ttft_ms, 99), rel=0.05)
 

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from batchlib import InputError, TableCost, read_cost
+from batchlib import InputError, StepCost, TableCost, read_cost
+from batchlib.tokens import Measured
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -52,3 +53,10 @@ def test_a_dataframe():
 def test_compute_times_in_ms_under_their_short_names(saved):
     header = "Batch,Concurrency,Inferences/Second,Server Compute Input (ms),Server Compute Infer (ms)"
     assert read_cost(saved(f"{header}\n1,1,200,0.1,2.9\n8,1,800,0.4,7.6")) == TableCost({1: 3, 8: 8})
+
+
+def test_a_step_cost_as_format_2_saved_it(saved):
+    costs = "fixed_ms,prefill_token_ms,decode_ms,context_token_ms,overhead_ms,prefill_context_ms"
+    text = f"{costs},most_running,longest_prompt,longest_request,most_chunks\n0,6.23,44.2,0.0504,169,0,4,212,223,1\n"
+    cost = read_cost(saved(text))
+    assert (cost, cost.measured) == (StepCost(0, 6.23, 44.2, 0.0504, 169), Measured(4, 212, 223))
