@@ -89,7 +89,7 @@ def test_a_quicker_stream():
     five, six = (bl.generate(peak, policy, options["cost"], replicas=replicas) for replicas in (5, 6))
     assert five.preemptions.sum() > 0 == six.preemptions.sum()
     assert bl.plan_vllm(chats, tpot_ms=60, **options).load * easy < 4
-    says(12, "Four replicas could keep up", "fewer than six run out of cache")
+    says(12, "Four replicas could keep up", "even five run out of cache")
     says(12, f"takes {easy} replicas, and one of 30 ms takes {half}.", f"It takes {quick} replicas.")
 
 
