@@ -8,6 +8,7 @@ dependencies:
   - aiohttp>=3.10
   - charset-normalizer>=3.4
   - filelock>=3.13
+  - huggingface_hub>=1
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jinja2>=3.1
@@ -15,6 +16,7 @@ dependencies:
   - jupytext>=1.17
   - markdown-it-py>=3
   - matplotlib-base>=3.9
+  - ml_dtypes>=0.5
   - msgspec>=0.19
   - nbclient>=0.10
   - nbgrader>=0.9.5,<0.9.7
@@ -25,8 +27,10 @@ dependencies:
   - prometheus_client>=0.20
   - psutil>=5.9
   - pyyaml>=6
+  - safetensors>=0.5
   - scipy>=1.13
   - sqlalchemy>=2
+  - tokenizers>=0.22,<1
   - tqdm>=4.66
   - voila>=0.5.8
   - hatchling>=1.27

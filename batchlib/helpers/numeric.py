@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +52,7 @@ def number(name: str, value: object, *, positive: bool = False) -> float:
 
 def count(name: str, value: object, *, least: int = 1) -> int:
     """`value` as a whole number that is at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= LARGEST:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= cast(float, value) <= LARGEST:
         raise InputError(f"{name} must be a whole number from {least} to {LARGEST:g}, not {value!r}")
     if float(value) % 1:
         raise InputError(f"{name} must be a whole number, not {value!r}")

@@ -6,18 +6,28 @@ from typing import Any
 from batchlib.tokens.costs import AnyStepCost as AnyStepCost
 from batchlib.tokens.costs import Measured as Measured
 from batchlib.tokens.costs import StepCost, StepTable
+from batchlib.tokens.costs import attention_pairs as attention_pairs
 from batchlib.tokens.costs import terms as terms
 from batchlib.tokens.generation import Generation
 from batchlib.tokens.generation import check_order as check_order
 from batchlib.tokens.generation import check_workload as check_workload
 from batchlib.tokens.hardware import ModelShape, roofline_ms
+from batchlib.tokens.ledger import Ledger as Ledger
 from batchlib.tokens.policies import TGI, Continuous, Reserving, Static, Unchunked
 from batchlib.tokens.prefix_cache import Block as Block
 from batchlib.tokens.prefix_cache import BlockPool as BlockPool
+from batchlib.tokens.prefix_cache import CachingScheduler as CachingScheduler
+from batchlib.tokens.prefix_cache import KeyedRequest as KeyedRequest
+from batchlib.tokens.referee import Referee as Referee
+from batchlib.tokens.replica import Replica as Replica
 from batchlib.tokens.routers import Arrival, ReplicaState
 from batchlib.tokens.scheduler import Scheduler
 from batchlib.tokens.simulator import MAX_REPLICAS as MAX_REPLICAS
+from batchlib.tokens.simulator import check_rules as check_rules
 from batchlib.tokens.simulator import generate
+from batchlib.tokens.simulator import generation_of as generation_of
+from batchlib.tokens.steps import Recorder as Recorder
+from batchlib.tokens.variants import scheduler_for as scheduler_for
 
 __all__ = [
     "TGI",

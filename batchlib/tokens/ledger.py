@@ -2,7 +2,9 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
+from batchlib.errors import InputError
 from batchlib.tokens.block_keys import block_keys
 from batchlib.tokens.policies import Continuous
 from batchlib.tokens.prefix_cache import KeyedRequest
@@ -16,9 +18,11 @@ class Ledger:
     With `clients`, only so many are sent at first, and each completion frees a client to send the next.
     """
 
-    def __init__(self, work: Workload, scheduler: Scheduler, clients: int | None) -> None:
+    def __init__(
+        self, work: Workload, scheduler: Scheduler, clients: int | None, requests: Sequence[Request] = ()
+    ) -> None:
         self.accepts = scheduler.accepts
-        self.requests = _requests(work, scheduler.policy)
+        self.requests = list(requests) or _requests(work, scheduler.policy)
         self.replica = [0] * len(work)
         self.arrival_ms: list[float] = work.arrival_ms.tolist()
         self.dispatch_ms = [math.nan] * len(work)
@@ -44,6 +48,14 @@ class Ledger:
         self.outstanding.discard(request.index)
         if self.unsent:
             self.send(now)
+
+    def refuse_unfinished(self) -> None:
+        """Call it when no server has anything more to do."""
+        if self.outstanding:
+            raise InputError(
+                f"the scheduler never finishes request {min(self.outstanding)}: it plans no more steps, "
+                "and the traffic has ended"
+            )
 
 
 def _requests(work: Workload, policy: Continuous) -> list[Request]:

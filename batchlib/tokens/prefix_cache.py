@@ -3,22 +3,32 @@
 import math
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from batchlib.errors import InputError
-from batchlib.tokens.block_keys import BlockKeys
 from batchlib.tokens.policies import Continuous
 from batchlib.tokens.scheduler import Request, Scheduler, Step
 
 
 @dataclass(eq=False, slots=True)
 class Block:
+    number: int  # Its place in the cache, which only a real engine needs.
     key: int | None = None  # Only a full block has one. It stands for the block's tokens and all before them.
     users: int = 1
 
 
+class Keys(Protocol):
+    @property
+    def all(self) -> list[int]:
+        """A key for each of a request's full blocks."""
+
+    def forget(self) -> None:
+        """Frees the memory that the keys take, if they can be made again."""
+
+
 @dataclass(eq=False, slots=True)
 class KeyedRequest(Request):
-    keys: BlockKeys = field(kw_only=True)
+    keys: Keys = field(kw_only=True)
     held: list[Block] = field(default_factory=list)
     lost: int = 0  # The tokens that it had computed when it was last preempted.
 
@@ -27,7 +37,8 @@ class BlockPool:
     """A block with no users is free. It keeps its key, and can be hit, until its room is needed."""
 
     def __init__(self, blocks: float) -> None:
-        self.blank = blocks  # Free blocks with no key. They are all alike, so a count is enough.
+        self.blank = blocks  # How many free blocks have no key.
+        self.returned: list[int] = []  # The numbers of those among them that have been used before.
         self.idle: OrderedDict[Block, None] = OrderedDict()  # Free blocks with a key, the longest unused first.
         self.by_key: dict[int, list[Block]] = {}  # Two requests may compute the same block, and copies are not merged.
         self.in_use = 0
@@ -55,7 +66,7 @@ class BlockPool:
         self.in_use += 1
         if self.blank:
             self.blank -= 1
-            return Block()
+            return Block(self.returned.pop() if self.returned else self.in_use + len(self.idle) - 1)
         block, _ = self.idle.popitem(last=False)  # An eviction: only now does a block lose its key.
         assert block.key is not None
         copies = self.by_key[block.key]
@@ -78,6 +89,7 @@ class BlockPool:
             self.in_use -= 1
             if block.key is None:
                 self.blank += 1
+                self.returned.append(block.number)
             else:
                 self.idle[block] = None
 

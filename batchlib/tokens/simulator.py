@@ -51,12 +51,9 @@ def generate(
       `tokens.ReplicaState` to the number of a replica.
     """
     check_workload(work)
-    if not isinstance(policy, Continuous):
-        raise InputError(f"policy must be Continuous or another policy of batchlib.tokens, not {policy!r}")
+    check_rules(policy, scheduler)
     if not isinstance(cost, AnyStepCost):
         raise InputError(f"cost must be a StepCost or a StepTable, not {cost!r}")
-    if scheduler is not None and not (isinstance(scheduler, type) and issubclass(scheduler, Scheduler)):
-        raise InputError(f"scheduler must be a subclass of tokens.Scheduler, the class itself, not {scheduler!r}")
     replicas = count("replicas", replicas)
     if replicas > MAX_REPLICAS:
         raise InputError(f"replicas must be at most {MAX_REPLICAS:,}, not {replicas:,}")
@@ -76,8 +73,14 @@ def generate(
     else:
         ledger = run(choose, recorder, jumps)
     expected_ms = ledger.completion_ms if scheduler else None
+    sent = work if clients is None else select(work, slice(None), ledger.arrival_ms)
+    steps = recorder.steps if recorder else partial(_record_again, run, ledger.replica, expected_ms)
+    return generation_of(ledger, sent, steps)
+
+
+def generation_of(ledger: Ledger, work: Workload, steps: Callable[[], Steps]) -> Generation:
     return Generation(
-        work if clients is None else select(work, slice(None), ledger.arrival_ms),
+        work,
         ledger.first_token_ms,
         ledger.completion_ms,
         dispatch_ms=ledger.dispatch_ms,
@@ -85,8 +88,15 @@ def generate(
         recomputed_tokens=[request.recomputed for request in ledger.requests],
         cached_tokens=[request.cached for request in ledger.requests],
         replica=ledger.replica,
-        _record=recorder.steps if recorder else partial(_record_again, run, ledger.replica, expected_ms),
+        _record=steps,
     )
+
+
+def check_rules(policy: Continuous, scheduler: type[Scheduler] | None) -> None:
+    if not isinstance(policy, Continuous):
+        raise InputError(f"policy must be Continuous or another policy of batchlib.tokens, not {policy!r}")
+    if scheduler is not None and not (isinstance(scheduler, type) and issubclass(scheduler, Scheduler)):
+        raise InputError(f"scheduler must be a subclass of tokens.Scheduler, the class itself, not {scheduler!r}")
 
 
 def _run(
@@ -130,11 +140,7 @@ def _run(
             server.begin(arrival_ms if jumps else None)
         if not server.idle:
             heappush(due, (server.due_ms, number))
-    if ledger.outstanding:
-        raise InputError(
-            f"the scheduler never finishes request {min(ledger.outstanding)}: it plans no more steps, "
-            "and the traffic has ended"
-        )
+    ledger.refuse_unfinished()
     return ledger
 
 
