@@ -6,7 +6,7 @@ from http.client import HTTPException
 from batchlib import InputError
 from batchlib.ops.files import recordings
 from recorder import (
-    on_llama,
+    load_tests,
     on_ray,
     on_triton,
     on_vllm,
@@ -20,7 +20,8 @@ from recorder import (
 from recorder.experiment import ServerError
 
 COMMANDS = {
-    "llama": on_llama.main,
+    "engine": load_tests.on_engine,
+    "llama": load_tests.on_llama,
     "vllm": on_vllm.main,
     "vllm-scrapes": vllm_scrapes.main,
     "vllm-diagnoses": vllm_diagnoses.main,

@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, set_se
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def convert(out: Path, random_weights: bool = False) -> None:
+def convert(out: Path, random_weights: bool = False, float32: bool = False) -> None:
     if random_weights:
         set_seed(0)
         model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(MODEL))
@@ -21,7 +21,7 @@ def convert(out: Path, random_weights: bool = False) -> None:
     writer = gguf.GGUFWriter(out, "llama")
     _add_shape(writer, model.config)
     _add_vocabulary(writer, AutoTokenizer.from_pretrained(MODEL))
-    _add_weights(writer, model)
+    _add_weights(writer, model, float32)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -54,8 +54,8 @@ def _add_vocabulary(writer: Any, tokenizer: Any) -> None:
     writer.add_chat_template(tokenizer.chat_template)
 
 
-def _add_weights(writer: Any, model: Any) -> None:
-    """Matrices are stored at 8 bits."""
+def _add_weights(writer: Any, model: Any, float32: bool) -> None:
+    """Unless `float32`, matrices are stored at 8 bits."""
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, model.config.num_hidden_layers)
     heads = {"q_proj": model.config.num_attention_heads, "k_proj": model.config.num_key_value_heads}
     for name, parameter in model.named_parameters():
@@ -64,7 +64,7 @@ def _add_weights(writer: Any, model: Any) -> None:
             # transformers rotates the two halves of a head against each other, and llama.cpp neighbouring rows.
             halves = values.reshape(rotated, 2, -1, values.shape[1])
             values = np.swapaxes(halves, 1, 2).reshape(values.shape)
-        kind = gguf.GGMLQuantizationType.Q8_0 if values.ndim == 2 else gguf.GGMLQuantizationType.F32
+        kind = gguf.GGMLQuantizationType.Q8_0 if values.ndim == 2 and not float32 else gguf.GGMLQuantizationType.F32
         writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), gguf.quantize(values, kind), raw_dtype=kind)
 
 
@@ -72,4 +72,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m recorder.to_gguf", description=__doc__)
     parser.add_argument("out", type=Path, metavar="FILE.gguf")
     parser.add_argument("--random-weights", action="store_true", help="download only the config and the tokenizer")
+    parser.add_argument("--float32", action="store_true", help="the precision of the course's engine; default: 8 bits")
     convert(**vars(parser.parse_args()))

@@ -18,6 +18,7 @@ from batchlib.cli import (
     measure,
     plan,
     replay,
+    serve,
     site,
     start,
     teach,
@@ -26,7 +27,7 @@ from batchlib.errors import InputError
 
 __all__ = ["main"]
 
-COMMANDS = (start, check, teach, grade, export, build, site, demo, fetch, counters, replay, fit, plan, measure)
+COMMANDS = (start, check, teach, grade, export, build, site, demo, fetch, serve, counters, replay, fit, plan, measure)
 
 
 class Parser(argparse.ArgumentParser):

@@ -15,6 +15,7 @@ _NAMES_BY_MODULE = {
     "planning.oneshot": ["plan"],
     "planning.result": ["Plan"],
     "planning.vllm": ["plan_vllm"],
+    "server.app": ["serve"],
 }
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from batchlib.ops.planning.oneshot import plan as plan
     from batchlib.ops.planning.result import Plan as Plan
     from batchlib.ops.planning.vllm import plan_vllm as plan_vllm
+    from batchlib.ops.server.app import serve as serve
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,0 +1,1 @@
+"""`batchlib serve`: the course's engine behind an OpenAI-style endpoint."""
