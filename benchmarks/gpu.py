@@ -1,4 +1,4 @@
-"""Runs chapter 9's experiments and `batchlib measure` on a CUDA GPU, and stores what they measure.
+"""Runs chapter 9's experiments, the engine among them, and `batchlib measure` on a CUDA GPU, and stores what they measure.
 
 With --random-weights it needs only the two models' configs and tokenizers. The times are then as with real weights, and the
 outputs mean nothing. There are six rounds of the live batcher, as in the stored run, and all are kept.

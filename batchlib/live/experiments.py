@@ -1,6 +1,5 @@
 """Chapter 9's experiments, on models that are already loaded. `Experiments` is the public way to run them."""
 
-import copy
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from batchlib import traffic
+from batchlib import engine, traffic
 from batchlib.errors import InputError
-from batchlib.live import generators, machine
+from batchlib.live import machine
 from batchlib.live.models import forward, grid, inputs, sweep
 from batchlib.live.open_loop import replay
 from batchlib.live.results import CostTable, DeviceReport, Generating, Padding, Prediction
 from batchlib.live.timing import Timings, time_calls
 from batchlib.oneshot import SizeOrTimeout
+from batchlib.tokens import Continuous, Static
 
 SHORT = (
     "Is the shop open today?",
@@ -131,33 +131,33 @@ def padding(model: Any, tokenizer: Any, repeats: int = 5) -> Padding:
 
 
 def generation(
-    model: Any, tokenizer: Any, requests: int = 24, slots: int = 8, longest: int = 40, repeats: int = 3
+    model: engine.Model, requests: int = 24, slots: int = 8, longest: int = 40, repeats: int = 3
 ) -> Generating:
-    """The outputs' lengths are log-normal, around a fifth of `longest`. Starting the engine is not timed."""
-    text = tokenizer(" ".join(LONG))["input_ids"]
+    """The outputs' lengths are log-normal, around a fifth of `longest`."""
+    text = model.tokenizer.encode(" ".join(LONG))
     starts = np.linspace(0, len(text) - PROMPT_TOKENS, requests, dtype=int).tolist()
     prompts = [text[start : start + PROMPT_TOKENS] for start in starts]
     outputs = traffic.lengths(requests, longest / 5, spread=1, longest=longest).tolist()
-    step_ms = _step_costs(model, prompts[0], slots, repeats)
+    step_ms, made = _step_costs(model, prompts[0], slots, repeats), {}
 
-    made: dict[str, generators.Tokens] = {}
-    shared = {id(weights): weights for weights in model.parameters()}  # The copy takes no more memory.
-    with generators.continuous(copy.deepcopy(model, shared), prompts, outputs, slots) as continuous:
-        ways = {"static": lambda: generators.static(model, prompts, outputs, slots), "continuous": continuous}
-        # Fitting the costs has warmed the model, and one run takes seconds.
-        timings = time_calls(lambda way: made.update({way: ways[way]()}), ways, repeats=repeats, warmups=0)
-    static_ms, continuous_ms = _medians_ms(timings)
-    same = made["static"] == made["continuous"] and list(map(len, made["static"])) == outputs
-    return Generating(slots, PROMPT_TOKENS, outputs, step_ms, static_ms, continuous_ms, same)
+    def answer(policy: Continuous) -> None:
+        made[policy] = engine.run(model, prompts, outputs, policy, ignore_eos=True).output_ids
+
+    static, continuous = Static(slots), Continuous(slots, slots * PROMPT_TOKENS)
+    # Fitting the costs has warmed the model, and one run takes seconds.
+    static_ms, continuous_ms = _medians_ms(time_calls(answer, (static, continuous), repeats=repeats, warmups=0))
+    return Generating(
+        slots, PROMPT_TOKENS, outputs, step_ms, static_ms, continuous_ms, made[static] == made[continuous]
+    )
 
 
-def _step_costs(model: Any, prompt: list[int], slots: int, repeats: int) -> list[float]:
+def _step_costs(model: engine.Model, prompt: list[int], slots: int, repeats: int) -> list[float]:
     """Fits a `StepCost` to short static batches of equal outputs. Contexts this short are taken to cost nothing."""
     from scipy.optimize import nnls
 
     def run(shape: tuple[int, int]) -> None:
         size, steps = shape
-        generators.static(model, [prompt] * size, [steps] * size, size)
+        engine.run(model, [prompt] * size, steps, Static(size), ignore_eos=True)
 
     shapes = grid({1, max(slots // 2, 1), slots}, (1, 5))
     times_ms = _complete(time_calls(run, shapes, repeats=repeats)).median_ms

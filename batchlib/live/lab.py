@@ -7,17 +7,18 @@ from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 
+from batchlib import engine
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import count, number
 from batchlib.live import experiments, machine, models
 from batchlib.live.results import CostTable, DeviceReport, Generating, Padding, Prediction, Rounds
 
-ENCODER, GENERATOR = "distilbert/distilbert-base-uncased", "distilbert/distilgpt2"
+ENCODER, GENERATOR = "distilbert/distilbert-base-uncased", engine.SMOL
 LOADS = (0.3, 0.6, 0.9)
 
 
 class Experiments:
-    """Measures this machine if torch, transformers and two models (620 MB) load, and otherwise gives a stored run.
+    """Measures this machine if torch, transformers and two models (540 MB) load, and otherwise gives a stored run.
 
     `live` says which, `source` says it in a sentence, and `provenance` has the details. `live=False`, or
     BATCHLIB_LIVE=0, always gives the stored run. `live=True`, or BATCHLIB_LIVE=1, raises rather than give it.
@@ -100,21 +101,22 @@ class Experiments:
         if not self.live:
             return Padding(**_stored("padding"))
         with self._session():
-            return experiments.padding(self._encoder, self._tokenizers[ENCODER])
+            return experiments.padding(self._encoder, self._tokenizer)
 
     def generation(self) -> Generating:
-        """distilgpt2 in static batches and through transformers' continuous batching, beside the simulation."""
+        """SmolLM2 on the course's engine, in static batches and continuously, beside the simulation."""
         if not self.live:
             return Generating(**_stored("generation"))
         with self._session():
-            return experiments.generation(self._generator, self._tokenizers[GENERATOR])
+            return experiments.generation(self._generator)
 
     def _load(self, device: str) -> None:
         with machine.session(self._threads):
             place = machine.find_device(device)
             self._encoder = models.load(ENCODER, place)
-            self._generator = models.load(GENERATOR, place, generates=True)
-            self._tokenizers = {name: models.load_tokenizer(name) for name in (ENCODER, GENERATOR)}
+            self._tokenizer = models.load_tokenizer(ENCODER)
+            # "cpu:0" keeps the engine on torch, whose threads we have set.
+            self._generator = engine.Model.load(GENERATOR, "cpu:0" if place.type == "cpu" else str(place))
             self.provenance = {"models": [ENCODER, GENERATOR], **machine.provenance(self._encoder)}
 
     @contextmanager

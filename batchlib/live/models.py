@@ -13,13 +13,10 @@ from batchlib.live.timing import Timings, time_calls
 Shape = int | tuple[int, int]  # A number of images, or of texts and their tokens.
 
 
-def load(name: str, device: Any, *, random_weights: bool = False, generates: bool = False) -> Any:
-    """The model with no task head, unless it `generates`. Code that comes with a model is never run."""
-    import transformers
-
-    kind = transformers.AutoModelForCausalLM if generates else transformers.AutoModel
+def load(name: str, device: Any, *, random_weights: bool = False) -> Any:
+    """The model with no task head. Code that comes with a model is never run."""
     try:
-        return (_random(kind, name) if random_weights else _pretrained(kind, name)).to(device).eval()
+        return (_random(name) if random_weights else _pretrained(name)).to(device).eval()
     except InputError:
         raise
     except Exception as error:  # The hub, the file formats and each architecture have errors of their own.
@@ -47,13 +44,15 @@ def load_tokenizer(name: str) -> Any:
     raise InputError(f"the tokenizer of {name} could not be downloaded from Hugging Face")
 
 
-def _pretrained(kind: Any, name: str) -> Any:
+def _pretrained(name: str) -> Any:
+    import transformers
+
     with suppress(OSError):  # With no network, asking the hub first would mean waiting for it to time out.
-        return kind.from_pretrained(name, trust_remote_code=False, local_files_only=True)
-    return kind.from_pretrained(name, trust_remote_code=False)
+        return transformers.AutoModel.from_pretrained(name, trust_remote_code=False, local_files_only=True)
+    return transformers.AutoModel.from_pretrained(name, trust_remote_code=False)
 
 
-def _random(kind: Any, name: str) -> Any:
+def _random(name: str) -> Any:
     import psutil
     import torch
     import transformers
@@ -70,11 +69,14 @@ def _random(kind: Any, name: str) -> Any:
     # This imports the model's class. On the meta device torch 2.6 cannot, as the import makes tensors and reads them.
     transformers.MODEL_MAPPING.get(type(config), None)
     with torch.device("meta"):  # Weighs it without building it, since the system may kill a process that is too large.
-        size = sum(weights.nbytes for weights in kind.from_config(config, trust_remote_code=False).parameters())
+        size = sum(
+            weights.nbytes
+            for weights in transformers.AutoModel.from_config(config, trust_remote_code=False).parameters()
+        )
     free = psutil.virtual_memory().available
     if size > free:
         raise InputError(f"the weights of {name} take {size / 1e9:.1f} GB, and {free / 1e9:.1f} GB of memory is free")
-    return kind.from_config(config, trust_remote_code=False)
+    return transformers.AutoModel.from_config(config, trust_remote_code=False)
 
 
 def longest_input(model: Any) -> int | None:

@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import pytest
 
 import batchlib as bl
-from batchlib import live
+from batchlib import engine, live
 from batchlib.live import experiments, machine, models
-from batchlib.live.lab import ENCODER, GENERATOR, LOADS
+from batchlib.live.lab import LOADS
 from batchlib.live.results import Prediction
 from tests.support.course import ROOT
 
@@ -182,13 +182,17 @@ def test_without_the_weights(extra, monkeypatch, tmp_path, capfd):
         models.load_tokenizer(str(tmp_path))
 
 
+class Device(str):
+    type = property(lambda self: self.partition(":")[0])
+
+
 @pytest.fixture
 def gpu(monkeypatch):
     """A pretend machine with two GPUs and no torch. Each experiment gives the device of the model that it was handed."""
 
     def find_device(name):
         name = {"auto": "cuda:0", "cuda": "cuda:0"}.get(name, name)
-        return SimpleNamespace(type=name.partition(":")[0], name=name)
+        return Device(name)
 
     monkeypatch.delenv("BATCHLIB_LIVE", raising=False)
     monkeypatch.setattr(machine, "session", lambda threads=None: nullcontext())
@@ -197,8 +201,13 @@ def gpu(monkeypatch):
     monkeypatch.setattr(machine, "provenance", lambda model: made | {"device": model.device.type})
     monkeypatch.setattr(models, "load", lambda name, device, **_: SimpleNamespace(device=device, dtype="float32"))
     monkeypatch.setattr(models, "load_tokenizer", lambda name: None)
+    monkeypatch.setattr(engine.Model, "load", models.load)
     for name in SMALL:
-        monkeypatch.setattr(experiments, name, lambda model, *_, **__: model.device.name)
+        monkeypatch.setattr(
+            experiments,
+            name,
+            lambda model, *_, **__: model.device.replace("cpu:0", "cpu"),
+        )
 
 
 def raising(error):
@@ -236,11 +245,9 @@ def test_an_experiment_that_fails_raises_and_names_the_stored_run(gpu, broken, m
     assert lab.live and "stored" not in lab.source
 
 
-@pytest.mark.parametrize("loader", ["load", "load_tokenizer"])
-@pytest.mark.parametrize("missing", [ENCODER, GENERATOR])
-def test_if_anything_does_not_load_every_result_is_stored(gpu, loader, missing, monkeypatch):
-    works, fails = getattr(models, loader), raising(bl.InputError("it is not here; try --random-weights"))
-    monkeypatch.setattr(models, loader, lambda name, *a, **k: (fails if name == missing else works)(name, *a, **k))
+@pytest.mark.parametrize("loader", [(models, "load"), (models, "load_tokenizer"), (engine.Model, "load")])
+def test_if_anything_does_not_load_every_result_is_stored(gpu, loader, monkeypatch):
+    monkeypatch.setattr(*loader, raising(bl.InputError("it is not here; try --random-weights")))
     lab = live.Experiments(device="cuda")
     assert places(lab) == dict.fromkeys(CALLS, "stored")
     assert not lab.live and lab.provenance == STORED.provenance
@@ -288,12 +295,3 @@ def test_the_table_behind_a_prediction_is_timed_as_a_batcher_calls_the_model(mon
     table_ms = experiments._as_served_ms(answer, "row", max_batch=2, repeats=1)
     assert len(table_ms) == 2
     assert events == [0.02, (1, False), 0.02, (2, False)] * 2  # A warm-up round, and a timed one.
-
-
-def test_a_cpu_model_pins_no_memory_on_apple_silicon(real, monkeypatch):
-    """There torch 2.13 puts pinned memory on mps. Here, with no accelerator, asking for any raises."""
-    monkeypatch.setattr(
-        "transformers.generation.continuous_batching.input_outputs.get_available_devices", lambda: {"cpu", "mps"}
-    )
-    monkeypatch.setattr(experiments, "generation", partial(experiments.generation, repeats=1, **SMALL["generation"]))
-    assert real.generation().same_tokens
