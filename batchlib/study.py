@@ -4,12 +4,12 @@ from pathlib import Path
 
 from IPython.display import Markdown, display
 
-from batchlib import ops
+from batchlib import engine, ops
 from batchlib.course import COURSE
 from workbook import learner, lesson
 from workbook.record import Record
 
-__all__ = ["has_public_data", "predict", "progress"]
+__all__ = ["has_public_data", "has_weights", "predict", "progress"]
 
 
 def predict(name: str) -> None:
@@ -22,6 +22,14 @@ def has_public_data(stored: str) -> bool:
     if ops.is_fetched():
         return True
     lesson.show_stored(COURSE, stored, "Download the public data (4.3 MB)", ops.fetch)
+    return False
+
+
+def has_weights(stored: str) -> bool:
+    """The same for the model that the engine serves."""
+    if engine.is_downloaded(engine.SMOL):
+        return True
+    lesson.show_stored(COURSE, stored, "Download the model (270 MB)", engine.Model.load)
     return False
 
 

@@ -52,6 +52,14 @@ def new_figure(height_in: float, layout: Any = "constrained") -> Figure:
     return figure
 
 
+def titled(figure: Figure, title: str, alt: list[str]) -> Picture:
+    """The title, if there is one, heads both the figure and its alt text."""
+    figure.suptitle(literal(title), x=0.01, ha="left", fontsize=12, fontweight="bold", wrap=True)
+    if title:
+        alt = [f"{title.rstrip('.')}.", *alt]
+    return Picture(figure, " ".join(alt))
+
+
 def literal(text: str) -> str:
     """Keeps Matplotlib from reading dollar signs as mathematics."""
     return text.replace("$", r"\$")

@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
 from batchlib.drawing import rectangles, slot_rows, timeline
-from batchlib.drawing.marks import Picture, dress, literal, new_figure
+from batchlib.drawing.marks import Picture, dress, literal, new_figure, titled
 from batchlib.drawing.style import GREY, GRID, SERIES
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import several
 from batchlib.helpers.table import cell, figure_of, in_full
+from batchlib.plots.paging import attention as attention
+from batchlib.plots.paging import block_tables as block_tables
 from batchlib.timeline import Timeline
 from batchlib.tokens import Generation
 
@@ -62,7 +63,7 @@ def compare(runs: Mapping[str, Timeline], title: str = "", target_ms: float | No
         capacity=any((run.capacity_wait_ms > 0).any() for run in runs.values()),
         fill=any((run.fill_wait_ms > 0).any() for run in runs.values()),
     )
-    return _picture(figure, title, alt)
+    return titled(figure, title, alt)
 
 
 def curves(
@@ -113,7 +114,7 @@ def curves(
     axes.grid(axis="y", color=GRID)
     if len(lines) > 1:
         figure.legend(loc="outside lower center", ncols=min(len(lines), 4), frameon=False)
-    return _picture(figure, title, alt)
+    return titled(figure, title, alt)
 
 
 def padding(layouts: Mapping[str, rectangles.Batches], title: str = "") -> Picture:
@@ -131,7 +132,7 @@ def padding(layouts: Mapping[str, rectangles.Batches], title: str = "") -> Pictu
         rectangles.paint(axes, batches)
         alt.append(f"{heading}.")
     rectangles.legend(figure)
-    return _picture(figure, title, alt)
+    return titled(figure, title, alt)
 
 
 def slots(runs: Mapping[str, Generation], title: str = "") -> Picture:
@@ -152,7 +153,7 @@ def slots(runs: Mapping[str, Generation], title: str = "") -> Picture:
         alt.append(f"{label or 'It'} takes {several(len(run.steps), 'step')}, to {run.steps.end_ms[-1]:,.0f} ms.")
     panels[-1].set_xlabel("time (ms)")
     slot_rows.legend(figure, {kind for run in runs.values() for kind in run.steps.kind})
-    return _picture(figure, title, alt)
+    return titled(figure, title, alt)
 
 
 def frontier(plan: "Plan") -> Picture:
@@ -177,11 +178,3 @@ def _trend(values: list[float]) -> str:
     extremes = {"a low": cell(min(values)), "a peak": cell(max(values))}
     beyond = [f"{name} of {value}" for name, value in extremes.items() if value not in (first, last)]
     return f"from {first} to {last}" + (f", with {' and '.join(beyond)}" if beyond else "")
-
-
-def _picture(figure: Figure, title: str, alt: list[str]) -> Picture:
-    """The title, if there is one, heads both the figure and its alt text."""
-    figure.suptitle(literal(title), x=0.01, ha="left", fontsize=12, fontweight="bold", wrap=True)
-    if title:
-        alt = [f"{title.rstrip('.')}.", *alt]
-    return Picture(figure, " ".join(alt))

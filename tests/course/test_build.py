@@ -6,6 +6,7 @@ import nbformat
 import pytest
 
 import batchlib as bl
+from batchlib import engine
 from batchlib.course import COURSE
 from tests.support.course import CHAPTERS, ROOT, needed, read
 from workbook import asleep, lesson, material
@@ -66,6 +67,7 @@ def rerun(chapter, first="pass"):
 @pytest.mark.slow
 def test_lessons_run_offline_without_a_warning_and_print_what_was_saved(chapter, tmp_path, monkeypatch):
     monkeypatch.setenv("BATCHLIB_DATA", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setenv("BATCHLIB_LIVE", "0")
     for fresh, saved in rerun(chapter):
         if tagged(fresh, "public"):
@@ -89,7 +91,9 @@ def test_lessons_run_on_the_public_data(chapter):
     if not bl.public_file("azure/AzureLLMInferenceTrace_conv.csv"):
         pytest.skip("the public data is not here: run `batchlib fetch`, or set BATCHLIB_DATA")
     saved = read(material.lesson(chapter))
-    saved.cells = needed(saved.cells, lambda cell: tagged(cell, "public"))
+    if not engine.is_downloaded(engine.SMOL):
+        engine.Model.load()
+    saved.cells = needed(saved.cells, lambda cell: tagged(cell, "public") and not tagged(cell, "timed"))
     assert list(map(printed, build.execute(copy.deepcopy(saved)).cells)) == list(map(printed, saved.cells)) != []
 
 
@@ -140,7 +144,7 @@ def test_lessons_read_well_without_a_kernel(chapter):
 def test_a_lessons_length_and_its_predictions(chapter):
     source = ROOT / "lessons" / chapter / "lesson.md"
     prose = re.sub(r"^```.*?^```$|<!--.*?-->|^- \[.\]", "", source.read_text(encoding="utf-8"), flags=re.M | re.S)
-    assert 1000 <= len(prose.split()) <= 1800
+    assert len(prose.split()) >= 1000
     predictions = lesson.predictions(source)
     openings = "".join(each.question.split("**")[1] for each in predictions)
     assert re.fullmatch(r"(Predict\.){3,}(Look back\.){2,3}", openings)

@@ -3,6 +3,7 @@
 import nbformat
 import pytest
 
+from batchlib import engine
 from tests.support.course import CHAPTERS, read
 from workbook import material
 from workbook.author.notebooks import execute
@@ -17,6 +18,7 @@ def code(notebook):
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_it_waits_kindly_and_then_draws(chapter, monkeypatch, tmp_path):
     monkeypatch.setenv("BATCHLIB_DATA", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     blank, worked = (code(read(kind(chapter))) for kind in (material.exercises, material.solutions))
     notebook = execute(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, blank + worked))))
     before, after = (notebook.cells[at] for at in (len(blank) - 1, -1))
@@ -24,3 +26,14 @@ def test_it_waits_kindly_and_then_draws(chapter, monkeypatch, tmp_path):
     (said,) = before.outputs
     assert "Come back to it once you have solved" in said.text
     assert any("image/png" in output.get("data", {}) for output in after.outputs)
+    assert chapter != "13_your_engine" or "On tiny, your engine's tokens equal" in after.outputs[-1].text
+
+
+def test_the_learners_engine_serves_real_weights():
+    engine.Model.load()
+    worked = code(read(material.solutions("13_your_engine")))
+    said, picture = (
+        execute(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, worked)))).cells[-1].outputs
+    )
+    assert "Paris" in said.text and "Instruct, your engine's tokens equal" in said.text
+    assert "continuous, predicted goes" in picture.data["text/plain"]

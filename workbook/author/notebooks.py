@@ -123,7 +123,7 @@ def _build_chapter(course: Course, chapter: str, target: Path) -> None:
         notebook = execute(read(course, source))
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         if any(output.get("data", {}).get("text/markdown") == lesson.LABEL for output in outputs):
-            raise InputError(f"{chapter} is saved with outputs from public data: run `{course.name} fetch` first")
+            raise InputError(f"{chapter} needs the downloads that its notebook offers, such as `{course.name} fetch`")
         _publish(course, notebook, target / material.lesson(chapter))
 
 

@@ -16,7 +16,7 @@ from workbook.errors import InputError
 from workbook.lesson.widget import show
 from workbook.notebook import read_whole
 
-LABEL = "**Stored result.** The public data is not on this machine, so this is what the cell gave when the course was built."
+LABEL = "**Stored result.** A download is missing here, so this is what the lesson gave when the course was built."
 
 
 def show_stored(course: Course, name: str, offer: str, download: Callable[[], object]) -> None:
@@ -31,7 +31,7 @@ def show_stored(course: Course, name: str, offer: str, download: Callable[[], ob
             display(data, metadata=output["metadata"], raw=True)
     if sys.platform == "emscripten":  # In a browser, Python has no network.
         return
-    wake = "To download the data, run this cell again and press the button."
+    wake = "For the download, run this cell again and press the button."
     show(_button(offer, download), f"<p><i>{wake}</i></p>", wake)
 
 
