@@ -73,8 +73,7 @@ def block_tables(step: Chunks, block_size: int, title: str = "") -> Picture:
         axes.annotate("", (layout.x(row) + 0.5, 2.5), (left + place + 0.5, 0.5), arrowprops=arrow)
     tables = [f"{who}: {list(request.block_table)}" for who, (request, _) in zip(layout.names, step, strict=True)]
     write(axes, left - 0.3, 0, "The step's tokens", ha="right", fontsize=10)
-    write(axes, 0, 2.1, "The KV cache", fontsize=10, pad=1)
-    write(axes, 0, 4.7, f"Block tables      {'      '.join(tables)}", fontsize=10)
+    write(axes, 0, 4.7, f"The KV cache, and each request's blocks in order:     {'     '.join(tables)}", fontsize=10)
     axes.set_ylim(5, -0.6)
     key(figure, *(Patch(label=kind, linewidth=0.5, **look) for kind, look in CELLS.items()))
     writes = ", ".join(f"{label} to {row}" for label, row in zip(layout.labels, layout.batch.slot_mapping, strict=True))

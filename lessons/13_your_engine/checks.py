@@ -275,6 +275,7 @@ CACHING_LOOP = loop_exercise(
             "sharing",
             [
                 ([("abcde", 2), ("abcdx", 2), ("abcdy", 2)], 3, 5, 5, 2),  # They fit together only by sharing.
+                ([("a", 2), ("q", 2)], 2, 8, 2, 2),
                 ([("abc", 2), ("abx", 4), ("qrstu", 2)], 2, 3, 4, 2),
                 ([("abc", 1), ("xyz", 1), ("abd", 2)], 1, 8, 2, 2),
                 ([("abc", 1), ("abd", 4), ("xyz", 2)], 1, 8, 3, 2),
