@@ -37,7 +37,7 @@ def measure(
     shapes: list[Shape] = [_decodes(size) for size in sizes if size <= slots]
     shapes += [[(LONG, 1)] * crowd for crowd in {min(4, slots), min(16, slots)}]
     for size in sizes[1:]:  # A prompt's chunk usually shares its step with a few decodes.
-        decodes = min(2, size - 2, slots - 1)
+        decodes = min(2, size - 1, slots - 1)
         shapes.append([*_decodes(decodes), (0, size - decodes)])
     shapes.append([(LONG, min(32, budget))])
 

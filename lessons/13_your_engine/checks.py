@@ -139,6 +139,8 @@ PREPARE_STEP = Exercise(
 # ---- engine_loop and caching_loop
 
 ROOMY = 40
+# B is preempted, and hits when it comes back. Blocks get a second use, but in any order of freeing the hits are the same.
+FINDS_ITS_OWN_BLOCKS = ([("abcd", 3), ("wxyz", 3)], 2, 8, 5, 2)
 
 
 def blocks_needed(asked: Asked, size: int) -> list[int]:
@@ -175,7 +177,8 @@ def objection(name: str, result: Served, asked: Asked, *limits: int) -> str | No
     steps, fault = result
     if fault:
         return fault
-    if name == "caching_loop" and len(steps) <= MOST_STEPS and reuses_blocks(asked, *limits):
+    is_counted = name == "engine_loop" or (asked, *limits) == FINDS_ITS_OWN_BLOCKS or not reuses_blocks(asked, *limits)
+    if not is_counted and len(steps) <= MOST_STEPS:
         return None
     right = by_the_rules(name, tuple(asked), *limits)
     yours, theirs = (sum(stop - start for step in run for _, start, stop in step) for run in (steps, right))
@@ -266,6 +269,9 @@ CACHING_LOOP = loop_exercise(
                 ([("abcd", 2), ("abcd", 2)], 1, 8, ROOMY, 2),
                 ([("abcde", 1), ("xyz", 1), ("xycde", 1), ("abcdf", 1)], 1, 8, ROOMY, 2),
                 ([("abcdefg", 3), ("abcdefx", 3)], 2, 4, ROOMY, 2),
+                # The model answers "hdg" with "z", so each second prompt goes on from the first one's answer.
+                ([("hdg", 1), ("hdgzab", 3)], 1, 8, ROOMY, 2),
+                ([("hdg", 2), ("hdgzab", 3)], 1, 8, ROOMY, 2),
             ],
             partial(some_traffic, texts=ALIKE, is_tight=False),
             points=2,
@@ -276,6 +282,7 @@ CACHING_LOOP = loop_exercise(
             [
                 ([("abcde", 2), ("abcdx", 2), ("abcdy", 2)], 3, 5, 5, 2),  # They fit together only by sharing.
                 ([("a", 2), ("q", 2)], 2, 8, 2, 2),
+                FINDS_ITS_OWN_BLOCKS,
                 ([("abc", 2), ("abx", 4), ("qrstu", 2)], 2, 3, 4, 2),
                 ([("abc", 1), ("xyz", 1), ("abd", 2)], 1, 8, 2, 2),
                 ([("abc", 1), ("abd", 4), ("xyz", 2)], 1, 8, 3, 2),

@@ -88,7 +88,7 @@ class Watcher:
 
     def stop(self, fault: str) -> NoReturn:
         """A fault in the cache does not stop the run, so that the wrong token that follows can be shown too."""
-        self.fault = f"{self.fault} {fault}".strip()
+        self.fault = f"{fault} {self.fault}".strip()
         raise Stopped
 
     def check_the_answers(self) -> None:
@@ -112,6 +112,10 @@ class Watcher:
             self.stop(f"{when} has the same request twice.")
         for request, tokens in step:
             name, table, lacks = self.names[request], request.block_table, len(request.token_ids) - request.computed
+            if lacks == 0:
+                self.stop(
+                    f"{when} has {name} with all its tokens counted as computed, but the last must run to make a token."
+                )
             if not 1 <= tokens <= lacks or request.computed < 0:
                 self.stop(f"{when} runs {tokens} of {name}'s tokens. It lacks {lacks}, and must get from 1 to that.")
             if len(table) * self.block_size < request.computed + tokens:
@@ -145,9 +149,11 @@ class Watcher:
                 self.fault = f"In step {len(self.steps)}, {name} reads position {position} from block {row // size}"
                 if writer and (position >= request.computed or (request, position, row) in self.read):
                     self.fault += f", but {self.names[writer]} has written over it: that block was handed out twice."
+                elif writer:
+                    text = f"{self.names[writer]}'s position {len(stands_for) - 1}"
+                    self.fault += f". It counts as computed, but that row holds {text}, which ends a different text."
                 else:
-                    holds = f"holds another token of {self.names[writer]}'s" if writer else "is empty"
-                    self.fault += f". It counts as computed, but that row {holds}."
+                    self.fault += ". It counts as computed, but nothing has been written to that row."
 
 
 def served(loop: Callable[..., Any], asked: Asked, *limits: int) -> Served:

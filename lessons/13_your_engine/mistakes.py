@@ -133,9 +133,9 @@ def samples_too_soon(run_step: Any, requests: list[Request], *limits: int) -> No
 
 
 def never_hits(run_step: Any, requests: list[Request], *limits: int) -> None:
-    """No prefix is ever reused.
+    """No token is ever skipped for a hit.
 
-    This is still exercise 4's loop. Check that a name is stored after the step, and looked up in the same form.
+    That takes three things: a name stored after the step, a look-up in the same form, and `computed` moved past the hits.
     """
     engine_loop(run_step, requests, *limits)
 
