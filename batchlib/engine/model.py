@@ -76,7 +76,7 @@ class Model:
         """A score for every token that could come next, after each of the tokens at `logits_indices`.
 
         `attention(layer, queries, keys, values)` is the only place where one token meets another. Its arrays have
-        the shape (tokens, heads, head_dim), and it returns one that is shaped like the queries.
+        the shape (tokens, heads, head_dim), with KV heads for keys and values. It returns one like the queries.
         """
         config, tokens = self.config, len(input_ids)
         speeds = config.rope_theta ** -np.linspace(0, 1, config.head_dim // 2, endpoint=False)

@@ -139,8 +139,13 @@ PREPARE_STEP = Exercise(
 # ---- engine_loop and caching_loop
 
 ROOMY = 40
-# B is preempted, and hits when it comes back. Blocks get a second use, but in any order of freeing the hits are the same.
-FINDS_ITS_OWN_BLOCKS = ([("abcd", 3), ("wxyz", 3)], 2, 8, 5, 2)
+# Each of these preempts. Blocks get a second use, but in any order of freeing the hits are the same.
+PREEMPTING = [
+    ([("abcd", 3), ("wxyz", 3)], 2, 8, 5, 2),
+    ([("qr", 2), ("q", 2), ("ab", 1), ("abc", 1)], 4, 8, 2, 2),
+    ([("qr", 4), ("q", 2), ("i", 2)], 3, 8, 3, 2),
+    ([("ab", 2), ("cd", 2), ("ef", 2), ("gh", 2)], 4, 8, 4, 2),
+]
 
 
 def blocks_needed(asked: Asked, size: int) -> list[int]:
@@ -177,19 +182,18 @@ def objection(name: str, result: Served, asked: Asked, *limits: int) -> str | No
     steps, fault = result
     if fault:
         return fault
-    is_counted = name == "engine_loop" or (asked, *limits) == FINDS_ITS_OWN_BLOCKS or not reuses_blocks(asked, *limits)
+    is_counted = name == "engine_loop" or (asked, *limits) in PREEMPTING or not reuses_blocks(asked, *limits)
     if not is_counted and len(steps) <= MOST_STEPS:
         return None
     right = by_the_rules(name, tuple(asked), *limits)
     yours, theirs = (sum(stop - start for step in run for _, start, stop in step) for run in (steps, right))
     if len(steps) <= len(right) and yours <= theirs:
         return None
-    pairs = enumerate(zip([*steps, []], [*right, []], strict=False), 1)
-    number, (own, ruled) = next((number, pair) for number, pair in pairs if sorted(pair[0]) != sorted(pair[1]))
+    at = [sorted(own) == sorted(ruled) for own, ruled in zip([*steps, []], [*right, []], strict=False)].index(False)
     took = f"takes {len(steps)} steps and computes {yours} tokens" if len(steps) <= MOST_STEPS else "never finishes"
     return (
         f"Your loop {took}, where the rules take {len(right)} and compute {theirs}. "
-        f"In step {number} it runs {in_words(own)}, and the rules run {in_words(ruled)}."
+        f"In step {at + 1} it runs {in_words(steps, at)}, and the rules run {in_words(right, at)}."
     )
 
 
@@ -203,7 +207,7 @@ def loop_exercise(name: str, parts: list[Part], wrong: list[Callable[..., None]]
         allowed=is_servable,
         objection=partial(objection, name),
         judged=True,
-        likeness=lambda result, *case: (result[0], re.sub(r"\d+", "", result[1])),
+        likeness=lambda result, *case: (result[0], re.sub(r"\d+|The block tables.*", "", result[1])),
         examine=lambda ask, result, *case: objection(name, result, *case),
         picture=examples.draw_steps,
         drive=served,
@@ -240,6 +244,7 @@ ENGINE_LOOP = loop_exercise(
                 ([("abc", 1), ("def", 1), ("g", 1)], 3, 8, 3, 2),
                 ([("ab", 3), ("cd", 3)], 2, 8, 3, 2),
                 ([("ab", 2), ("cd", 2), ("ef", 2), ("gh", 2), ("i", 4)], 4, 8, 4, 2),
+                *PREEMPTING,
             ],
             partial(some_traffic, texts=UNLIKE, is_tight=True),
             points=2,
@@ -282,7 +287,7 @@ CACHING_LOOP = loop_exercise(
             [
                 ([("abcde", 2), ("abcdx", 2), ("abcdy", 2)], 3, 5, 5, 2),  # They fit together only by sharing.
                 ([("a", 2), ("q", 2)], 2, 8, 2, 2),
-                FINDS_ITS_OWN_BLOCKS,
+                *PREEMPTING,
                 ([("abc", 2), ("abx", 4), ("qrstu", 2)], 2, 3, 4, 2),
                 ([("abc", 1), ("xyz", 1), ("abd", 2)], 1, 8, 2, 2),
                 ([("abc", 1), ("abd", 4), ("xyz", 2)], 1, 8, 3, 2),

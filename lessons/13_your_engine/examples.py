@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from workbook.check import Step
 
 from ..pictures import Bar, Rows, beside, letter
-from .given import Asked, Served
+from .given import Asked, Served, Steps
 
 Matrix = list[list[float]]
 Chunks = list[tuple[list[int], int, list[int], int]]  # A request's three fields, and its tokens in the step.
@@ -15,7 +17,10 @@ Chunks = list[tuple[list[int], int, list[int], int]]  # A request's three fields
 def walk_attention(expected: Matrix, queries: Matrix, keys: Matrix, values: Matrix) -> Iterator[Step]:
     for row, result in enumerate(expected):
         position, rounded = len(keys) - len(queries) + row, [round(number, 3) for number in result]
-        words = f"Query {row} is at position {position}, so it sees {position + 1} of the tokens, and gets {rounded}."
+        scores = [round(np.dot(queries[row], key).item() / len(key) ** 0.5, 3) for key in keys[: position + 1]]
+        words = (
+            f"Query {row} is at position {position}. Its scaled scores up to there are {scores}, so it gets {rounded}."
+        )
         yield Step(words, f"query {row}'s result", (row,))
 
 
@@ -58,16 +63,26 @@ def quote_step(step: Chunks, size: int) -> str:
 
 def quote_loop(asked: Asked, max_seqs: int, token_budget: int, kv_blocks: int, block_size: int) -> str:
     requests = ", ".join(f'{letter(at)} is "{prompt}" and wants {tokens}' for at, (prompt, tokens) in enumerate(asked))
+    if asked[0][0] == "hdg":
+        requests += '. The answer to "hdg" begins with "z"'
     return f"{requests} (a letter is a token)\nwith {max_seqs=}, {token_budget=}, {kv_blocks=}, {block_size=}"
 
 
-def in_words(step: list[tuple[int, int, int]]) -> str:
-    """As in "A's position 3 and B's positions 0 to 2"."""
-    spans = [
-        f"{letter(who)}'s position {start}" if stop == start + 1 else f"{letter(who)}'s positions {start} to {stop - 1}"
-        for who, start, stop in sorted(step)
-    ]
-    return " and ".join(spans) or "nothing"
+def in_words(steps: Steps, at: int) -> str:
+    """One step, as in "A's position 3 and B's positions 2 to 4 (B hits on 2 tokens; C is preempted)"."""
+    step = sorted(steps[at]) if at < len(steps) else []
+    reached = {who: stop for who, _, stop in steps[at - 1]} if at else {}
+    to_come = {who for later in steps[at + 1 :] for who, _, _ in later}
+    spans, events = [], []
+    for who, start, stop in step:
+        spans.append(
+            f"{letter(who)}'s " + (f"positions {start} to {stop - 1}" if stop > start + 1 else f"position {start}")
+        )
+        if who not in reached:
+            events.append(f"{letter(who)} is admitted" + (f", and hits on {start} tokens" if start else ""))
+    left_out = to_come & reached.keys() - {who for who, _, _ in step}
+    events += [f"{letter(who)} is preempted or paused" for who in sorted(left_out)]
+    return (" and ".join(spans) or "nothing") + (f" ({'; '.join(events)})" if events else "")
 
 
 def draw_steps(yours: Served, right: Served, asked: Asked, *limits: int) -> Any:

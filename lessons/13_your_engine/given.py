@@ -68,7 +68,7 @@ class Watcher:
         self.fault = ""
         self.earned = [len(prompt) for prompt, _ in asked]  # Each one's length, if it kept just the right tokens.
         self.rows: dict[int, tuple[Request, list[int]]] = {}  # Who wrote each row, and the tokens that it stands for.
-        self.read: set[tuple[Request, int, int]] = set()  # Who has found which position in which row.
+        self.read: set[tuple[Request, int, int]] = set()  # Who read which position from which row, in the last step.
 
     def __call__(self, step: Any) -> list[int]:
         step = list(step)
@@ -142,24 +142,33 @@ class Watcher:
                     self.rows[row] = request, request.token_ids[: position + 1]
         for request, position, row in places:
             writer, stands_for = self.rows.get(row, (None, []))
-            if stands_for == request.token_ids[: position + 1]:
-                self.read.add((request, position, row))
-            elif not self.fault:
+            if stands_for != request.token_ids[: position + 1] and not self.fault:
                 name = self.names[request]
                 self.fault = f"In step {len(self.steps)}, {name} reads position {position} from block {row // size}"
                 if writer and (position >= request.computed or (request, position, row) in self.read):
                     self.fault += f", but {self.names[writer]} has written over it: that block was handed out twice."
                 elif writer:
-                    text = f"{self.names[writer]}'s position {len(stands_for) - 1}"
-                    self.fault += f". It counts as computed, but that row holds {text}, which ends a different text."
+                    made_for = "".join(chr(token) if token < 128 else "?" for token in stands_for)
+                    self.fault += f'. It counts as computed, but that row holds the last token of "{made_for}".'
                 else:
                     self.fault += ". It counts as computed, but nothing has been written to that row."
+                self.fault += f" The block tables are {self.tables()}."
+        self.read = set(places)
+
+    def tables(self) -> str:
+        return ", ".join(
+            f"{name} {[int(block) for block in request.block_table]}" for request, name in self.names.items()
+        )
 
 
 def served(loop: Callable[..., Any], asked: Asked, *limits: int) -> Served:
     watcher = Watcher(asked, *limits)
     with suppress(Stopped):
-        loop(watcher, list(watcher.requests), *limits)
+        try:
+            loop(watcher, list(watcher.requests), *limits)
+        except IndexError as error:  # Usually the free blocks have run out, so say who has them.
+            error.args = (f"{error}, after step {len(watcher.steps)}, with the block tables {watcher.tables()}",)
+            raise
         watcher.check_the_answers()
         for request, name in watcher.names.items():
             short = request.final_length - len(request.token_ids)

@@ -1,5 +1,7 @@
 """Wrong engines: what each is told, and the parts that it loses."""
 
+import re
+
 import pytest
 
 from batchlib import engine
@@ -29,13 +31,14 @@ RESET = "request.block_table, request.computed = [], 0"
         ("engine_loop", "list(range(kv_blocks))", "list(range(1, kv_blocks + 1))", "blocks go from 0"),
         (
             "engine_loop",
-            "running[-1])\n            rel",
-            "running[-1])\n            waiting[0].token_ids.pop()\n            rel",
+            "release(running[-1])",
+            "release(running[-1]); waiting[0].token_ids.pop()",
             "kept on preemption",
         ),
+        ("engine_loop", "waiting.insert(0, running[-1])", "waiting.append(running[-1])", "is admitted"),
         ("engine_loop", "while waiting or running", "while waiting", "short of its final_length"),
         ("caching_loop", " if block not in in_use)", ")", "handed out twice"),
-        ("caching_loop", "del named[name]", "pass", "which ends a different text"),
+        ("caching_loop", "del named[name]", "pass", "holds the last token of"),
         ("caching_loop", "len(request.token_ids) - 1", "len(request.token_ids)", "the last must run"),
     ],
 )
@@ -44,8 +47,8 @@ def test_the_cause(name, right, wrong, words):
 
 
 def test_the_first_wrong_token_is_shown_with_its_owner():
-    said = finding(changed("caching_loop", "del named[name]", "pass"))
-    assert "Token 1 of C's answer is" in said and "but alone it gets" in said
+    said = finding(changed("caching_loop", " if block not in in_use)", ")"))
+    assert re.match(r"Token \d of [A-E]'s answer is \d+, but alone it gets \d+\. In step", said), said
 
 
 NAMING = "            named.update(zip(names(request, request.computed), request.block_table))\n"
@@ -58,6 +61,8 @@ TOO_SOON = NAMING.replace("request.computed", "len(request.token_ids) if lacks(r
     [
         ("engine_loop", "waiting.insert(0, running[-1])", "waiting.append(running[-1])", ["preemption"]),
         ("engine_loop", "len(running) < max_seqs", "not running", ["batching", "preemption"]),
+        ("caching_loop", "waiting.insert(0, running[-1])", "waiting.append(running[-1])", ["sharing"]),
+        ("caching_loop", "while sum(map(short_of", "if sum(map(short_of", ["sharing"]),
         ("caching_loop", NAMING + APPENDING, APPENDING + TOO_SOON, ["hits"]),
         ("caching_loop", "if name not in named", "if name not in named or len(running) + len(free) < 6", ["sharing"]),
     ],

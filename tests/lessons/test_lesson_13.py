@@ -22,7 +22,7 @@ def test_tokens_without_a_cache():
 
 def test_the_loop_gives_what_alone_gave():
     answer = engine.run(engine.Model.tiny(), [range(11, 17)], 4).output_ids[0]
-    assert f"[1]      {answer}" in PAGE and "16 of 16 answers are the same" in PAGE
+    assert f"ran [1], answers {answer}" in PAGE and "16 of 16 answers are the same" in PAGE
     assert "slot_mapping    [ 1  6  7 20 21  8  9]" in PAGE
     says(13, "so that is row 21")
 
