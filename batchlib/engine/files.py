@@ -51,7 +51,7 @@ class Files:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        said = self.settings("config.json")
+        said = {"model_type": None} | self.settings("config.json")
         said |= said.get("rope_parameters") or {}
         for key, required in REQUIRED.items():
             if said.get(key, required) != required:
@@ -73,9 +73,9 @@ class Files:
                 tied=said.get("tie_word_embeddings", False),
                 stop_ids=() if stop_ids is None else tuple(np.ravel(stop_ids).tolist()),
             )
-        except KeyError as error:
-            raise InputError(f"the config.json of {name} lacks {error}") from None
-        self._refuse_too_large()
+            self._refuse_too_large()
+        except (KeyError, TypeError, ZeroDivisionError) as error:
+            raise InputError(f"the config.json of {name} lacks a size, or has a bad one: {error}") from None
 
     def _refuse_too_large(self) -> None:
         """Before the download, and before the system kills a process that outgrows the memory."""

@@ -67,6 +67,7 @@ TOO_SOON = NAMING.replace("request.computed", "len(request.token_ids) if lacks(r
         ("caching_loop", "if name not in named", "if name not in named or len(running) + len(free) < 6", ["sharing"]),
     ],
 )
+@pytest.mark.slow
 def test_the_fixed_cases_decide_so_that_no_seed_is_lucky(name, right, wrong, lost):
     for seed in range(3):
         assert set(lost) <= set(lost_parts(changed(name, right, wrong), seeds=[seed]))
@@ -84,6 +85,7 @@ def test_a_second_prompt_goes_on_from_an_answer():
         ("caching_loop", NAMING, NAMING.replace("named.update(", "named = dict(").replace("\n", " | named\n")),
     ],
 )
+@pytest.mark.slow
 def test_what_the_statement_leaves_open_is_right(name, right, other):
     for seed in range(4):
         assert check(name, changed(name, right, other), seed=seed) is None

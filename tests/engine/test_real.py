@@ -1,5 +1,6 @@
 """The engine against transformers, on real weights and on other models that transformers saves."""
 
+import doctest
 import json
 import sys
 
@@ -42,6 +43,11 @@ def test_real_weights_give_transformers_tokens():
     assert served.output_ids == list(right)
     assert served.generation.preemptions.any() and served.generation.cached_tokens.any()
     assert engine.run(engine.Model.load(device="cpu:0"), prompts[-4:], 24).output_ids == list(right[-4:])
+
+
+def test_the_readme_shows_what_it_says():
+    failed, attempted = doctest.testfile(str(ROOT / "README.md"), module_relative=False, encoding="utf-8")
+    assert (failed, attempted) == (0, 5)
 
 
 def test_it_loads_without_torch_or_a_network():
@@ -88,6 +94,7 @@ def test_another_model_from_a_folder(folder):
         ({"model_type": "qwen2"}, "model_type = 'qwen2'"),
         ({"rope_parameters": {"rope_type": "llama3", "rope_theta": 5e5}}, "rope_type = 'llama3'"),
         ({"rope_scaling": {"type": "linear", "factor": 2}}, "rope_scaling"),
+        ({"vocab_size": None}, "a bad one"),
         ({"attention_bias": True}, "attention_bias"),
         ({"quantization_config": {"bits": 4}}, "quantization_config"),
         ({"num_hidden_layers": 3}, "model.safetensors"),

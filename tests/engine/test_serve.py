@@ -135,6 +135,7 @@ def test_a_full_queue_refuses_and_callers_who_hang_up_free_their_blocks(server):
     assert server.client.completions.create(model="tiny", prompt=[3] * 40).choices[0].text == alone([3] * 40, 16)
 
 
+@pytest.mark.slow
 def test_a_crowd_in_a_small_cache_and_its_metrics(tmp_path):
     prompts = [[*range(32), own] for own in range(24)]
     with serving("tiny", "--kv-tokens", "256") as server, ThreadPoolExecutor(24) as callers:
@@ -158,6 +159,19 @@ def test_replay(server, tmp_path, path):
     (tmp_path / "log.csv").write_text("arrival_ms,input_tokens,output_tokens\n0,50,3\n10,7,9\n20,3,1\n")
     assert main(["replay", server.url + path, str(tmp_path / "log.csv"), "--out", str(tmp_path / "run.csv")]) == 0
     assert bl.read_generation(tmp_path / "run.csv").output_tokens.tolist() == [3, 9, 1]
+
+
+@pytest.mark.slow
+def test_the_stored_load_tests_lead_to_a_plan(tmp_path, capsys):
+    probe, light, step = (
+        bl.recorded_load_test("engine-probe-1"),
+        bl.recorded_load_test("engine-light-1"),
+        tmp_path / "step.csv",
+    )
+    assert main(["fit", str(probe), str(light), "--max-seqs", "16", "--token-budget", "256", "--out", str(step)]) == 0
+    targets = ["--kv-tokens", "8192", "--ttft-ms", "2000", "--tpot-ms", "300"]
+    assert main(["plan", str(light), "--cost", str(step), "--server", "vllm", *targets]) == 0
+    assert "--max-num-batched-tokens" in capsys.readouterr().out
 
 
 def test_bad_flags(server, capsys):

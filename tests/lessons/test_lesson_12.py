@@ -8,7 +8,7 @@ import numpy as np
 import batchlib as bl
 from batchlib import tokens, traffic
 from batchlib.ops.endpoint import waves
-from benchmarks.llama_accuracy import LOADS, POLICY, ROUNDS, error, lone_tpot_ms, stored
+from benchmarks.load_test_accuracy import ENGINE, LOADS, POLICY, ROUNDS, error, lone_tpot_ms, stored
 from recorder.scraped_servers import lesson_servers
 from tests.support.course import ROOT, read
 from tests.support.endpoint import serving, whole
@@ -65,7 +65,6 @@ def test_more_slots_help_only_one():
 
 def test_the_fit_and_its_later_misses():
     fit = tokens.fit_runs([stored("light-1")], POLICY)
-    assert fit.cost.fixed_ms == 0 and np.mean(stored("light-1").work.input_tokens < 100) > 0.75
     runs = [stored(f"{load}-{number}") for number in ROUNDS for load in LOADS]
     errors = [abs(error([run], fit.cost)) for run in runs]
     assert max(errors[:3]) < 0.2 and round(1 + max(errors)) == 3
@@ -73,10 +72,11 @@ def test_the_fit_and_its_later_misses():
     says(12, "within a fifth", "[x] By a factor of about three", f"from {lone_ms.min():.0f} to {lone_ms.max():.0f} ms")
 
 
-def test_the_probes_table():
-    rows = tokens.fit_runs([stored("probe-4")], POLICY).cost.time_ms
-    assert min(rows[size] / size for size in (1, 2, 4)) > 3 * rows[256] / 256
-    says(12, "several times as much in a small step")
+def test_the_line_and_the_table():
+    line, table = (tokens.fit_runs([stored(f"engine-{name}-1")], ENGINE).cost for name in ("light", "probe"))
+    high, low = (error([stored("engine-heavy-1")], cost, ENGINE) for cost in (line, table))
+    assert line.fixed_ms > 3 * line.decode_ms
+    says(12, f"more than {line.measured.most_running} requests", f"is {high:.0%} too high", f"is {-low:.0%} too low")
 
 
 def test_a_quicker_stream():

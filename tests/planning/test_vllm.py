@@ -9,7 +9,7 @@ import pytest
 import batchlib as bl
 from batchlib import plots, traffic
 from batchlib.ops.planning import criteria, fleet
-from recorder import on_llama, vllm_flags
+from recorder import load_tests, vllm_flags
 
 STEP, CPU = bl.StepCost(17, 0.086, 0.034, 0.00014), bl.StepCost(18, 10, 20, 0)
 CHATS = traffic.poisson(9, 150, input_tokens=traffic.lengths(150, 800), output_tokens=traffic.lengths(150, 60, seed=1))
@@ -143,7 +143,7 @@ def test_luck_in_the_tail_does_not_buy_a_tiny_budget():
     """A budget of 16 has the lowest safe target here, but the worst p90 and mean. On real llama.cpp it tripled the p90."""
     cost = bl.StepCost(17.8, 3.92, 42.6, 0.0293, overhead_ms=259)
     options = {"kv_tokens": 8192, "max_seqs": 4, "min_token_budget": 16, "headroom": 0}
-    plan = bl.plan_vllm(on_llama.load(0.5, seed=77, requests=60), cost, target_ms=12_000, percentile=90, **options)
+    plan = bl.plan_vllm(load_tests.load(0.5, seed=77, requests=60), cost, target_ms=12_000, percentile=90, **options)
     assert (plan.replicas, plan.max_num_seqs, plan.max_num_batched_tokens) == (1, 2, 256)
 
 

@@ -45,7 +45,7 @@ def test_finds_its_own_starting_point(costs, rate_per_s, kv_blocks):
 FIT_A_REAL_RUN = """
 from dataclasses import astuple
 from batchlib import tokens
-from benchmarks.llama_accuracy import POLICY, stored
+from benchmarks.load_test_accuracy import POLICY, stored
 cost = tokens.fit_runs([stored("heavy-1")], POLICY).cost
 print(*(f"{value:.6g}" for value in astuple(cost)[:6]))
 """

@@ -9,7 +9,7 @@ import pytest
 import batchlib as bl
 from batchlib import tokens, traffic
 from batchlib.cli import main
-from benchmarks import llama_accuracy
+from benchmarks import load_test_accuracy
 from benchmarks.fit_accuracy import some_traffic, trial, worst_error
 
 CPU, H100 = bl.StepCost(20, 8, 15, 0), bl.StepCost(6, 0.004, 0.02, 0.00007, overhead_ms=15)
@@ -70,7 +70,7 @@ def test_from_a_real_run_to_a_plan(tmp_path, capsys):
     fit = ["fit", run, "--max-seqs", "4", "--token-budget", "256", "--kv-tokens", "8,192", "--out", str(step)]
     assert main(fit) == 0 and "Measured with up to 4 requests" in capsys.readouterr().out
     for name in ("light-1", "medium-1"):
-        assert abs(llama_accuracy.error([llama_accuracy.stored(name)], bl.read_cost(step))) < 0.25
+        assert abs(load_test_accuracy.error([load_test_accuracy.stored(name)], bl.read_cost(step))) < 0.25
     assert main(fit) == 2 and "--force" in capsys.readouterr().err
 
     def verdict(log):

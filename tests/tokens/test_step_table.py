@@ -9,7 +9,7 @@ import pytest
 import batchlib as bl
 from batchlib import ops, tokens, traffic
 from batchlib.cli import main
-from benchmarks import llama_accuracy, unseen_servers
+from benchmarks import load_test_accuracy, unseen_servers
 from benchmarks.fit_accuracy import some_traffic, worst_error
 from tests.tokens.test_generate import any_case, requests
 
@@ -78,6 +78,6 @@ def test_the_probe_finds_a_jump_that_a_line_cannot_follow(tmp_path):
 
 def test_a_run_beside_the_probe_sets_the_tables_speed():
     """On real llama.cpp, the probe alone is too quick."""
-    alone, both = llama_accuracy.fitted("probe-4"), llama_accuracy.fitted("probe-4", "light-4")
-    heavy = [llama_accuracy.stored("heavy-4")]
-    assert llama_accuracy.error(heavy, alone) < -0.1 and abs(llama_accuracy.error(heavy, both)) < 0.05
+    alone, both = load_test_accuracy.fitted("probe-4"), load_test_accuracy.fitted("probe-4", "light-4")
+    heavy = [load_test_accuracy.stored("heavy-4")]
+    assert load_test_accuracy.error(heavy, alone) < -0.1 and abs(load_test_accuracy.error(heavy, both)) < 0.05

@@ -1,4 +1,4 @@
-"""This project's recordings of real Triton, Ray and llama.cpp servers, and its scrapes of Triton and vLLM."""
+"""This project's recordings of real servers, and its scrapes of Triton and vLLM."""
 
 import csv
 import json
@@ -77,12 +77,14 @@ def recorded_scrapes(name: str) -> tuple[Path, Path]:
 
 
 def recorded_load_test(name: str) -> Path:
-    """The file that `batchlib replay` wrote for a real llama.cpp server, with 4 slots and a budget of 256 tokens.
+    """The file that `batchlib replay` wrote for a real server with a budget of 256 tokens.
 
-    The names are "light-1", "medium-1" and "heavy-1", and the same for rounds 2 to 6. Rounds 4 to 6 are from another
-    day, and each began with a probe, such as "probe-4".
+    For `batchlib serve` with 16 slots, the names are "engine-probe-1", "engine-light-1", "engine-medium-1" and
+    "engine-heavy-1", and the same for rounds 2 and 3. For llama.cpp with 4 slots they lack the "engine-". It has six
+    rounds, of which 4 to 6 are from another day and have probes.
     """
     paths = {path.stem: path for path in FOLDER.glob("llama.cpp-*/*.csv")}
+    paths |= {f"engine-{path.stem}": path for path in FOLDER.glob("engine/*.csv")}
     if name not in paths:
         raise InputError(f"there is no load test named {name!r}; choose from {', '.join(sorted(paths))}")
     return paths[name]
