@@ -16,6 +16,7 @@ from batchlib.helpers.numeric import count
 from batchlib.tokens import Continuous, StepTable, attention_pairs
 
 CONTEXTS, LONG = (48, 24, 96, 40, 72), 200  # A real step's requests differ in length, so ours do too.
+MOST_TOKENS = 2048  # In a step. A static batch has no budget of its own.
 STAIRS = (1, 2, 4, 5, 8, 9, 12, 13, 16)  # The model takes tokens in fours, so a small step's time rises in stairs.
 
 Shape = list[tuple[int, int]]  # For each request in a step, the tokens that it has cached, and those that it runs.
@@ -30,7 +31,7 @@ def measure(
     """
     from scipy.optimize import nnls
 
-    budget = min(policy.token_budget, model.config.longest)
+    budget = min(policy.token_budget, MOST_TOKENS)
     doubling = (2**power for power in range(budget.bit_length()))
     sizes = sorted(size for size in {*STAIRS, *doubling, budget} if size <= budget)
     slots = min(policy.max_seqs, budget)

@@ -62,10 +62,10 @@ def quote_step(step: Chunks, size: int) -> str:
 
 
 def quote_loop(asked: Asked, max_seqs: int, token_budget: int, kv_blocks: int, block_size: int) -> str:
-    requests = ", ".join(f'{letter(at)} is "{prompt}" and wants {tokens}' for at, (prompt, tokens) in enumerate(asked))
+    requests = "\n".join(f'{letter(at)} is "{prompt}" and wants {tokens}' for at, (prompt, tokens) in enumerate(asked))
     if asked[0][0] == "hdg":
-        requests += '. The answer to "hdg" begins with "z"'
-    return f"{requests} (a letter is a token)\nwith {max_seqs=}, {token_budget=}, {kv_blocks=}, {block_size=}"
+        requests += '\nThe answer to "hdg" begins with "z"'
+    return f"{requests}\n(a letter is a token), with {max_seqs=}, {token_budget=}, {kv_blocks=}, {block_size=}"
 
 
 def in_words(steps: Steps, at: int) -> str:

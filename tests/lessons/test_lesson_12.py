@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 import batchlib as bl
 from batchlib import tokens, traffic
@@ -77,6 +78,15 @@ def test_the_line_and_the_table():
     high, low = (error([stored("engine-heavy-1")], cost, ENGINE) for cost in (line, table))
     assert line.fixed_ms > 3 * line.decode_ms
     says(12, f"more than {line.measured.most_running} requests", f"is {high:.0%} too high", f"is {-low:.0%} too low")
+
+
+@pytest.mark.slow
+def test_the_later_rounds():
+    def worst(source):
+        costs = {number: tokens.fit_runs([stored(f"engine-{source}-{number}")], ENGINE).cost for number in (2, 3)}
+        return max((error([stored(f"engine-heavy-{number}")], cost, ENGINE) for number, cost in costs.items()), key=abs)
+
+    says(12, f"came within {worst('light'):.0%} where the table was up to {-worst('probe'):.0%} low")
 
 
 def test_a_quicker_stream():
