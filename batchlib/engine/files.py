@@ -50,8 +50,10 @@ class Files:
     """The files in a folder, or else those of the model with that name on Hugging Face."""
 
     def __init__(self, name: str) -> None:
+        import msgspec
+
         self.name = name
-        said = {"model_type": None} | self.settings("config.json")
+        said: dict[str, Any] = {"model_type": None} | self.settings("config.json")
         said |= said.get("rope_parameters") or {}
         for key, required in REQUIRED.items():
             if said.get(key, required) != required:
@@ -59,7 +61,7 @@ class Files:
         try:
             width, heads = said["hidden_size"], said["num_attention_heads"]
             stop_ids = (said | self.settings("generation_config.json", optional=True)).get("eos_token_id")
-            self.config = Config(
+            config = Config(
                 vocabulary=said["vocab_size"],
                 width=width,
                 mlp_width=said["intermediate_size"],
@@ -73,9 +75,10 @@ class Files:
                 tied=said.get("tie_word_embeddings", False),
                 stop_ids=() if stop_ids is None else tuple(np.ravel(stop_ids).tolist()),
             )
-            self._refuse_too_large()
-        except (KeyError, TypeError, ZeroDivisionError) as error:
+            self.config = msgspec.convert(vars(config), Config, strict=False)  # This checks each value's type.
+        except (KeyError, TypeError, ZeroDivisionError, msgspec.ValidationError) as error:
             raise InputError(f"the config.json of {name} lacks a size, or has a bad one: {error}") from None
+        self._refuse_too_large()
 
     def _refuse_too_large(self) -> None:
         """Before the download, and before the system kills a process that outgrows the memory."""
