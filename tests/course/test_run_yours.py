@@ -26,7 +26,8 @@ def test_it_waits_kindly_and_then_draws(chapter, monkeypatch, tmp_path):
     (said,) = before.outputs
     assert "Come back to it once you have solved" in said.text
     assert any("image/png" in output.get("data", {}) for output in after.outputs)
-    assert chapter != "13_your_engine" or "On tiny, your engine's tokens equal" in after.outputs[-1].text
+    if chapter == "13_your_engine":
+        assert any("On tiny, your engine's tokens equal" in output.get("text", "") for output in after.outputs)
 
 
 def test_the_learners_engine_serves_real_weights():
