@@ -1,4 +1,4 @@
-"""What the lessons and the contents page import: predictions, stored results and progress."""
+"""What the lessons and the contents page import: predictions, stored results, progress and practice."""
 
 from pathlib import Path
 
@@ -6,10 +6,10 @@ from IPython.display import Markdown, display
 
 from batchlib import engine, live, ops
 from batchlib.course import COURSE
-from workbook import learner, lesson
+from workbook import learner, lesson, quiz
 from workbook.record import Record
 
-__all__ = ["has_public_data", "has_torch", "has_weights", "predict", "progress"]
+__all__ = ["has_public_data", "has_torch", "has_weights", "practice", "predict", "progress"]
 
 
 def predict(name: str) -> None:
@@ -43,4 +43,13 @@ def has_torch(stored: str) -> bool:
 
 def progress() -> None:
     """Shows where you stand in the work folder that holds this notebook."""
-    display(Markdown(learner.home_page(COURSE, Record.here().folder or Path.cwd().parent)))
+    display(Markdown(learner.home_page(COURSE, _work_folder())))
+
+
+def practice() -> None:
+    """Offers quiz questions with fresh numbers. The chapters in which you missed predictions come first."""
+    display(quiz.Practice(COURSE, learner.to_practise(COURSE, _work_folder())))
+
+
+def _work_folder() -> Path:
+    return Record.here().folder or Path.cwd().parent

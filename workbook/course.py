@@ -6,14 +6,17 @@ import os
 import sys
 import traceback
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import ModuleType
 
 from workbook.check import Bounds, Exercise
 from workbook.errors import InputError
 
 FOLDER_VARIABLE = "WORKBOOK_COURSE_FOLDER"  # How the grader tells a hand-in's process about private chapters.
+QUIZZES, QUIZ = "quizzes", "quiz.json"
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,20 @@ class Course:
         found = {path.parent.name: path.parent for place in self.lessons for path in place.glob("*/checks.py")}
         return dict(sorted(found.items()))
 
+    @property
+    def quizzes(self) -> dict[str, Path]:
+        """The stored file of each quiz that has been set in the course folder."""
+        found = sorted(self.folder.glob(f"{QUIZZES}/*/{QUIZ}")) if self.folder else []
+        return {path.parent.name: path for path in found}
+
+    @property
+    def assignments(self) -> list[str]:
+        """All that can be graded."""
+        return [*self.chapters, *self.quizzes]
+
+    def assignment_called(self, wanted: str) -> str:
+        return wanted if wanted in self.quizzes else self.chapter_called(wanted, also=list(self.quizzes))
+
     def sources(self, chapter: str) -> list[Path]:
         """The chapter's folder, and then that of the exercises which an instructor has added to it."""
         return [place / chapter for place in self.lessons[::-1] if (place / chapter / "checks.py").exists()]
@@ -59,8 +76,26 @@ class Course:
         found: list[Exercise] = []
         for source in self.sources(chapter):
             _refuse_copy(source, found)
-            found += _load(source, self.lessons[self.lessons.index(source.parent) :])
+            checks = self.module(source, "checks")
+            if not isinstance(getattr(checks, "EXERCISES", None), list | tuple):
+                raise InputError(f"{source / 'checks.py'} must list its exercises as EXERCISES")
+            found += checks.EXERCISES
         return found
+
+    def module(self, source: Path, name: str) -> ModuleType:
+        """Imports a chapter's file as part of one package of lessons, so that relative imports find them all."""
+        package = f"lessons_{zlib.crc32(os.fsencode(source.parent)):08x}"
+        if package not in sys.modules:
+            spec = ModuleSpec(package, None, is_package=True)
+            spec.submodule_search_locations = list(map(str, self.lessons[self.lessons.index(source.parent) :]))
+            sys.modules[package] = importlib.util.module_from_spec(spec)
+        try:
+            return importlib.import_module(f"{package}.{source.name}.{name}")
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if Path(frame.filename).parent == source]
+            where = f"{own[-1].filename}, line {own[-1].lineno}" if own else source / f"{name}.py"
+            raise InputError(f"{where}: {type(error).__name__}: {error}") from None
 
     def homes(self) -> dict[str, str]:
         """The chapter of each exercise."""
@@ -80,14 +115,14 @@ class Course:
             raise InputError(f"there is no exercise {name!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
         return next(exercise for exercise in self.exercises(homes[name]) if exercise.name == name)
 
-    def chapter_called(self, wanted: str) -> str:
-        """A chapter by its whole name, its number, or its name without the number."""
+    def chapter_called(self, wanted: str, also: Sequence[str] = ()) -> str:
+        """A chapter by its whole name, its number, or its name without the number. A refusal offers `also`."""
         wanted = wanted.rstrip("/")
         if wanted in self.chapters:
             return wanted
         matches = [name for name in self.chapters if wanted.zfill(2) in name.split("_", 1)]
         if len(matches) != 1:
-            how_many, choices = "more than one" if matches else "no", ", ".join(matches or self.chapters)
+            how_many, choices = "more than one" if matches else "no", ", ".join(matches or [*self.chapters, *also])
             raise InputError(f"there is {how_many} chapter {wanted!r}; choose from {choices}")
         return matches[0]
 
@@ -104,18 +139,3 @@ def _refuse_copy(source: Path, published: list[Exercise]) -> None:
             f"{source} is a copy of the course's chapter: keep only your own exercises in its assignment.md and "
             "checks.py, and delete its other files. Its grades are not affected"
         )
-
-
-def _load(source: Path, places: list[Path]) -> list[Exercise]:
-    """Imports a chapter's checks as part of one package made of `places`, so that relative imports find them all."""
-    package = f"lessons_{zlib.crc32(os.fsencode(places[0])):08x}"
-    if package not in sys.modules:
-        spec = ModuleSpec(package, None, is_package=True)
-        spec.submodule_search_locations = list(map(str, places))
-        sys.modules[package] = importlib.util.module_from_spec(spec)
-    try:
-        return list(importlib.import_module(f"{package}.{source.name}.checks").EXERCISES)
-    except Exception as error:
-        own = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).parent == source]
-        where = f"{own[-1].filename}, line {own[-1].lineno}" if own else source / "checks.py"
-        raise InputError(f"{where}: {type(error).__name__}: {error}") from None

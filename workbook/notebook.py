@@ -14,6 +14,7 @@ from workbook.text import decoded
 MAX_MB = 100
 MAX_SOURCE_MB = 2
 MAX_CELLS = 5000
+SHEET = re.compile(r"^# Quiz ([\w-]+), sheet (\w+)", re.M)  # It begins each answer cell of a quiz.
 
 
 class NoExercises(InputError):
@@ -46,6 +47,9 @@ def read_work(path: Path, course: Course) -> Work:
     code = "\n".join(cell.source for cell in cells if cell.kind == "code")
     defined = {name for pair in re.findall(r"^ *(?:async )?def (\w+)|^(\w+) *= *lambda", code, re.M) for name in pair}
     labelled = set(re.findall(r'check\("(\w+)"', code)) | {cell.name for cell in cells}
+    quizzes = [name for name, _ in SHEET.findall(code) if name in course.quizzes]
+    if quizzes:
+        return Work(list(dict.fromkeys(quizzes)), cells)
     home = course.homes()
     found = Counter(chapter for name, chapter in home.items() if name in defined | labelled)
     if not found:

@@ -17,6 +17,7 @@ from batchlib.cli import (
     grade,
     measure,
     plan,
+    quiz,
     replay,
     serve,
     site,
@@ -27,7 +28,8 @@ from batchlib.errors import InputError
 
 __all__ = ["main"]
 
-COMMANDS = (start, check, teach, grade, export, build, site, demo, fetch, serve, counters, replay, fit, plan, measure)
+FOR_THE_COURSE = (start, check, teach, quiz, grade, export, build, site, demo, fetch)
+COMMANDS = (*FOR_THE_COURSE, serve, counters, replay, fit, plan, measure)
 
 
 class Parser(argparse.ArgumentParser):

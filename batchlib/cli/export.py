@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dir", type=Path, metavar="DIR", help="the course folder")
     parser.add_argument("--to", required=True, choices=["totals", "canvas", "moodle", "gradescope"])
     parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="where the files go")
-    words = "may be repeated; default: every chapter that has hand-ins"
+    words = "a chapter or a quiz; may be repeated; default: all that have hand-ins"
     parser.add_argument("--chapter", action="append", default=[], metavar="N", help=words)
     words = "Moodle's grading worksheet, or Canvas's export of its gradebook"
     parser.add_argument("--sheet", type=Path, metavar="FILE", help=words)

@@ -141,7 +141,7 @@ class Autograde(converters.Autograde):  # type: ignore[misc]
 
     def start(self) -> None:
         hooks, found, failed = self.config.Workbook.hooks(self.config, self.coursedir), self._submissions(), []
-        self.chapters = list(hooks.course.chapters)
+        self.chapters = hooks.course.assignments
         ours = {chapter: students for chapter, students in found.items() if chapter in self.chapters}
         try:
             for chapter, students in ours.items():
@@ -191,7 +191,7 @@ class Feedback(HTMLExporter):
     def from_notebook_node(self, nb: Any, resources: Any = None, **options: Any) -> tuple[Any, dict[str, Any]]:
         hooks = self.config.Workbook.hooks(self.config, getattr(self.parent, "coursedir", None))
         chapter, student = resources["nbgrader"]["assignment"], resources["nbgrader"]["student"]
-        if chapter not in hooks.course.chapters:
+        if chapter not in hooks.course.assignments:
             return super().from_notebook_node(nb, resources, **options)
         return hooks.feedback(chapter, student), {**resources, "output_extension": ".html"}
 

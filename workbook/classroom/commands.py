@@ -11,15 +11,16 @@ from msgspec.structs import replace
 from tqdm import tqdm
 
 from workbook import material
-from workbook.classroom import adapter, grading, reports
+from workbook.classroom import adapter, grading, paper, reports
 from workbook.classroom.folder import HANDOUT, SEED, CourseFolder
 from workbook.classroom.gradebook import Gradebook
 from workbook.classroom.intake.downloads import Reader, Unpacked
 from workbook.classroom.intake.receipts import Receipt
 from workbook.classroom.intake.record import Record
-from workbook.classroom.intake.roster import Roster, read_roster
+from workbook.classroom.intake.roster import Roster
 from workbook.classroom.intake.students import Matcher, Students
 from workbook.classroom.running import result
+from workbook.classroom.running.sheets import Quiz
 from workbook.classroom.term import Row, Term
 from workbook.course import Course
 from workbook.errors import InputError
@@ -59,13 +60,16 @@ def teach(course: Course, root: Path) -> None:
 def grade(course: Course, request: Request) -> bool:
     """Returns whether the grader got through every submission, whatever their statuses."""
     out, source = request.out, request.source
-    chapter = course.within(out).chapter_called(request.chapter)
+    chapter = course.within(out).assignment_called(request.chapter)
     in_place = source.resolve() == out.resolve() / "submitted" and not request.student
     _check_arguments(request, chapter, in_place)
-    if request.roster:
-        roster = read_roster(request.roster, request.name_column, request.id_column)
-    else:
-        roster = Roster.stored(out)
+    roster = Roster.given(out, request.roster, request.name_column, request.id_column)
+    if (
+        chapter in course.within(out).quizzes
+        and source.suffix.lower() in (".csv", ".tsv", ".xlsx")
+        and not request.student
+    ):
+        return _enter_marks(CourseFolder.at(course, out), chapter, source, roster)
     known = {path.name for path in (out / "submitted").glob("*")}
     reader = Reader(
         course.within(out), chapter, lambda name: name in known or bool(roster.find(Receipt(name))), request.folders
@@ -95,9 +99,29 @@ def grade(course: Course, request: Request) -> bool:
                 _withdraw_original(students, chapter, *by_student.popitem(), source.resolve())
             Students(folder, roster).remember_worksheet(chapter, is_new=bool(request.roster))
             _run_with_progress(grader, folder.students(chapter, ("submitted",)))
-            with folder.database() as database:
-                rows = reports.publish(Term(folder, database), chapter)
-    _print_summary(rows, course.name, chapter, out)
+            return _publish(folder, chapter, out)
+
+
+def _enter_marks(folder: CourseFolder, name: str, source: Path, roster: Roster) -> bool:
+    """Enters a quiz's marks from paper, as manual marks on a hand-in that stands for the sheet."""
+    quiz = Quiz.load(folder.course.quizzes[name])
+    rows = paper.read_marks(source, quiz, roster)
+    grader = grading.Grader(folder, name, adapter.Autograde(coursedir=folder.coursedir, config=folder.config))
+    with folder.changing():
+        folder.add(name)
+        roster.store(folder.root)
+        by_student = paper.hand_in(Students(folder, roster), quiz, rows)
+        _run_with_progress(grader, folder.students(name, ("submitted",)))
+        with folder.database() as database:
+            Gradebook(folder, database, name).mark(by_student)
+        print(f"{source} has marks for {len(rows)} of the {len(quiz.sheets)} sheets.")
+        return _publish(folder, name, folder.root)
+
+
+def _publish(folder: CourseFolder, chapter: str, out: Path) -> bool:
+    with folder.database() as database:
+        rows = reports.publish(Term(folder, database), chapter)
+    _print_summary(rows, folder.course.name, chapter, out)
     return all(row.status != result.NOT_GRADED for row in rows)
 
 
@@ -107,8 +131,6 @@ def _check_arguments(request: Request, chapter: str, in_place: bool) -> None:
     for flag, value in (("--seed", request.seed), ("--student", request.student)):
         if value is not None and not value.strip():
             raise InputError(f"{flag} cannot be empty")
-    if (request.name_column or request.id_column) and not request.roster:
-        raise InputError("--name-column and --id-column are for the class list: give that with --roster")
     out, source = request.out.resolve(), request.source.resolve()
     if in_place:
         if not any(source.glob(f"*/{chapter}")):
@@ -188,6 +210,8 @@ def _print_summary(rows: list[Row], command: str, chapter: str, out: Path) -> No
     for row in rows:
         if row.status == result.UNMATCHED:
             print(f"  {row.student} {row.match.doubt}.")
+        elif row.status == result.WRONG_SHEET:
+            print(f"  {row.student}: {row.flags[-1]}.")
     if statuses[result.UNMATCHED]:
         print(f'  To say whose each is: {command} grade {chapter} "{out}/submitted/NAME" --out "{out}" --student WHO')
     print(f"Wrote grades.csv and report.html in {out / 'reports' / chapter}, and students' pages in {out / 'feedback'}")

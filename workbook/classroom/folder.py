@@ -137,10 +137,13 @@ class CourseFolder:
             files[name.as_posix()] = (source / name).read_bytes()
         saving.write_zip(self.root / HANDOUT, {f"{material.WORK}/{name}": data for name, data in files.items()})
 
+    def draw_seed(self) -> None:
+        if not self.seed:  # Anyone could work out the hidden cases and the quizzes.
+            material.write_whole(self.root / SEED, f"{secrets.token_hex(16)}\n".encode())
+
     def register(self, chapter: str) -> None:
         """Draws the seed and enters a chapter in the gradebook, if that has not been done."""
-        if not self.seed:  # The hidden cases would be those of the public solutions.
-            material.write_whole(self.root / SEED, f"{secrets.token_hex(16)}\n".encode())
+        self.draw_seed()
         source, release = self.notebook("source", chapter), self.notebook("release", chapter)
         differing = _grade_ids(release) ^ _grade_ids(source)
         if differing:

@@ -1,6 +1,7 @@
 """One chapter's part of nbgrader's gradebook, and of its autograded folder."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -57,6 +58,15 @@ class Gradebook:
         result = Result(NOT_GRADED, [why])
         result.save(self.folder.place("autograded", student, self.chapter))
         return result
+
+    def mark(self, marks: Mapping[str, Sequence[float | None]]) -> None:
+        """Enters students' manual marks, in the order of the graded cells. None leaves a cell as it is."""
+        cells = [check.name for check in self.assignment.all_checks]
+        for student, points in marks.items():
+            for grade in self.grades(student):
+                if points[cells.index(grade.name)] is not None:
+                    grade.manual_score, grade.needs_manual_grade = points[cells.index(grade.name)], False
+        self.db.commit()
 
     def transfer(self, student: str, owner: str) -> None:
         """Removes a submission. Its manual marks wait for the same answers under the `owner`'s name."""

@@ -15,6 +15,7 @@ from workbook.classroom.intake.record import Record
 from workbook.classroom.running import kernel, sandbox, submissions
 from workbook.classroom.running.notebook import Notebook
 from workbook.classroom.running.result import WORTH_RETRYING, Result
+from workbook.course import QUIZZES
 from workbook.errors import InputError, is_storage_failure
 from workbook.text import listed
 
@@ -25,7 +26,7 @@ class Grader:
     """Refuses bad `settings` before anything has changed. The sandbox hides the course's secrets and `private`."""
 
     def __init__(self, folder: CourseFolder, chapter: str, settings: adapter.Autograde, *private: Path) -> None:
-        if not sandbox.available() and not settings.no_sandbox:
+        if not (sandbox.available() or settings.no_sandbox or chapter in folder.course.quizzes):
             raise InputError(
                 "bubblewrap is missing or cannot run here, so hand-ins could use the network and read and change "
                 "your files: to grade all the same, add --no-sandbox, or c.Autograde.no_sandbox = True to nbgrader_config.py"
@@ -35,7 +36,16 @@ class Grader:
             if name not in known or not isinstance(value, int | float) or value <= 0:
                 raise InputError(f"cannot set the limit {name} to {value!r}; give a positive number for {known}")
         secrets = [folder.top(step) for step in ("source", "submitted", "autograded", "feedback")]
-        for name in ("gradebook.db", "grades.csv", "report.html", "reports", "replaced", receipts.FOLDER, SEED):
+        for name in (
+            "gradebook.db",
+            "grades.csv",
+            "report.html",
+            "reports",
+            "replaced",
+            receipts.FOLDER,
+            SEED,
+            QUIZZES,
+        ):
             secrets.append(folder.root / name)
         exchange = Path(folder.config.Exchange.get("root", "/usr/local/share/nbgrader/exchange"))
         self.folder, self.chapter, self.settings = folder, chapter, settings

@@ -75,15 +75,35 @@ def _enter_names(term: Term, rows: list[Row]) -> None:
     term.database.db.commit()
 
 
-def _render(name: str, assignment: Assignment, **values: Any) -> str:
-    values |= {"title": assignment.heading, "exercises": assignment.points, "max_score": assignment.max_score}
-    return _templates.get_template(name).render(values).encode(errors="replace").decode()
+def page(template: str, **values: Any) -> str:
+    return _templates.get_template(template).render(values).encode(errors="replace").decode()
+
+
+def _render(template: str, assignment: Assignment, **values: Any) -> str:
+    return page(
+        template, title=assignment.heading, exercises=assignment.points, max_score=assignment.max_score, **values
+    )
 
 
 def feedback(assignment: Assignment, row: Row) -> str:
     failures = {name: _failures(name, cells, row) for name, cells in assignment.points.items()}
-    values = {"written": assignment.written, "send_again": row.status in result.SEND_AGAIN, "failures": failures}
+    values: dict[str, Any] = {
+        "written": assignment.written,
+        "send_again": row.status in result.SEND_AGAIN,
+        "failures": failures,
+    }
+    values["questions"] = _own_questions(assignment, row)
     return _render("feedback.html", assignment, row=row, result=row.found, part=_part, **values)
+
+
+def _own_questions(assignment: Assignment, row: Row) -> dict[str, Any] | None:
+    """A quiz's questions by their cells, or None for a chapter. Nobody is shown the key to another's sheet."""
+    if not assignment.quiz:
+        return None
+    sheet = assignment.quiz.sheet(row.found.sheets)
+    if not sheet or row.status in (result.WRONG_SHEET, result.UNMATCHED):
+        return {}
+    return dict(zip(assignment.points, sheet.questions, strict=True))
 
 
 def _part(exercise: str, cell: str) -> str:
@@ -120,6 +140,7 @@ def _report(assignment: Assignment, rows: list[Row]) -> str:
         spread=[spread[points] for points in range(max([int(assignment.max_score), *spread]) + 1)],
         passes=passes,
         to_teach=_to_teach(assignment, rows),
+        weakest=sorted((each for each in passes if 2 * each[1] < each[2]), key=lambda each: each[1] / each[2]),
         same=same,
         same_count=len({student for _, students, _ in same for student in students}),
         attention=[(row, why) for row, why in concerns if why],

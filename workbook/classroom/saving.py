@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import stat
-import time
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ def write_zip(path: Path, files: Mapping[str, str | bytes]) -> Path:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, data in files.items():
-            info = zipfile.ZipInfo(name, time.localtime()[:6])
+            info = zipfile.ZipInfo(name)  # It has a fixed date, so that the same files make the same zip.
             info.external_attr = (stat.S_IFREG | (0o755 if data[:2] == "#!" else 0o644)) << 16
             info.create_system = 3  # Unix, or the permissions are ignored.
             archive.writestr(info, data, zipfile.ZIP_DEFLATED)

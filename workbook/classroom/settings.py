@@ -59,7 +59,7 @@ class Hooks(CourseFolder):
             status = result.NOT_GRADED if handed_in else result.NOT_HANDED_IN
         else:
             timestamp, penalty = submission.timestamp, submission.late_submission_penalty
-            if assignment.name in self.course.chapters:
+            if assignment.name in self.course.assignments:
                 row = term.row(assignment.name, student.id)
                 score, status, note = row.score, row.status, row.note
             else:

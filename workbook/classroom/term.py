@@ -10,9 +10,10 @@ import msgspec
 from workbook.classroom.folder import CourseFolder
 from workbook.classroom.gradebook import Gradebook, ManualMarks, is_unmarked
 from workbook.classroom.intake.receipts import Receipt
-from workbook.classroom.intake.roster import Person
+from workbook.classroom.intake.roster import Person, Roster
 from workbook.classroom.intake.students import NEW, Match, Students
 from workbook.classroom.running import result, submissions
+from workbook.classroom.running.sheets import Quiz, Sheet
 from workbook.text import listed
 
 
@@ -70,7 +71,7 @@ class Term:
     def chapters(self) -> list[str]:
         """Those that someone has handed in."""
         entered = {assignment.name for assignment in self.database.assignments}
-        return [name for name in self.folder.course.chapters if name in entered and self.folder.students(name)]
+        return [name for name in self.folder.course.assignments if name in entered and self.folder.students(name)]
 
     def rows(self, chapter: str) -> list[Row]:
         """The submissions, and then those on the roster who have none."""
@@ -106,6 +107,8 @@ class Term:
             row.status, row.score = result.UNMATCHED, None
         elif row.score is not None:
             row.status = result.REVIEW if row.flags or match.doubt else result.GRADED
+        if gradebook.assignment.quiz and row.status != result.UNMATCHED:
+            _require_own_sheet(row, gradebook.assignment.quiz, self.students.roster)
         _add_lateness(row, submission)
         return row
 
@@ -134,6 +137,23 @@ def _add_marks(row: Row, gradebook: Gradebook, submission: Any) -> None:
         row.notes.append(f"{', '.join(waiting)} awaits marking, with {so_far:g} of {max_score:g} points so far")
         if row.status == result.GRADED:
             row.status = result.AWAITING
+
+
+def _require_own_sheet(row: Row, quiz: Quiz, roster: Roster) -> None:
+    """Another student's sheet has no score until the instructor has marked every question by hand."""
+    sheets = [sheet for sheet in quiz.sheets if sheet.code in row.found.sheets]
+    others = [sheet.name for sheet in sheets if not row.person or owner_of(sheet, roster) != row.person]
+    if others and not row.by_hand.issuperset(row.points):
+        earns = f", and earns {row.score:g} by its key" if row.score is not None else ""
+        row.flags.append(f"it is the sheet of {listed(others)}{earns}")
+        row.notes = ["this sheet was set for someone else"]
+        row.status, row.score, row.points = result.WRONG_SHEET, None, {}
+
+
+def owner_of(sheet: Sheet, roster: Roster) -> Person | None:
+    """Who on today's class list was given the sheet."""
+    people = roster.find(Receipt(sheet.name, aliases=sheet.ids))
+    return people[0] if len(people) == 1 else None
 
 
 def _add_lateness(row: Row, submission: Any) -> None:

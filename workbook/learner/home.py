@@ -67,6 +67,16 @@ def home_page(course: Course, folder: Path) -> str:
     return "\n".join(lines)
 
 
+def to_practise(course: Course, folder: Path) -> dict[str, str]:
+    """The chapters by their label: first those with the most missed predictions, and then the last worked on."""
+    standings = [Standing(course, folder, chapter) for chapter in course.chapters]
+    labels = {}
+    for standing in sorted(standings, key=lambda standing: (-len(standing.missed), -standing.last_time)):
+        missed = f" (predictions missed: {len(standing.missed)})" if standing.missed else ""
+        labels[standing.title + missed] = standing.chapter
+    return labels
+
+
 def _table(standings: list[Standing], folder: Path) -> list[str]:
     """A narrow column for each chapter, since the page lists their titles further down."""
     columns = [["Chapter", ":--", "Points", "Predictions made", ""]]

@@ -1,9 +1,9 @@
 """What a lesson's cells call: predictions, and results that are stored for when their data is absent."""
 
 from workbook.lesson.pages import PLAIN, WAKE, markdown, with_a_fold
-from workbook.lesson.prediction import Prediction, every_prediction, find, predictions
+from workbook.lesson.prediction import Prediction, every_prediction, find, predictions, read_number
 from workbook.lesson.stored import LABEL, show_stored, stored_answer
-from workbook.lesson.widget import Ask
+from workbook.lesson.widget import Ask, as_prose, show
 
 __all__ = [
     "LABEL",
@@ -11,10 +11,13 @@ __all__ = [
     "WAKE",
     "Ask",
     "Prediction",
+    "as_prose",
     "every_prediction",
     "find",
     "markdown",
     "predictions",
+    "read_number",
+    "show",
     "show_stored",
     "stored_answer",
     "with_a_fold",

@@ -45,10 +45,7 @@ class Prediction:
         return f"predict-{self.name}"
 
     def read_number(self, typed: str) -> float | None:
-        """A number as people type one, with its unit or without. "1,5" could be meant two ways, and gives None."""
-        text = typed.strip().replace("−", "-").removesuffix(self.unit or "").strip()
-        number = float(text.replace(",", "")) if re.fullmatch(NUMBER, text) else math.nan
-        return number if math.isfinite(number) else None
+        return read_number(typed.strip().removesuffix(self.unit or ""))
 
     def with_unit(self, amount: str) -> str:
         return f"{amount}%" if self.unit == "%" else f"{amount} {self.unit or ''}".strip()
@@ -62,6 +59,13 @@ class Prediction:
             return next((option for option in self.options if option.label == said), None)
         number = self.read_number(said)
         return None if number is None else self.option_for(number)
+
+
+def read_number(typed: str) -> float | None:
+    """A number as people type one. "1,5" could be meant two ways, and gives None."""
+    text = typed.strip().replace("−", "-")
+    number = float(text.replace(",", "")) if re.fullmatch(NUMBER, text) else math.nan
+    return number if math.isfinite(number) else None
 
 
 def predictions(source: Path) -> list[Prediction]:

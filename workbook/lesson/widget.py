@@ -87,10 +87,14 @@ class Ask:
             button.description, button.style.button_color = f"{sign} {label}", TINTS[sign]
 
     def _say(self, html: str) -> None:
-        self.reply.value = STYLE + PROSE.format(html)
+        self.reply.value = as_prose(html)
 
     def _ipython_display_(self) -> None:
         show(self.box, self.result or pages.choices(self.prediction), pages.PLAIN)
+
+
+def as_prose(html: str) -> str:
+    return STYLE + PROSE.format(html)
 
 
 def show(widget: Any, html: str, text: str) -> None:

@@ -33,7 +33,7 @@ def lesson(course: Course, name: Path, built: NotebookNode, images: Path) -> lis
             cells.append(new_markdown_cell(_folded(cells.pop(), ran[cell.id])))
         elif asleep.markdown(asleep.STILL) in ran[cell.id].outputs:
             cells.append(new_markdown_cell(_tabs(cell, images / f"{name.stem}-{cell.id}")))
-        elif "progress" not in tags:
+        elif {"progress", "practice"}.isdisjoint(tags):
             cells.append(_with_alt_text(ran[cell.id]))
     return cells
 

@@ -19,13 +19,15 @@ def export(
     course: Course, root: Path, to: str, out: Path, wanted: list[str], sheet: Path | None, assignment: str | None
 ) -> None:
     folder = CourseFolder.at(course, root)
-    chapters = sorted(set(map(folder.course.chapter_called, wanted)))
+    chapters = sorted(set(map(folder.course.assignment_called, wanted)))
     if sheet and to not in ("canvas", "moodle"):
         raise InputError(f"--sheet is for Canvas and Moodle, and has no use with --to {to}")
     if assignment is not None and to != "canvas":
         raise InputError(f"--assignment is for Canvas, and has no use with --to {to}")
     if to == "gradescope" and len(chapters) != 1:
         raise InputError("an autograder is for one chapter: give one --chapter")
+    if to == "gradescope" and chapters[0] in folder.course.quizzes:
+        raise InputError(f"a quiz has no autograder: download its hand-ins, and give them to `{course.name} grade`")
     with folder.changing():
         umask = os.umask(0o077)  # Grades and hidden cases leave the private course folder here.
         try:

@@ -80,6 +80,8 @@ def _choose(assignment: Assignment, wanted: str | None, sheet: Path) -> Column:
 
 def _titles(assignment: Assignment) -> list[str]:
     """The headings of the lesson and of the exercises, without their number."""
+    if assignment.quiz:
+        return [assignment.chapter]
     lesson = assignment.course.chapters[assignment.chapter] / "lesson.md"
     headings = lesson.read_text(encoding="utf-8-sig").splitlines()[:1] if lesson.exists() else []
     return [re.sub(r"^(# )?(\d+\. |Exercises \d+: )?", "", heading) for heading in (*headings, assignment.heading)]

@@ -34,7 +34,7 @@ class Reader:
     """Reads one chapter's downloads. `folders` is SECTIONS or STUDENTS, if the instructor has said."""
 
     def __init__(self, course: Course, chapter: str, is_student: Callable[[str], bool], folders: str | None) -> None:
-        self.course, self.chapters, self.chapter = course, set(course.chapters), chapter
+        self.course, self.chapters, self.chapter = course, set(course.assignments), chapter
         self.is_student, self.folders = is_student, folders
 
     @contextmanager

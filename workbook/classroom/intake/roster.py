@@ -71,6 +71,13 @@ class Roster:
         format_2 = root / FILE.with_suffix(".csv")
         return read_roster(format_2) if format_2.exists() else cls([])
 
+    @classmethod
+    def given(cls, root: Path, path: Path | None, name_columns: Sequence[str], id_columns: Sequence[str]) -> "Roster":
+        """The one that a command's flags name, or else the stored one."""
+        if (name_columns or id_columns) and not path:
+            raise InputError("--name-column and --id-column are for the class list: give that with --roster")
+        return read_roster(path, name_columns, id_columns) if path else cls.stored(root)
+
     def store(self, root: Path) -> None:
         receipts.write_json(root / FILE, self.people)
 

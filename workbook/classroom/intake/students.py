@@ -77,7 +77,7 @@ class Students:
     def __init__(self, folder: CourseFolder, roster: Roster | None = None, only: str | None = None) -> None:
         self.folder, self.roster = folder, roster or Roster.stored(folder.root)
         self.known: dict[str, dict[str, Receipt]] = {}  # By student and chapter.
-        for chapter in folder.course.chapters:
+        for chapter in folder.course.assignments:
             for student in folder.students(chapter):
                 if only in (None, student):
                     self.known.setdefault(student, {})[chapter] = Record(folder, student, chapter).receipt()

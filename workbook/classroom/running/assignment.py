@@ -1,4 +1,4 @@
-"""One chapter's assignment: the released notebook, the worked solutions and the checks."""
+"""A chapter's or a quiz's assignment: the released notebook, the worked solutions and the checks."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from workbook.classroom.running.sheets import Quiz
 from workbook.classroom.running.statements import Statement, split
 from workbook.course import Course
 from workbook.errors import InputError
@@ -37,6 +38,7 @@ class Assignment:
         seed: str = "",
     ) -> None:
         self.course, self.chapter = course, chapter
+        self.quiz = Quiz.load(course.quizzes[chapter]) if chapter in course.quizzes else None
         self.worked, self.cells = read_cells(solutions), read_cells(release)
         self.release = json.loads(release.read_bytes())
         sources = {cell.name: cell.source for cell in self.worked} | dict(tests or {})
@@ -45,7 +47,9 @@ class Assignment:
         self.given: list[Statement] = []  # The released code, apart from the checks.
         for cell, raw in zip(self.cells, self.release["cells"], strict=True):
             role = raw["metadata"].get("nbgrader", {})
-            if role.get("task") or (role.get("solution") and role.get("grade")):
+            if self.quiz and role.get("grade"):  # The key marks it, and no code.
+                self.checks[cell.name] = [Check(cell.name, "", "", role["points"])]
+            elif role.get("task") or (role.get("solution") and role.get("grade")):
                 self.written[cell.name] = role["points"]
             elif role.get("solution"):
                 self.checks[cell.name] = []

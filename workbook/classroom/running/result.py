@@ -17,6 +17,7 @@ AWAITING = "awaiting marking"
 NO_NOTEBOOK = "no notebook"
 UNREADABLE = "unreadable"
 WRONG_NOTEBOOK = "wrong notebook"
+WRONG_SHEET = "wrong sheet"
 OUT_OF_TIME = "out of time"
 OVER_A_LIMIT = "over a limit"
 MISSING_PACKAGE = "missing package"
@@ -50,6 +51,7 @@ class Result(msgspec.Struct):
     checks: dict[str, dict[str, str]] = {}  # Each check's remark, mistake and message.
     answers: dict[str, str] = {}
     has_other_text: bool = False  # A written answer that was not found may be in it.
+    sheets: list[str] = []  # Of a quiz: the codes on what was handed in. It was marked by the first one's key.
     marked: dict[str, str] = {}  # Format 1 only: the answer that each cell's manual mark is for.
 
     @classmethod

@@ -75,7 +75,7 @@ def code(assignment: Assignment) -> list[Path]:
     """What the checks are made of. Of an instructor's private chapters, that is only the one being graded."""
     course = assignment.course
     shared = sorted((course.folder / "lessons").glob("*.py")) if course.folder else []
-    return [WORKBOOK, course.library, course.root / "lessons", course.sources(assignment.chapter)[-1], *shared]
+    return [WORKBOOK, course.library, course.root / "lessons", *course.sources(assignment.chapter)[-1:], *shared]
 
 
 def wrapper(writable: Sequence[Path], readable: Sequence[Path], private: Sequence[Path]) -> list[str]:

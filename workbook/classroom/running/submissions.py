@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbook import edition, material
-from workbook.classroom.running import review
+from workbook.classroom.running import quiz_marking, review
 from workbook.classroom.running.assignment import Assignment
 from workbook.classroom.running.notebook import Notebook
 from workbook.classroom.running.passes import Marking, mark
@@ -108,6 +108,9 @@ def status_of(refusals: list[NoScore]) -> str:
 def grade(folder: Path, assignment: Assignment, conditions: Conditions) -> tuple[Notebook, Result]:
     """The best notebook in a folder, and its result."""
     found, refusals = read(folder, assignment.course, assignment.chapter)
+    if assignment.quiz and found:
+        # Several notebooks are read as one, so that they cannot be several guesses.
+        return quiz_marking.mark([cell for work in found.values() for cell in work.cells], assignment, assignment.quiz)
     notebooks = {
         path: Notebook(work.cells, assignment, work.python, edition.stamped(work.saved)) for path, work in found.items()
     }

@@ -1,7 +1,7 @@
 // An extension of JupyterLab for the course's notebooks. It wakes their questions, widgets and progress, and styles them.
 (() => {
   // Only these cells are ever run unasked. They hold no code of a learner's, or of whoever sent the notebook.
-  const WIDGET = /^(from batchlib\.study import predict\npredict\("[a-z0-9-]+"\)|from batchlib import widgets\nwidgets\.[a-z][a-z_]*\(\))$/;
+  const WIDGET = /^(from batchlib\.study import predict\npredict\("[a-z0-9-]+"\)|from batchlib\.study import practice\npractice\(\)|from batchlib import widgets\nwidgets\.[a-z][a-z_]*\(\))$/;
   const PROGRESS = /^from batchlib\.study import progress\nprogress\(\)$/;
   const STYLE = `
     /* The code that asks a question is of no interest. */

@@ -1,0 +1,66 @@
+"""Marking a quiz's notebook by its stored key. The answers are read as text, and nothing is run."""
+
+import copy
+import re
+from collections import defaultdict
+
+from workbook.classroom.running.assignment import Assignment
+from workbook.classroom.running.notebook import Notebook
+from workbook.classroom.running.result import GRADED, NOT_ATTEMPTED, NOT_RIGHT, WRONG_NOTEBOOK, Result
+from workbook.classroom.running.sheets import Quiz, labels
+from workbook.notebook import SHEET, Cell
+from workbook.quiz import Question
+
+ANSWER = re.compile(r"^[ \t]*(q\d+[a-z])[ \t]*=([^#\n]*)", re.M | re.I)
+MOST_CHARACTERS = 100
+
+
+def mark(cells: list[Cell], assignment: Assignment, quiz: Quiz) -> tuple[Notebook, Result]:
+    """A question whose answer is in doubt is left for a person."""
+    text = "\n".join(cell.source for cell in cells)
+    codes = list(dict.fromkeys(code for name, code in SHEET.findall(text) if name == quiz.name))
+    sheet = quiz.sheet(codes)
+    if not sheet:
+        return Notebook([], assignment), Result(WRONG_NOTEBOOK, [f"its sheet is not one that was set for {quiz.name}"])
+    assignment = copy.copy(assignment)  # Formgrader is to show this student's own questions.
+    assignment.release = quiz.notebook(sheet)
+    assignment.cells = [Cell(cell["cell_type"], cell["source"], cell["id"]) for cell in assignment.release["cells"]]
+
+    typed = defaultdict(list)
+    for label, value in ANSWER.findall(text):
+        typed[label.lower()].append(value.replace("...", "").strip()[:MOST_CHARACTERS])
+    given = {line.strip() for cell in assignment.cells for line in cell.source.splitlines()}
+    has_other_text = any(line.strip() not in given and not ANSWER.fullmatch(line) for line in text.splitlines())
+
+    result = Result(GRADED, sheets=codes)
+    for number, (name, question) in enumerate(zip(quiz.grade_ids, sheet.questions, strict=True), 1):
+        own = {label: typed[label] for label in labels(number, question)}
+        lines = [f"{label} = {value}" for label, values in own.items() for value in dict.fromkeys(values) if value]
+        if lines:
+            result.answers[name] = "\n".join(lines)
+        # A line that was deleted, or left empty, may have been answered somewhere else.
+        answer = [
+            _reading(question, at, values) if values and (any(values) or not has_other_text) else None
+            for at, values in enumerate(own.values())
+        ]
+        if question.is_wrong(answer) or None not in answer:
+            result.checks[name] = _verdict(question, answer)
+        elif any(typed.values()):  # Otherwise it stands for a sheet of paper.
+            result.flags.append(f"the answer to question {number} could not be read with certainty")
+    if not result.answers and len(result.checks) == len(sheet.questions):
+        result.notes.append("no question was answered")
+    return Notebook(cells, assignment), result
+
+
+def _reading(question: Question, at: int, values: list[str]) -> str | None:
+    """None if the box was given values that differ."""
+    readings = {question.read(at, value) for value in values} - {""}
+    return None if len(readings) > 1 else next(iter(readings), "")
+
+
+def _verdict(question: Question, answer: list[str | None]) -> dict[str, str]:
+    if not question.is_wrong(answer):
+        return {"remark": "", "mistake": "", "message": "Right."}
+    mistake = question.mistake(answer)
+    remark = mistake or (NOT_RIGHT if any(answer) else NOT_ATTEMPTED)
+    return {"remark": remark, "mistake": mistake, "message": question.explanation(answer)}
