@@ -16,14 +16,15 @@ def rising(rng: Random, count: int, least_gap: int, most_gap: int) -> list[int]:
 
 
 def on_a_grid(rows: Rows, x_label: str, unit: int = 1) -> str:
-    """An image with a numbered line at every `unit`. Its alt text has the same numbers, for a screen reader."""
+    """An image with a line at every `unit`. Its alt text has the same numbers, for a screen reader."""
     last = int(max(bar.start + bar.width for row in rows.values() for bar in row)) + unit
     scale, bottom = (WIDTH - LEFT - 15) / last, ROW * len(rows) + 4
     shapes = ['<rect width="100%" height="100%" fill="white"/>']
     for value in range(0, last + 1, unit):
         x, shade = LEFT + value * scale, "#ccc" if value % (5 * unit) else "#666"
         shapes.append(f'<path d="M{x:.1f} 0V{bottom}" stroke="{shade}" stroke-width="0.7"/>')
-        shapes.append(f'<text x="{x:.1f}" y="{bottom + 12}" font-size="10">{value}</text>')
+        if unit == 1 or value % (2 * unit) == 0:  # Longer numbers need more room.
+            shapes.append(f'<text x="{x:.1f}" y="{bottom + 12}" font-size="10">{value}</text>')
     for at, (name, row) in enumerate(rows.items()):
         y = ROW * at + 13
         shapes.append(f'<text x="{LEFT - 8}" y="{y + 4}" text-anchor="end">{name}</text>')

@@ -42,6 +42,8 @@ def an_impossible_dispatch(rng: Random) -> Version:
     require(rows[late][1] != rows[tied][1])
     rows[late][0], rows[tied][0] = rows[late][1] + rng.randint(1, 4), rows[tied][1]
     (found,) = mistakes.impossible_rows(rows)
-    facts = {"rows": [[letter(at), *row] for at, row in enumerate(rows)], "tied": letter(tied)}
-    wrong = {"A dispatch at the moment of an arrival is called impossible": (letter(tied), rows[tied][0])}
-    return Version(facts, (letter(found), rows[found][0]), wrong)
+    ends_ms = [arrival_ms + done_ms - dispatch_ms for arrival_ms, dispatch_ms, done_ms in rows]
+    facts = {"late_ms": rows[found][0], "run_ms": ends_ms[found] - rows[found][0], "tied": letter(tied)}
+    wrong = {"A dispatch at the moment of an arrival is called impossible": (letter(tied), ends_ms[tied])}
+    named = [[letter(at), *row] for at, row in enumerate(rows)]
+    return Version(facts | {"rows": named}, (letter(found), ends_ms[found]), wrong)

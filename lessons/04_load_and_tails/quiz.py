@@ -1,7 +1,5 @@
 """Chapter 4's quiz. quiz.md has the wording."""
 
-import math
-from dataclasses import replace
 from functools import partial
 from random import Random
 
@@ -19,18 +17,18 @@ def a_late_client(rng: Random) -> Version:
     took_ms[1] = 5 * rng.randint(2 * gap_ms // 5, 4 * gap_ms // 5)
     likely = [mistakes.clock_starts_at_send, mistakes.forgets_backlog]
     case = ([gap_ms * at for at in range(5)], took_ms)
+    require(sum(took_ms[1:4]) > 3 * gap_ms)  # The client has not caught up by the last request.
     return traced(checks.LATENCY_FROM_PLAN, case, likely, lambda latencies_ms: latencies_ms[2:])
 
 
 def a_percentile(rng: Random) -> Version:
-    count, start = rng.randint(6, 9), rng.choice([40, 50, 60])
-    latencies_ms = rng.sample([*rng.sample(range(11, 99), count - 1), None], count)
-    code = partial(printed["percentile"], latencies_ms)
-    facts = {"latencies_ms": latencies_ms, "count": count, "answered": count - 1}
-    version = broken(code, partial(mistakes.percentile_with_misses, [latencies_ms]), start, **facts)
-    percent, _, expected = version.right
-    require(math.isfinite(expected))
-    return replace(version, facts=version.facts | {"rank": math.ceil(percent * count / 100)})
+    latencies_ms = rng.sample([*rng.sample(range(11, 99), 7), None], 8)
+    start, rank = rng.choice([(30, 4), (45, 5), (58, 6)])  # From each start, the true rank goes up to this one first.
+    code, reference = (
+        partial(printed["percentile"], latencies_ms),
+        partial(mistakes.percentile_with_misses, [latencies_ms]),
+    )
+    return broken(code, reference, start, latencies_ms=latencies_ms, rank=rank)
 
 
 def which_limit_binds(rng: Random) -> Version:

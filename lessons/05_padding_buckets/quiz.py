@@ -1,6 +1,7 @@
 """Chapter 5's quiz. quiz.md has the wording."""
 
 from functools import partial
+from itertools import pairwise
 from random import Random
 
 from workbook.quiz import Version, broken, listing, require, traced
@@ -32,10 +33,15 @@ def a_limit_on_positions(rng: Random) -> Version:
 def the_best_boundary(rng: Random) -> Version:
     lengths = sorted(rng.sample(range(2, 31), 6))
     totals = [mistakes.padded_positions(lengths, [boundary, lengths[-1]]) for boundary in lengths[:-1]]
-    require(totals.count(min(totals)) == 1)
+    require(sorted(totals)[1] - min(totals) >= 3)
+    gaps = [longer - shorter for shorter, longer in pairwise(lengths)]
+    widest = gaps.index(max(gaps))
     picture = on_a_grid({letter(at): [Bar(0, length)] for at, length in enumerate(lengths)}, "length (tokens)")
 
     def pick(boundaries: list[int]) -> tuple[int, int]:
         return boundaries[0], mistakes.padded_positions(lengths, boundaries)
 
-    return traced(checks.BEST_BOUNDARIES, (lengths, 2), [mistakes.equal_counts], pick, picture=picture, totals=totals)
+    version = traced(
+        checks.BEST_BOUNDARIES, (lengths, 2), [mistakes.equal_counts], pick, picture=picture, totals=totals
+    )
+    return version.also({"The split is put at the widest gap between two lengths": (lengths[widest], totals[widest])})

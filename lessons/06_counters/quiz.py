@@ -47,7 +47,7 @@ def two_scrapes(rng: Random) -> Version:
 
     before, rise = (
         window(50 * rng.randint(2, 6), rng.randint(12, 20)),
-        window(rng.choice([10, 20]), rng.randint(21, 60)),
+        window(10, rng.randint(21, 60)),
     )
     after = {name: before[name] + rise[name] for name in before}
     size, shared = rise[INFERENCES] / rise[EXECUTIONS], rise[REQUESTS] / rise[EXECUTIONS]

@@ -35,7 +35,8 @@ def one_bad_request(rng: Random) -> Version:
 
 
 def timing_a_gpu(rng: Random) -> Version:
-    tokenize_ms, batch_ms = rng.randint(3, 19), rng.randint(21, 60)
+    tokenize_ms, fixed_ms, text_ms, texts = rng.randint(3, 29), rng.randint(5, 20), rng.randint(2, 5), rng.randint(3, 9)
+    batch_ms = fixed_ms + text_ms * texts
 
     def code(earlier_ms: int) -> int:
         at_ms = {"cpu": 0, "gpu": earlier_ms}  # When each is next free.
@@ -46,7 +47,7 @@ def timing_a_gpu(rng: Random) -> Version:
             clock_ms=lambda: at_ms["cpu"],
         )
 
-    return broken(code, lambda _: batch_ms, 0, tokenize_ms=tokenize_ms, batch_ms=batch_ms)
+    return broken(code, lambda _: batch_ms, 0, tokenize_ms=tokenize_ms, fixed_ms=fixed_ms, text_ms=text_ms, texts=texts)
 
 
 def raw_timings(rng: Random) -> Version:

@@ -14,7 +14,7 @@ printed = listing(__file__)
 def shortest_first(rng: Random) -> Version:
     arrivals_ms, services_ms = rising(rng, 5, 1, 4), rng.sample(range(2, 16), 5)
     requests, patience_ms = list(zip(arrivals_ms, services_ms, strict=True)), rng.randint(8, 20)
-    require(services_ms[0] > 7, mistakes.admission_order(requests, patience_ms)[1] != 1)
+    require(services_ms[0] > 7, mistakes.admission_order(requests, patience_ms)[3] == 1)
 
     def pick(order: list[int]) -> tuple[int, ...]:
         """Request 1 is waiting from when request 0 ends, so the server is not idle before its turn."""

@@ -20,7 +20,7 @@ def the_cheapest_fleet(rng: Random) -> Version:
         tests += [(gpu, rate, *passed), (gpu, rate + rate // 2, *failed)]
     prices, rate_per_s = {"small": rng.randint(2, 4), "big": rng.randint(6, 12)}, rng.randint(20, 70)
     small, big = (math.ceil(rate_per_s / rate) * prices[gpu] for gpu, rate, *_ in tests[::2])
-    require(0 < abs(small - big) <= 8)
+    require(0 < abs(small - big) <= 8, all(rate_per_s % rate for _, rate, *_ in tests[::2]))
     case = (tests, prices, rate_per_s, ttft_ms, tpot_ms)
     likely = [mistakes.replicas_rounded_down]
     version = traced(checks.CHEAPEST_FLEET, case, likely, lambda fleet: (fleet[1], fleet[1] * prices[fleet[0]]))

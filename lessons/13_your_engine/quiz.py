@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 from workbook.quiz import Version, broken, listing, require, traced
 
-from ..pictures import letter
 from . import checks, mistakes
 
 printed = listing(__file__)
@@ -14,7 +13,7 @@ printed = listing(__file__)
 def causal_attention(rng: Random) -> Version:
     numbers = rng.sample(range(1, 30), 6)
     sums = sum(numbers[:4]), sum(numbers[:5])
-    require(sums[0] % 4 == sums[1] % 5 == 0)
+    require(sums[0] % 4 == sums[1] % 5 == 0, sums[0] / 4 != sums[1] / 5)
     case = ([[0]] * 3, [[0]] * 6, [[number] for number in numbers])
     likely = [mistakes.sees_everything, mistakes.mask_ignores_the_cache]
     return traced(checks.ATTEND, case, likely, lambda rows: (rows[0][0], rows[1][0]), numbers=numbers, sums=sums)
@@ -36,15 +35,14 @@ def a_block_table(rng: Random) -> Version:
 
 
 def one_step(rng: Random) -> Version:
-    chunks, asked = [1, *rng.sample(range(3, 20), 2)], rng.randint(1, 2)
     requests = [SimpleNamespace(token_ids=[0] * 64, computed=rng.randint(4, 40), block_table=[at]) for at in range(3)]
-    batch = mistakes.prepare_step(list(zip(requests, chunks, strict=True)), 64)
-    (first, stop), length = batch["query_start_loc"][asked : asked + 2], batch["seq_lens"][asked]
-    tokens, position, last = chunks[asked], batch["positions"][first], batch["logits_indices"][asked]
+    batch = mistakes.prepare_step(list(zip(requests, rng.sample(range(2, 20), 3), strict=True)), 64)
+    _, first, stop, _ = batch["query_start_loc"]
+    tokens, position, last = stop - first, batch["positions"][first], batch["logits_indices"][1]
     wrong = {
         "Positions restart in each chunk": (tokens, 0, last),
         "The place in the flat row is taken for the position": (tokens, first, last),
         "The logits are read from one past the chunk's last token": (tokens, position, stop),
     }
-    facts = {"batch": batch, "name": letter(asked), "first": first, "stop": stop, "length": length}
+    facts = {"batch": batch, "first": first, "stop": stop, "length": batch["seq_lens"][1]}
     return Version(facts, (tokens, position, last), wrong)

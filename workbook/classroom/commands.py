@@ -69,7 +69,7 @@ def grade(course: Course, request: Request) -> bool:
         and source.suffix.lower() in (".csv", ".tsv", ".xlsx")
         and not request.student
     ):
-        return _enter_marks(CourseFolder.at(course, out), chapter, source, roster)
+        return _enter_marks(CourseFolder.at(course, out), chapter, request, roster)
     known = {path.name for path in (out / "submitted").glob("*")}
     reader = Reader(
         course.within(out), chapter, lambda name: name in known or bool(roster.find(Receipt(name))), request.folders
@@ -102,10 +102,10 @@ def grade(course: Course, request: Request) -> bool:
             return _publish(folder, chapter, out)
 
 
-def _enter_marks(folder: CourseFolder, name: str, source: Path, roster: Roster) -> bool:
+def _enter_marks(folder: CourseFolder, name: str, request: Request, roster: Roster) -> bool:
     """Enters a quiz's marks from paper, as manual marks on a hand-in that stands for the sheet."""
     quiz = Quiz.load(folder.course.quizzes[name])
-    rows = paper.read_marks(source, quiz, roster)
+    rows = paper.read_marks(request.source, quiz, roster)
     grader = grading.Grader(folder, name, adapter.Autograde(coursedir=folder.coursedir, config=folder.config))
     with folder.changing():
         folder.add(name)
@@ -114,8 +114,8 @@ def _enter_marks(folder: CourseFolder, name: str, source: Path, roster: Roster) 
         _run_with_progress(grader, folder.students(name, ("submitted",)))
         with folder.database() as database:
             Gradebook(folder, database, name).mark(by_student)
-        print(f"{source} has marks for {len(rows)} of the {len(quiz.sheets)} sheets.")
-        return _publish(folder, name, folder.root)
+        print(f"{request.source} has marks for {len(rows)} of the {len(quiz.sheets)} sheets.")
+        return _publish(folder, name, request.out)
 
 
 def _publish(folder: CourseFolder, chapter: str, out: Path) -> bool:

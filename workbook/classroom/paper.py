@@ -56,9 +56,9 @@ def read_marks(path: Path, quiz: Quiz, roster: Roster) -> list[Marked]:
     found: dict[Person, Marked] = {}
     for line in lines[start + 1 :]:
         typed = [line[places[number]].strip() for number in sorted(places)]
-        if not any(typed):
-            continue
         written = columns.person(0, line)
+        if not any(typed) or not written.is_student:
+            continue
         people, who = roster.find(written.as_receipt()), written.name or ",".join(line)
         if len(people) != 1 or people[0] not in sheets:
             why = f"fits {len(people)} people on the class list" if len(people) != 1 else f"has no sheet of {quiz.name}"

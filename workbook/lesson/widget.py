@@ -40,7 +40,7 @@ class Ask:
                 self.buttons[option.label].on_click(lambda _, label=option.label: self._commit(label))
         # Sent key by key, a number's last digits could reach the kernel after the commit.
         self.number = ui.Text(description="Your number", continuous_update=False, style={"description_width": "auto"})
-        self.commit = ui.Button(description="Commit", button_style="primary")
+        self.commit = ui.Button(description="Commit", button_style="primary").add_class("commit")
         self.commit.on_click(self._read_number)
         controls = list(self.buttons.values()) or [ui.HBox([self.number, ui.Label(prediction.unit), self.commit])]
         self.box = ui.VBox([*controls, self.reply, self.again], layout=ui.Layout(max_width="820px"))

@@ -22,8 +22,8 @@ class Practice:
     def __init__(self, course: Course, chapters: Mapping[str, str]) -> None:
         self.course, self.rng, self.turns = course, Random(), dict[str, Iterator[Kind]]()
         self.menu = ui.Dropdown(options=list(chapters.items()), description="Chapter", layout={"width": "560px"})
-        self.another, self.check = ui.Button(description="New question"), ui.Button(description="Check")
-        self.check.button_style = "primary"
+        self.another = ui.Button(description="New question")
+        self.check = ui.Button(description="Check", button_style="primary").add_class("commit")
         self.another.on_click(self._ask)
         self.check.on_click(self._judge)
         self.page, self.reply = ui.VBox(), ui.HTML()

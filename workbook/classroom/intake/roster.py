@@ -50,6 +50,11 @@ class Person:
     def email(self) -> str:
         return next((text for text in self.ids if "@" in text), "")
 
+    @property
+    def is_student(self) -> bool:
+        """False for a row of totals, and for a platform's test account."""
+        return not any(re.fullmatch(NOT_A_STUDENT, names.letters(text)) for text in (self.name, self.label))
+
     def as_receipt(self) -> Receipt:
         """What to look for on another list."""
         return Receipt(self.sortable or self.name, aliases=list(self.ids))
@@ -138,8 +143,7 @@ def read_roster(path: Path, name_columns: Sequence[str] = (), id_columns: Sequen
     people = {}
     for number, row in enumerate(lines[start + 1 :]):
         person = columns.person(number, row)
-        is_sum = any(re.fullmatch(NOT_A_STUDENT, names.letters(text)) for text in (person.name, person.label))
-        if names.words(person.name) and not is_sum:
+        if names.words(person.name) and person.is_student:
             people[person.name, person.ids or number] = person  # One may be in two sections.
     if not people:
         raise InputError(f"{path} lists no students")

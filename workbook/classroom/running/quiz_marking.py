@@ -4,6 +4,8 @@ import copy
 import re
 from collections import defaultdict
 
+from nbformat import v4
+
 from workbook.classroom.running.assignment import Assignment
 from workbook.classroom.running.notebook import Notebook
 from workbook.classroom.running.result import GRADED, NOT_ATTEMPTED, NOT_RIGHT, WRONG_NOTEBOOK, Result
@@ -13,6 +15,7 @@ from workbook.quiz import Question
 
 ANSWER = re.compile(r"^[ \t]*(q\d+[a-z])[ \t]*=([^#\n]*)", re.M | re.I)
 MOST_CHARACTERS = 100
+SPACED_TABLES = "<style>td, th { padding: 0 8px }</style>"  # Formgrader would run the columns together.
 
 
 def mark(cells: list[Cell], assignment: Assignment, quiz: Quiz) -> tuple[Notebook, Result]:
@@ -24,6 +27,7 @@ def mark(cells: list[Cell], assignment: Assignment, quiz: Quiz) -> tuple[Noteboo
         return Notebook([], assignment), Result(WRONG_NOTEBOOK, [f"its sheet is not one that was set for {quiz.name}"])
     assignment = copy.copy(assignment)  # Formgrader is to show this student's own questions.
     assignment.release = quiz.notebook(sheet)
+    assignment.release["cells"].append(v4.new_markdown_cell(SPACED_TABLES))
     assignment.cells = [Cell(cell["cell_type"], cell["source"], cell["id"]) for cell in assignment.release["cells"]]
 
     typed = defaultdict(list)
@@ -35,9 +39,9 @@ def mark(cells: list[Cell], assignment: Assignment, quiz: Quiz) -> tuple[Noteboo
     result = Result(GRADED, sheets=codes)
     for number, (name, question) in enumerate(zip(quiz.grade_ids, sheet.questions, strict=True), 1):
         own = {label: typed[label] for label in labels(number, question)}
-        lines = [f"{label} = {value}" for label, values in own.items() for value in dict.fromkeys(values) if value]
-        if lines:
-            result.answers[name] = "\n".join(lines)
+        if any(map(any, own.values())):
+            sources = [cell.source for cell in cells if own.keys() & dict(ANSWER.findall(cell.source.lower())).keys()]
+            result.answers[name] = "\n\n".join(dict.fromkeys(sources))
         # A line that was deleted, or left empty, may have been answered somewhere else.
         answer = [
             _reading(question, at, values) if values and (any(values) or not has_other_text) else None
@@ -46,7 +50,7 @@ def mark(cells: list[Cell], assignment: Assignment, quiz: Quiz) -> tuple[Noteboo
         if question.is_wrong(answer) or None not in answer:
             result.checks[name] = _verdict(question, answer)
         elif any(typed.values()):  # Otherwise it stands for a sheet of paper.
-            result.flags.append(f"the answer to question {number} could not be read with certainty")
+            result.notes.append(f"question {number} needs a person to read it (its key is {', '.join(question.right)})")
     if not result.answers and len(result.checks) == len(sheet.questions):
         result.notes.append("no question was answered")
     return Notebook(cells, assignment), result

@@ -12,8 +12,8 @@ from workbook.errors import InputError
 from workbook.quiz import BLANK, Question
 
 RULES = (
-    "Work each question on paper. In the cell below it, put your answer in place of each `...`, as one whole number or one "
-    "word with no sum in it. A question earns its point if all its answers are right. You need not run anything. Save this "
+    "Work each question on paper. In the cell below it, put your answer in place of each `...`, as one whole number, letter "
+    "or word, and not as a sum. A question earns its point if all its answers are right. You need not run anything. Save this "
     "notebook, and hand it in."
 )
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
@@ -68,7 +68,12 @@ class Quiz(msgspec.Struct):
                     lines += ["", f"# {box.replace(BLANK, '[?]')}", f"{label} = ..."]
             role = {"grade_id": grade_id, "grade": True, "solution": True, "points": 1}
             metadata = {"nbgrader": role | {"locked": False, "task": False, "schema_version": 3}}
-            as_code: dict[str, Any] = {"cell_type": "code", "metadata": metadata, "outputs": [], "execution_count": None}
+            as_code: dict[str, Any] = {
+                "cell_type": "code",
+                "metadata": metadata,
+                "outputs": [],
+                "execution_count": None,
+            }
             cells.append(_cell(grade_id, "\n".join(lines)) | as_code)
         return {"cells": cells, "metadata": {"kernelspec": KERNEL}, "nbformat": 4, "nbformat_minor": 5}
 

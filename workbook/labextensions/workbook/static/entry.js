@@ -81,7 +81,7 @@
   function commitOnEnter({ key, target }) {
     if (key !== "Enter" || !target.matches?.(".prediction input")) return;
     target.dispatchEvent(new Event("change", { bubbles: true }));
-    const button = target.closest(".widget-hbox").querySelector("button");
+    const button = target.closest(".prediction").querySelector("button.commit");
     button.focus();
     button.click();
   }
