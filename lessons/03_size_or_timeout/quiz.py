@@ -2,6 +2,7 @@
 
 from random import Random
 
+from workbook.check import Case
 from workbook.quiz import Version, broken, listing, require, traced
 
 from ..given import BatchTime
@@ -13,7 +14,7 @@ printed = listing(__file__)
 
 
 def size_or_timeout(rng: Random) -> Version:
-    case = (rising(rng, 5, 1, 8), 3, rng.randint(3, 7), BatchTime(rng.randint(4, 9), rng.randint(2, 3)))
+    case: Case = (rising(rng, 5, 1, 8), 3, rng.randint(3, 7), BatchTime(rng.randint(4, 9), rng.randint(2, 3)))
     times = mistakes.schedule(*case)
     require(len(set(times)) == 3, times[2][0] > mistakes.ignores_busy(*case)[2][0])  # C is held up by a busy server.
     likely = [mistakes.ignores_busy, mistakes.timer_when_free, mistakes.charges_full_batch]

@@ -25,7 +25,8 @@ MISTAKES = [
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_a_chapter_has_the_same_few_files(chapter):
     names = {path.name for path in COURSE.chapters[chapter].glob("[!.]*")} - {"__pycache__"}
-    assert names - {"examples.py", "given.py"} == {"lesson.md", "assignment.md", "checks.py", "mistakes.py"}
+    required = {"lesson.md", "assignment.md", "checks.py", "mistakes.py", "quiz.md", "quiz.py"}
+    assert names - {"examples.py", "given.py"} == required
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)

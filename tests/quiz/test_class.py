@@ -95,9 +95,11 @@ def test_the_same_seed_gives_the_same_sheets_and_another_gives_others(course):
 
 
 def test_a_new_student_and_a_new_version_change_no_sheet_key_or_mark(course, tmp_path, monkeypatch):
-    real = quizzes.kinds
+    real = quizzes.kinds_in
     monkeypatch.setattr(
-        quizzes, "kinds", lambda *where: [replace(kind, wording=f"Reworded. {kind.wording}") for kind in real(*where)]
+        quizzes,
+        "kinds_in",
+        lambda *where: [replace(kind, wording=f"Reworded. {kind.wording}") for kind in real(*where)],
     )
     (course / "quizzes/quiz1/marks.csv").write_text("id,name,q1,q2,q3,q4,q5,q6\ns1,Ann One,1,,,,,\n")
     before, key = files(course), sheet_of(course, "s1")

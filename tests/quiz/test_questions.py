@@ -13,7 +13,7 @@ from tests.support.course import CHAPTERS
 from workbook import learner, lesson, quiz
 from workbook.record import Record
 
-KINDS = {kind.name: kind for chapter in CHAPTERS for kind in quiz.kinds(COURSE, chapter)}
+KINDS = {kind.name: kind for chapter in CHAPTERS for kind in quiz.kinds_in(COURSE, chapter)}
 each_kind = pytest.mark.parametrize("name", KINDS)
 
 
@@ -24,7 +24,7 @@ def versions(name, count=200):
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
 def test_a_chapter_has_something_to_trace_to_break_and_to_read(chapter):
-    assert [kind.title.split()[0] for kind in quiz.kinds(COURSE, chapter)] == ["Trace", "Break", "Read"]
+    assert [kind.title.split()[0] for kind in quiz.kinds_in(COURSE, chapter)] == ["Trace", "Break", "Read"]
 
 
 @each_kind

@@ -19,7 +19,7 @@ from workbook.classroom.running.sheets import Quiz, Sheet
 from workbook.classroom.term import owner_of
 from workbook.course import QUIZ, QUIZZES, Course
 from workbook.errors import InputError
-from workbook.quiz import Kind, kinds
+from workbook.quiz import Kind, kinds_in
 
 USUAL_QUESTIONS, MOST_QUESTIONS = 6, 40
 KEY, CLASS, NOTEBOOKS, MARKS = "key.html", "class.html", "notebooks.zip", "marks.csv"
@@ -29,7 +29,7 @@ def set_quiz(course: Course, root: Path, name: str, wanted: list[str], count: in
     course = course.within(root)
     chapters = sorted(set(map(course.chapter_called, wanted)))
     _check_arguments(course, name, count, roster)
-    known = {(chapter, kind.name): kind for chapter in chapters for kind in kinds(course, chapter)}
+    known = {(chapter, kind.name): kind for chapter in chapters for kind in kinds_in(course, chapter)}
     folder, place = CourseFolder.made(course, root), root / QUIZZES / name
     with folder.changing():
         folder.draw_seed()

@@ -69,7 +69,7 @@ class Kind:
         )
 
 
-def kinds(course: Course, chapter: str) -> list[Kind]:
+def kinds_in(course: Course, chapter: str) -> list[Kind]:
     source = course.chapters[chapter] / "quiz.md"
     if not source.exists():
         raise InputError(f"{chapter} has no quiz questions: they go in {source}")

@@ -9,7 +9,7 @@ import ipywidgets as ui
 
 from workbook import lesson, showing
 from workbook.course import Course
-from workbook.quiz.kinds import Kind, kinds
+from workbook.quiz.kinds import Kind, kinds_in
 from workbook.quiz.question import BLANK
 
 ASLEEP = "To practise, click here and press Shift+Enter."
@@ -34,7 +34,7 @@ class Practice:
         """A chapter's kinds of question take turns."""
         chapter = self.menu.value
         if chapter not in self.turns:
-            self.turns[chapter] = cycle(kinds(self.course, chapter))
+            self.turns[chapter] = cycle(kinds_in(self.course, chapter))
         self.question = next(self.turns[chapter]).question(self.rng)
         self.fields, rows = [], []
         for box in self.question.boxes:

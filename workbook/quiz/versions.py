@@ -5,9 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from workbook.check import Case, Exercise, defined_in
-from workbook.check.outcome import same, trusted
-from workbook.check.words import title
+from workbook.check import Case, Exercise, defined_in, same, title, trusted
 
 Answer = Sequence[Any]  # A whole number or a word for each box.
 MOST_TRIED = 1000
