@@ -28,15 +28,16 @@ test-all: test test-slow
 test-hub: .venv/.hub
 	$(BIN)/python -m pytest hub/test_hub.py
 
-lint: .venv/.dev
+lint: .venv/.dev .venv/.oxlint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/oxlint --deny-warnings batchlib book workbook
 
 build: .venv/.course
 	$(BIN)/batchlib build . $(CHAPTERS)
 
-bench: .venv/.dev .venv/.model
+bench: .venv/.dev .venv/.model site
 	for script in $(filter-out %/measuring.py,$(wildcard benchmarks/*.py)); do echo "== $$script"; $(BIN)/python $$script || failed=1; done; exit $${failed:-0}
 
 $(BIN)/pip:
@@ -66,6 +67,10 @@ $(BIN)/pip:
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev,hub]'
 	npm install --global --prefix .venv configurable-http-proxy@5.3.0
 	touch $@ .venv/.dev .venv/.course
+
+.venv/.oxlint: | $(BIN)/pip
+	npm install --global --prefix .venv oxlint@1.100.0
+	touch $@
 
 .venv/.model: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python -m pip install -c constraints.txt -e '.[model]'

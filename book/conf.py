@@ -1,8 +1,8 @@
 """Sphinx's settings for the book. `make site` runs Sphinx on a copy of this folder, with the pages added."""
 
 project = html_title = "Request batching"
-extensions = ["myst_nb", "sphinx_design", "workbook.author.site.mathml"]
-exclude_patterns = ["README.md"]
+extensions = ["myst_nb", "workbook.author.site.mathml"]
+exclude_patterns = ["README.md", "extra"]
 
 nb_execution_mode = "off"
 myst_enable_extensions = ["dollarmath"]
@@ -15,11 +15,12 @@ html_theme_options = {
     "use_fullscreen_button": False,
     "navbar_persistent": [],
     "footer_content_items": [],
-    "secondary_sidebar_items": {"docs/*": ["page-toc"]},  # A lesson's code needs the room.
+    "secondary_sidebar_items": {"docs/*": ["page-toc"], "notebooks/*": ["page-toc"], "exercises/**": ["page-toc"]},
 }
 html_context = {"default_mode": "auto"}
 html_math_renderer = "mathml"
 html_static_path = ["static"]
+html_extra_path = ["extra"]
 html_css_files = ["book.css"]
 html_js_files = ["book.js"]
 html_copy_source = html_show_copyright = html_use_index = False

@@ -20,23 +20,23 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - id: pages
-        uses: actions/configure-pages@v5
+        uses: actions/configure-pages@v6
 
       - name: Build the site
         env:
           SITE_URL: ${{ steps.pages.outputs.base_url }}
           COLAB_URL: https://colab.research.google.com/github/${{ github.repository }}/blob/colab-copies
         run: make site OPTIONS="--url $SITE_URL --colab-url $COLAB_URL"
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: build/site
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
 
       # Colab opens a notebook from a repository, and not from a site. This branch is replaced each time.
       - name: Put the Colab copies on a branch

@@ -35,7 +35,7 @@ class Experiments:
             setting = os.environ.get("BATCHLIB_LIVE", "").strip()
             if setting not in ("", "0", "1"):
                 raise InputError(f"BATCHLIB_LIVE must be 0 or 1, not {setting!r}")
-            live, why = {"0": False, "1": True}.get(setting), "BATCHLIB_LIVE is 0"
+            live, why = {"0": False, "1": True}.get(setting), "measuring is turned off"
         self.live = live is None or bool(live)
         if self.live:
             try:

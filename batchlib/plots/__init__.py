@@ -1,15 +1,28 @@
 """The course's pictures. Each function returns a picture that shows itself in a notebook.
 
-Importing this package does not load Matplotlib. Asking for a function of `figures.py` does.
+Neither importing this package nor `animate` loads Matplotlib. Asking for a function of `figures.py` does.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from batchlib.drawing.animation import animate
+
 if TYPE_CHECKING:
     from batchlib.plots.figures import Diagram, attention, block_tables, compare, curves, draw, frontier, padding, slots
 
-__all__ = ["Diagram", "attention", "block_tables", "compare", "curves", "draw", "frontier", "padding", "slots"]
+__all__ = [
+    "Diagram",
+    "animate",
+    "attention",
+    "block_tables",
+    "compare",
+    "curves",
+    "draw",
+    "frontier",
+    "padding",
+    "slots",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -143,6 +143,10 @@ class Generation(Tabular):
         """The share of the served prompts' tokens that came from the prefix cache."""
         return ratio(int(self.cached_tokens.sum()), int(np.asarray(self.work.input_tokens)[self.served].sum()))
 
+    @property
+    def has_steps(self) -> bool:
+        return self._record is not None
+
     @cached_property
     def steps(self) -> Steps:
         """Every step, with its KV use and who held each slot. The first use runs the simulation again, slowly."""

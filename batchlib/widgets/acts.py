@@ -1,14 +1,17 @@
 """What the demo asks the room, and the answers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from batchlib import Continuous, LinearCost, SizeOrTimeout, Timeline, Workload, simulate
+from batchlib.tokens import Generation
 from batchlib.widgets.counters import Scrape
-from batchlib.widgets.fill_wait import Calculator
+from batchlib.widgets.fill_wait import SINGLE_MS, Calculator
 from batchlib.widgets.load import LoadAndLatency
 from batchlib.widgets.padding import Rectangles
-from batchlib.widgets.refilling import Slots
+from batchlib.widgets.refilling import OUTPUTS, Slots, queued
 from batchlib.widgets.scene import Preset, Scene, Values
-from batchlib.widgets.timelines import TwoPolicies
+from batchlib.widgets.timelines import SIX_REQUESTS, TOY_COST, TwoPolicies
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Act:
     presets: tuple[Preset, ...] = ()  # Added to the scene's own.
     boundaries: tuple[str, ...] = ()  # Sliders that the room places. A button brings back its choice.
     note: str = ""
+    played: Callable[[Values], Timeline | Generation] | None = None  # The run at the sliders' values, for an animation.
+
+
+def _two_batches(values: Values) -> Timeline:
+    size, extra_ms = values["size"], SINGLE_MS * values["k"]
+    work = Workload([1000 * at / values["rate"] for at in range(2 * size)])
+    return simulate(work, SizeOrTimeout(size, 1e6), LinearCost(SINGLE_MS - extra_ms, extra_ms))
 
 
 ACTS = {
@@ -38,6 +48,7 @@ ACTS = {
         why="Over half is waiting for company.",
         only=("size", "rate", "k"),
         note="k is what each extra request adds to a batch's time, as a share of 40 ms.",
+        played=_two_batches,
     ),
     "Six requests": Act(
         TwoPolicies,
@@ -46,6 +57,7 @@ ACTS = {
         choices=("Two", "Four", "Six"),
         answer="Two",
         why="A third less work, and half as many on time.",
+        played=lambda values: simulate(SIX_REQUESTS, SizeOrTimeout(values["cap"], values["wait"]), TOY_COST),
     ),
     "Bursts": Act(
         LoadAndLatency,
@@ -83,5 +95,6 @@ ACTS = {
         answer="15 steps",
         why="Finished answers free their slots.",
         numbers={"step": 24},
+        played=lambda values: queued(OUTPUTS[values["lengths"]], 1, Continuous(values["slots"])),
     ),
 }

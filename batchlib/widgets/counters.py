@@ -1,5 +1,7 @@
 """Chapter 6's scene of the counters that Triton publishes."""
 
+from typing import ClassVar
+
 from matplotlib.figure import Figure
 
 from batchlib import SizeOrTimeout, Workload, counters, simulate
@@ -24,6 +26,7 @@ class Scrape(Scene):
         Slider("at", "scrape at", range(0, 51, 2), 50, "ms"),
         Slider("samples", "samples each", [1, 2], 1),
     )
+    main: ClassVar = {"wait": (2, 4, 8), "at": range(0, 51, 4)}
     presets = (
         Preset("Wait 6 ms", {"wait": 6}),
         Preset("Still waiting", {"wait": 6, "at": 4}),

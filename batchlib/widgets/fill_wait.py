@@ -1,6 +1,7 @@
 """Chapter 1's scene of capacity and latency against batch size."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,6 +29,7 @@ class Calculator(Scene):
         Slider("wait", "timeout", [*range(0, 301, 20), None], None, "ms"),
         Slider("target", "target", range(50, 701, 50), 300, "ms"),
     )
+    main: ClassVar = {"size": (1, 2, 3, 4, 6, 12, 48), "rate": (30, 70, 150)}
     presets = (
         Preset("Quiet night", {"rate": 20}),
         Preset("Quiet night, with a timeout", {"rate": 20, "wait": 60}),

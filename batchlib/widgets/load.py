@@ -1,6 +1,7 @@
 """Chapter 4's scene of Poisson and bursty arrivals."""
 
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -32,6 +33,7 @@ class LoadAndLatency(Scene):
         Slider("burstiness", "burstiness", [1.5, 2, 2.3, 2.5, 3, 3.5, 4], 2.3),
         Slider("instances", "instances", [1, 2, 3], 1),
     )
+    main: ClassVar = {"rate": (), "instances": ()}
     presets = (
         Preset("Quiet", {"rate": 50}),
         Preset("Near the knee", {"rate": 250}),

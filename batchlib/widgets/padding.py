@@ -1,6 +1,7 @@
 """Chapter 5's scene of one padded batch beside three buckets."""
 
 from itertools import groupby
+from typing import ClassVar
 
 from matplotlib.figure import Figure
 
@@ -19,6 +20,7 @@ class Rectangles(Scene):
         Slider("second", "boundary 2", range(4, 65, 2), 44, "tokens"),
         Slider("cost", "cost per 1,000", [4, 8, 16, 32, 64, 128], 32, "ms"),
     )
+    main: ClassVar = {"first": (4, 12, 16, 32), "second": (20, 26, 32, 52)}
     presets = (
         Preset("Evenly spaced", {"first": 22, "second": 42}),
         Preset("Two buckets", {"first": 26, "second": 64}),

@@ -1,7 +1,7 @@
 """A scene with its sliders, buttons and sentence, made of core ipywidgets."""
 
 from base64 import b64encode
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from html import escape
 from typing import Any
@@ -10,6 +10,7 @@ import ipywidgets as ui
 
 from batchlib.drawing.marks import Bundle, bundle
 from batchlib.drawing.style import CSS_DPI
+from batchlib.widgets import frames
 from batchlib.widgets.scene import STEP, Preset, Scene, Slider, Values
 
 # Room for three lines, so that the page does not jump as the sentence changes length.
@@ -39,7 +40,7 @@ class Panel(ui.VBox):  # type: ignore[misc]
     ) -> None:
         self.scene = scene
         self.start = scene.defaults | (start or {})
-        self.values = self._within_run(self.start)
+        self.values = self.scene.within_run(self.start)
         self.by_hand = dict(self.start)  # Where each slider was last dragged to.
         self.on_redraw: Callable[[], None] = lambda: None
         self.player: Any = None
@@ -70,7 +71,7 @@ class Panel(ui.VBox):  # type: ignore[misc]
 
     def move(self, **values: Any) -> None:
         """Moves any number of sliders, and redraws once."""
-        self.values = self._within_run(self.values | values)
+        self.values = self.scene.within_run(self.values | values)
         with ExitStack() as held:  # The page hears of the controls only once the picture is ready.
             for control in filter(None, [*self.sliders.values(), self.player]):
                 held.enter_context(control.hold_sync())
@@ -99,19 +100,8 @@ class Panel(ui.VBox):  # type: ignore[misc]
         button.on_click(press)
         return button
 
-    def stills(self) -> Iterator[tuple[str, bytes, str]]:
-        """For a book, which has no sliders: the label, picture and sentence at the start and at each preset."""
-        for preset in [Preset("At first", {}), *self.scene.presets]:
-            values = self._within_run(self.start | preset.values)
-            png, sentence = self.scene.render(values)
-            settings = [f"{slider.label}: {slider.readout(values[slider.name])}" for slider in self.scene.sliders]
-            yield preset.label, png, f"{sentence} ({'; '.join(settings)})"
-
-    def _within_run(self, values: Values) -> Values:
-        """A step beyond the end of the run becomes its last step."""
-        if STEP in values:
-            return values | {STEP: min(values[STEP], self.scene.last_step(values))}
-        return values
+    def deck(self) -> dict[str, Any]:
+        return frames.deck(self.scene)
 
     def _control(self, slider: Slider) -> Any:
         name, value = slider.name, self.values[slider.name]

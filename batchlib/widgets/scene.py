@@ -3,7 +3,7 @@
 import io
 import textwrap
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -49,6 +49,8 @@ class Scene:
     height_in: float
     sliders: Sequence[Slider]
     presets: Sequence[Preset]
+    # The sliders that the book keeps, if not the first two. Each has the options to keep, or () for all.
+    main: ClassVar[dict[str, Sequence[Any]]] = {}
 
     def __init__(self, size_in: tuple[float, float] | None = None, dpi: int = DPI, grid: bool = True) -> None:
         self.defaults = {slider.name: slider.default for slider in self.sliders}
@@ -74,6 +76,12 @@ class Scene:
     def last_step(self, values: Values) -> int:
         """Where the `STEP` slider ends, given the others. Only a scene with that slider needs this."""
         raise NotImplementedError
+
+    def within_run(self, values: Values) -> Values:
+        """A step beyond the end of the run becomes its last step."""
+        if STEP in values:
+            return values | {STEP: min(values[STEP], self.last_step(values))}
+        return values
 
     def render(self, values: Values) -> tuple[bytes, str]:
         """The picture as a PNG, and its sentence."""

@@ -2,13 +2,16 @@
 
 import asyncio
 import itertools
+from collections.abc import Callable
 from html import escape
+from typing import Any
 
 import ipywidgets as ui
 
+from batchlib.drawing.animation import animate
 from batchlib.widgets.acts import ACTS, Act
 from batchlib.widgets.panel import Panel
-from batchlib.widgets.scene import STEP
+from batchlib.widgets.scene import STEP, Values
 
 # At this scale the picture is 1,224 by 414 pixels on the page, and type of 10 points is 20 pixels high.
 PX_PER_IN = 144
@@ -43,6 +46,7 @@ body, .jp-Notebook, .jp-Cell, .jp-OutputArea-output, #rendered_cells { padding: 
   visibility: hidden; animation: lost 0s 15s forwards;
 }
 @keyframes lost { to { visibility: visible; } }
+.show object { width: 1224px !important; height: 410px; }
 .show .note { font-size: 18px; margin-left: 10px; }
 </style>"""
 
@@ -97,6 +101,7 @@ class Show(ui.VBox):  # type: ignore[misc]
         if name not in self.panels:
             return
         act, panel = ACTS[name], self.panels[name]
+        panel.children = (*panel.children[:2], panel.image, panel.sentence)  # A move ends an animation.
         if all(panel.values[slider] == panel.start[slider] for slider in panel.start.keys() - {STEP}):
             answer = f'<span class="answer"><b>{escape(act.answer)}.</b> {escape(act.why)}</span>'
         else:
@@ -130,6 +135,20 @@ def _question(act: Act, style: str) -> str:
     return f'<div class="{style}"><p>{escape(act.setting)}</p><p><b>{escape(act.question)}</b></p></div>'
 
 
+def _watch_button(panel: Panel, played: Callable[[Values], Any]) -> Any:
+    """Swaps the picture for an animation of the same settings, and back."""
+    button, screen = ui.Button(description="Watch it", layout={"width": "auto"}), ui.HTML()
+
+    def press(_: object) -> None:
+        panel.pause()
+        screen.value = animate(played(panel.values), width=900)._repr_html_()
+        shown = screen if panel.image in panel.children else panel.image
+        panel.children = (*panel.children[:2], shown, panel.sentence)
+
+    button.on_click(press)
+    return button
+
+
 def _panel(act: Act) -> Panel:
     scene = act.scene(SIZE_IN, DPI, grid=False)  # At this size a grid would cross the labels.
     panel = Panel(scene, act.only, PX_PER_IN, act.numbers)
@@ -138,6 +157,8 @@ def _panel(act: Act) -> Panel:
         room = ui.Button(description="The room’s boundaries", layout={"width": "auto"})
         room.on_click(lambda _: panel.move(**{name: panel.by_hand[name] for name in act.boundaries}))
         added.append(room)
+    if act.played:
+        added.append(_watch_button(panel, act.played))
     *before, reset = panel.button_row.children
     note = ui.HTML(f'<span class="note">{escape(act.note)}</span>')
     panel.button_row.children = (*before, *added, reset, note)

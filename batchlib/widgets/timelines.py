@@ -1,5 +1,7 @@
 """Chapter 2's scene of one batch, and chapter 3's of two policies."""
 
+from typing import ClassVar
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -24,6 +26,7 @@ class OneBatch(Scene):
         Slider("C", "C arrives", range(13), 6, "ms"),
         Slider("dispatch", "dispatch", range(13), 6, "ms"),
     )
+    main: ClassVar = {"C": range(0, 13, 2), "dispatch": ()}
     presets = (
         Preset("All at once", {"A": 6, "B": 6}),
         Preset("Leave late", {"dispatch": 12}),

@@ -156,7 +156,7 @@ from batchlib import live
 print(live.Experiments().source)
 assert not {"torch", "transformers"} & set(sys.modules)
 """
-    assert "BATCHLIB_LIVE is 0" in subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "measuring is turned off" in subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
 def test_without_the_extra(monkeypatch):

@@ -1,12 +1,16 @@
 """Real Pyodide in Chromium. No other host answers, so there is no Matplotlib, and feedback is in words."""
 
+import hashlib
+import io
+import json
 import re
+import zipfile
 
 import nbformat
 import pytest
 
 from tests.support.course import CHAPTERS, EXERCISES, run
-from tests.support.site import LiteNotebook, offline_page
+from tests.support.site import EXECUTE, LiteNotebook, offline_page
 from workbook import material
 
 pytestmark = pytest.mark.slow
@@ -160,4 +164,65 @@ def test_a_cell_that_cannot_work_says_so_and_does_not_run(site):
         and "Elsewhere it prints" in batcher.source
     )
     (fit,) = (cell for cell in code_cells(site, material.lesson("12_your_llm_server")) if "table = " in cell.source)
-    assert fit.source.startswith("import scipy")
+    assert "fetch-scipy" in fit.metadata.tags
+
+
+OUTPUTS = "[...jupyterapp.shell.currentWidget.model.cells].flatMap(cell => cell.outputs?.toJSON() ?? [])"
+
+
+def pictures(outputs):
+    return sum("image/png" in output.get("data", {}) for output in outputs)
+
+
+def test_without_matplotlib_every_lesson_runs_and_keeps_its_pictures(site, browser):
+    page = offline_page(browser, [], viewport={"width": 1280, "height": 900})
+    for chapter in CHAPTERS:
+        LiteNotebook.open(page, site.url, material.lesson(chapter), re.compile(rf"^{int(chapter[:2])}\. "))
+        before = pictures(page.evaluate(OUTPUTS))
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        outputs = page.evaluate(OUTPUTS)
+        assert [output["evalue"] for output in outputs if output["output_type"] == "error"] == [], chapter
+        assert pictures(outputs) == before > 0, chapter
+        assert "could not be fetched" in str(outputs)
+        page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+
+
+def test_a_host_that_never_answers_holds_up_no_check_and_is_named_at_a_picture(site, browser):
+    page, held = offline_page(browser, [], viewport={"width": 390, "height": 800}), []
+    page.context.route(re.compile("cdn.jsdelivr.net"), lambda route: held.append(route))
+    page.goto(f"{site.url}lite/lab/index.html?path={material.exercises(FIRST).as_posix()}")
+    page.get_by_text("saved only in this browser").wait_for()
+    page.wait_for_function("jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'")
+    assert page.locator(".jp-NotebookPanel").bounding_box()["width"] > 300
+
+    checking = f"{RIGHT}\nfrom batchlib.checks import check\ncheck('mean_fill_wait', mean_fill_wait)"
+    assert "right" in page.evaluate(EXECUTE, checking)[1]
+    still_fetching = "from workbook import browser; print({task.done() for task in browser._fetches.values()})"
+    assert page.evaluate(EXECUTE, still_fetching)[1] == "{False}\n" and held
+
+    drawing = page.evaluate(
+        EXECUTE.replace("text/plain", "text/markdown"), "# if solved(\nfrom batchlib.plots import curves"
+    )
+    assert drawing[0] == "ok" and "needs matplotlib, which could not be fetched" in drawing[1]
+
+
+def test_a_host_that_answers_is_waited_for(site, browser):
+    """No Matplotlib for the browser can be had here, so a package of plain Python stands in for it."""
+    page = offline_page(browser, [])
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("matplotlib/__init__.py", "__version__ = 'a stand-in'")
+    lock = json.loads((site.folder / "lite/static/pyodide/pyodide-lock.json").read_bytes())
+    lock["packages"]["matplotlib"].update(depends=[], sha256=hashlib.sha256(content.getvalue()).hexdigest())
+    page.context.route("**/pyodide-lock.json*", lambda route: route.fulfill(json=lock))
+    allowed = {"Access-Control-Allow-Origin": "*"}
+    page.context.route(
+        re.compile("/matplotlib-3"), lambda route: route.fulfill(body=content.getvalue(), headers=allowed)
+    )
+    notebook = LiteNotebook.open(page, site.url, material.lesson("glossary"), "Glossary")
+    assert notebook.execute("print(__import__('matplotlib').__version__)") == ("ok", "a stand-in\n")
+
+
+def test_outputs_are_stored_as_jupyterlite_reads_them(site):
+    cells = json.loads((site.folder / "lite/files" / material.lesson(FIRST)).read_bytes())["cells"]
+    texts = [text for cell in cells for output in cell.get("outputs", []) for text in output.get("data", {}).values()]
+    assert {type(text) for text in texts} == {str}

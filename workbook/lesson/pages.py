@@ -5,7 +5,7 @@ from html import escape
 from markdown_it import MarkdownIt
 
 from workbook import showing
-from workbook.lesson.prediction import OTHERWISE, Prediction
+from workbook.lesson.prediction import NUMBER, OTHERWISE, Option, Prediction
 
 WAKE = "To answer, click here and press Shift+Enter."
 PLAIN = f"A prediction. {WAKE}"
@@ -21,7 +21,20 @@ def verdict(prediction: Prediction, said: str, right: bool) -> str:
         words += f" You said: {escape(said)}."
     if not (right and said):
         words += f" {_the_answer(prediction)}"
-    option = prediction.option_said(said)
+    return _card(words, right, prediction.option_said(said))
+
+
+def for_a_script(prediction: Prediction) -> dict[str, object]:
+    """What the book's script needs, to ask a prediction and give its verdict."""
+    options = []
+    for option in prediction.options:
+        words = "<b>Right.</b>" if option.right else f"<b>Not this time.</b> {_the_answer(prediction)}"
+        entry = {"label": option.label, "right": option.right, "verdict": _card(words, option.right, option)}
+        options.append(entry | {"range": None if prediction.unit is None else option.range})
+    return {"name": prediction.name, "unit": prediction.unit, "number": NUMBER, "options": options}
+
+
+def _card(words: str, right: bool, option: Option | None) -> str:
     why = markdown.render(option.why) if option else ""
     return showing.card(showing.RIGHT if right else showing.WRONG, f'<p role="status">{words}</p>{why}')
 

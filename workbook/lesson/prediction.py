@@ -23,11 +23,13 @@ class Option:
     right: bool
     why: str  # What makes it tempting.
 
+    @property
+    def range(self) -> list[float] | None:
+        """Where a number is typed, the ends of the range, or None for any number."""
+        return None if self.label == OTHERWISE else [float(end.replace(",", "")) for end in self.label.split(" to ")]
+
     def holds(self, number: float) -> bool:
-        if self.label == OTHERWISE:
-            return True
-        ends = [float(end.replace(",", "")) for end in self.label.split(" to ")]
-        return ends[0] <= number <= ends[-1]
+        return not self.range or self.range[0] <= number <= self.range[-1]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from html import escape
 from typing import Any
@@ -10,12 +10,12 @@ from typing import Any
 import ipywidgets as ui
 from IPython.display import Markdown, display
 
-from workbook import material
+from workbook import asleep, material
 from workbook.course import Course
 from workbook.errors import InputError
 from workbook.lesson import pages
 from workbook.lesson.widget import show
-from workbook.notebook import read_whole
+from workbook.notebook import Cell, read_whole
 
 LABEL = "**Stored result.** A download is missing here, so this is what the lesson gave when the course was built."
 
@@ -24,16 +24,28 @@ def show_stored(course: Course, name: str, offer: str = "", download: Callable[[
     """Shows the saved outputs of the course's own cell that holds `name` in quotes, and a button that says `offer`."""
     outputs = _saved_outputs(course, name, "public")
     display(Markdown(LABEL))
+    show_outputs(outputs)
+    if download is None or sys.platform == "emscripten":  # In a browser, Python has no network.
+        return
+    wake = "For the download, run this cell again and press the button."
+    show(_button(offer, download), f"<p><i>{wake}</i></p>", wake)
+
+
+def show_outputs(outputs: list[dict[str, Any]]) -> None:
     for output in outputs:
         if "text" in output:
             print("".join(output["text"]), end="", flush=True)
         else:
             data = {kind: "".join(lines) for kind, lines in output["data"].items()}
             display(data, metadata=output["metadata"], raw=True)
-    if download is None or sys.platform == "emscripten":  # In a browser, Python has no network.
-        return
-    wake = "For the download, run this cell again and press the button."
-    show(_button(offer, download), f"<p><i>{wake}</i></p>", wake)
+
+
+def built_outputs(course: Course, code: str) -> list[dict[str, Any]]:
+    """What the lesson's cell with just this code gave in the build. There are none if the learner has changed it."""
+    for raw, cell in _cells_with(course, code.strip()):
+        if cell.source.strip() == code.strip():
+            return [output for output in raw.get("outputs", []) if asleep.STILL not in str(output)]
+    return []
 
 
 def stored_answer(course: Course, name: str) -> str:
@@ -42,14 +54,18 @@ def stored_answer(course: Course, name: str) -> str:
     return pages.answer_in("".join(output["data"]["text/html"]))
 
 
-def _saved_outputs(course: Course, name: str, tag: str) -> list[dict[str, Any]]:
+def _cells_with(course: Course, text: str) -> Iterator[tuple[dict[str, Any], Cell]]:
+    """The cells of the built lessons that have this text in them, as saved and as read."""
     for chapter, source in course.chapters.items():
-        if f'"{name}"' not in (source / "lesson.md").read_text(encoding="utf-8-sig"):
-            continue
-        saved, cells = read_whole(course.root / material.lesson(chapter))
-        for raw, cell in zip(saved["cells"], cells, strict=True):
-            if tag in raw["metadata"].get("tags", []) and f'"{name}"' in cell.source:
-                return list(raw["outputs"])
+        if text in (source / "lesson.md").read_text(encoding="utf-8-sig"):
+            saved, cells = read_whole(course.root / material.lesson(chapter))
+            yield from ((raw, cell) for raw, cell in zip(saved["cells"], cells, strict=True) if text in cell.source)
+
+
+def _saved_outputs(course: Course, name: str, tag: str) -> list[dict[str, Any]]:
+    for raw, _ in _cells_with(course, f'"{name}"'):
+        if tag in raw["metadata"].get("tags", []):
+            return list(raw["outputs"])
     raise InputError(f"no result is stored as {name!r}; `{course.name} start --update` brings a lesson up to date")
 
 

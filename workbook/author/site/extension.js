@@ -1,5 +1,5 @@
 // What workbook/learner/contents.py does on a server: no saved notebook holds a widget.
-// It also keeps a file that is open in two tabs of the browser from losing what was typed in either.
+// It also keeps two tabs of the browser from losing what was typed in either, and fetches the large packages.
 (() => {
   const course = COURSE;
 
@@ -80,8 +80,54 @@
   async function keepCopy(app, path) {
     const folder = path.split("/").slice(0, -1).join("/");
     const copy = await app.serviceManager.contents.copy(path, folder);
-    const message = `You also changed this file in another tab. That version is kept as ${copy.name}`;
-    await app.commands.execute("apputils:notify", { message, type: "warning", options: { autoClose: false } });
+    await notify(app, `You also changed this file in another tab. That version is kept as ${copy.name}`, "warning");
+  }
+
+  function notify(app, message, type, autoClose = false) {
+    return app.commands.execute("apputils:notify", { message, type, options: { autoClose } });
+  }
+
+  // Puts a request for the large packages ahead of each one that may draw. In the exercises only "Run yours" waits for them.
+  function fetchFirst(app, page, kernel) {
+    const execute = kernel.requestExecute.bind(kernel);
+    const waitedFor = new Set();
+    const forgetOnRestart = (_, status) => /starting/.test(status) && waitedFor.clear();
+    kernel.statusChanged.connect(forgetOnRestart);
+
+    async function fetchPackages(names, wait) {
+      const addresses = JSON.stringify(Object.fromEntries(names.map((name) => [name, course.fetched[name]])));
+      const code = `await __import__("workbook.browser").browser.fetch(
+        __import__("${course.library}.course").course.COURSE, ${addresses}, ${wait ? "True" : "False"})`;
+      const { done } = execute({ code, silent: true, store_history: false, stop_on_error: false });
+      if (!wait) return;
+      const notice = notify(app, `Fetching ${names.join(" and ")}…`, "in-progress");
+      await done.catch(() => {}); // The kernel may be restarted meanwhile.
+      app.commands.execute("apputils:dismiss-notification", { id: await notice });
+    }
+
+    kernel.requestExecute = (content, ...rest) => {
+      const cell = [...page.model.cells].find((each) => each.sharedModel.getSource() === content.code);
+      const tagged = Object.keys(course.fetched).filter((name) => cell?.getMetadata("tags")?.includes(`fetch-${name}`));
+      const names = [...Object.keys(course.fetched).slice(0, 2), ...tagged].filter((name) => !waitedFor.has(name));
+      const isExercise = page.context.path.endsWith("_exercises.ipynb") && !content.code.includes("solved(");
+      const isQuestion = content.code.includes(`${course.library}.study import pr`); // Or the progress, or practice.
+      if (names.length && !isQuestion) fetchPackages(names, !isExercise);
+      if (!isQuestion && !isExercise) for (const name of names) waitedFor.add(name);
+      return execute(content, ...rest);
+    };
+  }
+
+  function watchKernels(app) {
+    function createNew(page) {
+      page.sessionContext.kernelChanged.connect((_, { newValue }) => newValue && fetchFirst(app, page, newValue), page);
+    }
+    app.docRegistry.addWidgetExtension("Notebook", { createNew });
+  }
+
+  async function welcome(app) {
+    await app.restored;
+    if (innerWidth < 700) app.shell.collapseLeft(); // The list of files would leave a phone no room for the notebook.
+    notify(app, "Your work is saved only in this browser. To keep a copy, choose File > Download.", "info", 10000);
   }
 
   function shareBetweenTabs(app) {
@@ -108,14 +154,17 @@
     }
     app.commands.execute = (id, args) => {
       const page = app.shell.currentWidget;
-      const isOurs = id === "notebook:run-all-cells" && page?.context?.path.endsWith("_exercises.ipynb");
-      return isOurs ? oneByOne(page) : execute(id, args);
+      if (!page?.context?.path.endsWith("_exercises.ipynb")) return execute(id, args);
+      if (id === "notebook:restart-run-all") return execute("notebook:restart-kernel").then((did) => did && oneByOne(page));
+      return id === "notebook:run-all-cells" ? oneByOne(page) : execute(id, args);
     };
   }
 
   function activate(app) {
     runPastFailedChecks(app);
     shareBetweenTabs(app);
+    watchKernels(app);
+    welcome(app);
     saveWithoutWidgets(app.serviceManager.contents);
   }
 

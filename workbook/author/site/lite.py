@@ -9,9 +9,8 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
 from workbook import asleep, material
-from workbook.author.notebooks import write
 from workbook.author.site import pyodide, tools
-from workbook.author.site.settings import Settings
+from workbook.author.site.settings import LITE, Settings
 
 CANNOT = "*The next cell needs threads or a network, which Python lacks in a browser, so here it is only to be read.*"
 EXTENSIONS = ("@jupyterlite/pyodide-kernel-extension", "@jupyter-widgets/jupyterlab-manager")
@@ -29,10 +28,12 @@ def build(settings: Settings, wheel: Path, source: Path, out: Path) -> None:
     for name, notebook in settings.notebooks().items():
         notebook.metadata.kernelspec.update(name="python", display_name="Python (Pyodide)")
         notebook.cells = list(map(_for_a_browser, notebook.cells))
-        write(notebook, source / "files" / name)
-    pyodide.assemble(settings, wheel, source / "static" / "pyodide")
+        _write_json(source / "files" / name, notebook)  # JupyterLite misreads an output that is split into lines.
+    addresses = pyodide.assemble(settings, wheel, source / "static" / "pyodide")
+    fetched = {name: addresses[name] for name in settings.packages(LITE)["fetched"]}
+    own = _own_extension(source / "extension", settings.course.name, fetched)
     installed = Path(sysconfig.get_path("data"), "share", "jupyter", "labextensions")
-    extensions = [*(installed / name for name in EXTENSIONS), asleep.EXTENSION, _own_extension(source / "extension")]
+    extensions = [*(installed / name for name in EXTENSIONS), asleep.EXTENSION, own]
     addon = {"federated_extensions": list(map(str, extensions)), "ignore_sys_prefix": True}
     _write_json(source / "jupyter_lite_config.json", {"LiteBuildConfig": addon})
     _write_json(source / "overrides.json", LAB_SETTINGS)
@@ -48,20 +49,17 @@ def build(settings: Settings, wheel: Path, source: Path, out: Path) -> None:
 
 
 def _for_a_browser(cell: NotebookNode) -> NotebookNode:
-    """Shows a cell that cannot run as text, and makes one import the packages that it is tagged to fetch."""
-    tags = cell.metadata.get("tags", [])
-    if "native" in tags:
+    """Shows a cell that cannot run as text."""
+    if "native" in cell.metadata.get("tags", []):
         printed = "".join(output.get("text", "") for output in cell.outputs)
         result = f"\n\nElsewhere it prints:\n\n```text\n{printed}```" if printed else ""
         return NotebookNode(new_markdown_cell(f"{CANNOT}\n\n```python\n{cell.source}\n```{result}", id=cell.id))
-    for package in (tag.removeprefix("fetch-") for tag in tags if tag.startswith("fetch-")):
-        cell.source = f"import {package}  # So that the browser fetches it.\n{cell.source}"
     return cell
 
 
-def _own_extension(folder: Path) -> Path:
+def _own_extension(folder: Path, library: str, fetched: dict[str, str]) -> Path:
     """A JupyterLab extension of one file, which does what the server does in a learner's own JupyterLab."""
-    words = {"view": asleep.VIEW, "still": asleep.STILL, "gone": asleep.GONE}
+    words = {"view": asleep.VIEW, "still": asleep.STILL, "gone": asleep.GONE, "library": library, "fetched": fetched}
     script = Path(__file__).with_name("extension.js").read_text(encoding="utf-8")
     material.write_whole(folder / "static" / "entry.js", script.replace("COURSE", json.dumps(words), 1).encode())
     built = {"_build": {"load": "static/entry.js", "extension": "./extension"}}

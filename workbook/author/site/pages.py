@@ -1,6 +1,9 @@
-"""A notebook's cells as a reader sees them, who has nothing to run and nothing to move."""
+"""A notebook's cells as a reader sees them, who has nothing to run."""
 
+import json
 import re
+from base64 import b64decode
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +12,9 @@ from nbformat.v4 import new_markdown_cell
 
 from workbook import asleep, material
 from workbook.author.notebooks import read
+from workbook.author.site.decks import Pictures
 from workbook.course import Course
-from workbook.lesson import WAKE
+from workbook.lesson import WAKE, Prediction, for_a_script, predictions
 
 THINK = "Settle on your answer before you look."
 STATEMENTS = (
@@ -18,23 +22,28 @@ STATEMENTS = (
     "as you go, run the page."
 )
 MARKERS = re.compile(r"^.*### (BEGIN|END) SOLUTION.*\n?", re.M)
+FOLDED = {"code_prompt_show": "Show the code", "code_prompt_hide": "Hide the code"}
 
 
-def lesson(course: Course, name: Path, built: NotebookNode, images: Path) -> list[NotebookNode]:
-    """The book's prose, with the outputs that the `built` notebook has. The widgets' pictures are saved in `images`."""
+def lesson(course: Course, name: Path, built: NotebookNode, pictures: Pictures) -> list[NotebookNode]:
+    """The book's prose, with the outputs that the `built` notebook has."""
     chapter = course.chapters.get(name.stem)
     source = chapter / "lesson.md" if chapter else course.lessons[0] / f"{name.stem}.md"
-    ran, cells = {cell.id: cell for cell in built.cells}, []
+    ran, asked, cells = {cell.id: cell for cell in built.cells}, iter(predictions(source)), []
+    is_opening = True  # A chapter opens on its picture, and not on the code that draws it.
     for cell in read(course, source, for_book=True).cells:
         tags = cell.metadata.get("tags", [])
         if cell.cell_type == "markdown":
             cells.append(cell)
+            is_opening &= not re.search(r"^## ", cell.source, re.M)
         elif "predict" in tags:
-            cells.append(new_markdown_cell(_folded(cells.pop(), ran[cell.id])))
+            cells.append(new_markdown_cell(_asking(next(asked), cells.pop(), ran[cell.id], pictures)))
         elif asleep.markdown(asleep.STILL) in ran[cell.id].outputs:
-            cells.append(new_markdown_cell(_tabs(cell, images / f"{name.stem}-{cell.id}")))
+            cells.append(new_markdown_cell(raw(pictures.sliders(_widget(cell).deck()))))
         elif {"progress", "practice"}.isdisjoint(tags):
-            cells.append(_with_alt_text(ran[cell.id]))
+            cells.append(_with_files(ran[cell.id], pictures))
+            if is_opening or "hide-input" in tags:
+                cells[-1].metadata.update(tags=["hide-input"], mystnb=FOLDED)
     return cells
 
 
@@ -45,6 +54,8 @@ def assignment(name: Path, built: NotebookNode) -> list[NotebookNode]:
         if "intro" in cell.metadata.get("tags", []) and name.parts[0] == "exercises":
             lesson = f"../../{material.lesson(name.parent.name).as_posix()}"
             cell.source = cell.source.partition("\n")[0] + "\n\n" + STATEMENTS.format(lesson=lesson)
+        if cell.id.startswith("hints-"):
+            cell.source = f"````{{container}} no-search\n{cell.source}\n````"
         marks = cell.metadata.get("nbgrader", {})
         is_check = marks.get("grade") and not marks["solution"]
         if not is_check:
@@ -53,28 +64,32 @@ def assignment(name: Path, built: NotebookNode) -> list[NotebookNode]:
     return cells
 
 
-def _folded(question: NotebookNode, asking: NotebookNode) -> str:
-    html = asking.outputs[0].data["text/html"].replace(WAKE, THINK)
-    return f"````{{container}} prediction\n{question.source}\n\n```{{raw}} html\n{html}\n```\n````"
+def raw(html: str) -> str:
+    """Markdown for HTML that the search leaves out."""
+    return f"```{{raw}} html\n:class: no-search\n\n{html}\n```"
 
 
-def _tabs(cell: NotebookNode, stem: Path) -> str:
-    """A tab for each picture that the widget's `stills` gives. The cell must end on the widget, and run by itself."""
+def _asking(prediction: Prediction, question: NotebookNode, asking: NotebookNode, pictures: Pictures) -> str:
+    html = pictures.moved_out(asking.outputs[0].data["text/html"].replace(WAKE, THINK))
+    data = escape(json.dumps(for_a_script(prediction)))
+    answers = raw(f'<div class="no-search" data-prediction="{data}">{html}</div>')
+    return f"````{{container}} prediction\n{question.source}\n\n{answers}\n````"
+
+
+def _widget(cell: NotebookNode) -> Any:
+    """The cell must end on the widget, and run by itself."""
     *lines, last = cell.source.splitlines()
     names: dict[str, Any] = {}
     exec("\n".join(lines), names)
-    tabs = []
-    for at, (label, png, sentence) in enumerate(eval(last, names).stills()):
-        path = stem.with_name(f"{stem.name}-{at}.png")
-        material.write_whole(path, png)
-        tabs.append(f"````{{tab-item}} {label}\n```{{image}} {path.name}\n:alt: {sentence!r}\n```\n\n{sentence}\n````")
-    return "\n".join(["`````{tab-set}", *tabs, "`````"])
+    return eval(last, names)
 
 
-def _with_alt_text(cell: NotebookNode) -> NotebookNode:
-    """Moves a picture's alt text from the output to the cell, where myst-nb reads it."""
+def _with_files(cell: NotebookNode, pictures: Pictures) -> NotebookNode:
     for output in cell.outputs:
-        look = output.get("metadata", {}).pop("image/png", None)
-        if look:
-            cell.metadata["mystnb"] = {"image": {"alt": look["alt"]}}
+        data = output.get("data", {})
+        if "image/png" in data:
+            alt = escape(output.metadata.pop("image/png")["alt"])
+            output.data = {"text/html": pictures.image(b64decode(data["image/png"]), alt)}
+        elif "text/html" in data:
+            data["text/html"] = pictures.moved_out(data["text/html"])
     return cell

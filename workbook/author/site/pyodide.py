@@ -61,8 +61,8 @@ def _with_needs(names: list[str], packages: Packages) -> set[str]:
     return found.union(*(_with_needs(packages[name]["depends"], packages) for name in found))
 
 
-def assemble(settings: Settings, wheel: Path, out: Path) -> None:
-    """Copies Pyodide to `out`, and adds the course's wheel to its packages."""
+def assemble(settings: Settings, wheel: Path, out: Path) -> dict[str, str]:
+    """Copies Pyodide to `out`, and adds the course's wheel to its packages. Returns the address of each package."""
     shutil.copytree(download(settings), out)
     lock = json.loads((out / LOCK).read_bytes())
     packages: Packages = lock["packages"]
@@ -70,8 +70,9 @@ def assemble(settings: Settings, wheel: Path, out: Path) -> None:
         package["file_name"] = f"{PYODIDE_CDN_URL}/{package['file_name']}"
     held = [_enter(path, packages) for path in sorted(out.glob("*.whl"))]
     course = packages[_enter(Path(shutil.copy(wheel, out)), packages)]
-    course["depends"] = [*held, *settings.packages(LITE)["fetched"]]
+    course["depends"] = held
     (out / LOCK).write_text(json.dumps(lock), encoding="utf-8")
+    return {name: package["file_name"] for name, package in packages.items()}
 
 
 def _enter(wheel: Path, packages: Packages) -> str:

@@ -13,7 +13,7 @@
     /* A flag moves to the next line whole. */
     .workbook-open .jp-RenderedHTMLCommon :not(pre) > code { display: inline-block; }
     /* The course's figures are 768 pixels wide. This swaps their light for dark, and keeps each hue. */
-    [data-jp-theme-light="false"] .workbook-open :is(img[width="768"], img.widget-image) { filter: invert(0.93) hue-rotate(180deg); }
+    [data-jp-theme-light="false"] .workbook-open :is(img[width="768"], img.widget-image, object.animation, :not(object) > img[src^="data:image/svg"]) { filter: invert(0.93) hue-rotate(180deg); }
     /* ipywidgets marks a widget whose kernel restarts, but not one whose kernel is shut down or out of reach. */
     .workbook-open .jp-OutputArea-output > :is(.jupyter-widgets-disconnected, .workbook-no-kernel .jupyter-widgets) {
       & > * { opacity: 0.35; pointer-events: none; }
@@ -30,7 +30,7 @@
 
   // Runs a cell without moving the cursor or counting as a change. If that shows nothing, its saved outputs stay.
   async function refresh(page, cell, kernel) {
-    // In JupyterLite, Matplotlib may be missing, and an error would cancel the cells that the learner has queued.
+    // In JupyterLite, Matplotlib may be missing, and the saved picture must then stay.
     const [importing, call] = cell.sharedModel.getSource().split("\n");
     const code = `try:\n  ${importing}\n  display(${call})\nexcept ImportError:\n  pass`;
     const future = kernel.requestExecute({ code, store_history: false, stop_on_error: false });
