@@ -101,10 +101,10 @@ def test_it_moves_unless_asked_not_to_and_can_be_paused(wish, page, tmp_path):
     if wish == "reduce":
         assert page.evaluate(SEEN)["zones"] == [2] * 6 and not moves()
         page.locator("#step").click()
-        page.get_by_text("Play").click()
+        page.get_by_role("button", name="Play").click()
     page.wait_for_timeout(700)
     assert moves()
-    page.get_by_text("Pause").click()
+    page.get_by_role("button", name="Pause").click()
     assert not moves()
     page.locator("#step").click()
     caption = page.evaluate(SEEN)["captions"]
