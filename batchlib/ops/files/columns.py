@@ -133,7 +133,7 @@ def _nested_role(name: str) -> str | None:
 
 def why_not_requests(table: Table, columns: dict[str, str]) -> str | None:
     """Why the rows of a table in no known format may not be one request each, as those of a poll or a summary aren't."""
-    if len(table.frame) == 1 and table.frame.index.name == "record":
+    if len(table) == 1 and table.frame.index.name == "record":
         return "it is one JSON object, with no array of requests in it"
     others = {name: "_".join(words(name)) for name in table.names if name not in columns.values()}
     for name, spelling in others.items():

@@ -61,8 +61,8 @@ def step_cost_csv(cost: AnyStepCost) -> str:
 
 
 def _step_cost(table: Table) -> StepCost:
-    if len(table.frame) != 1:
-        raise InputError(f"a step cost has one row of numbers, not {len(table.frame)}")
+    if len(table) != 1:
+        raise InputError(f"a step cost has one row of numbers, not {len(table)}")
     names = terms(StepCost)
     required = [float(_times_ms(table, name)[0]) for name in names[:4]]
     return StepCost(*required, **_constants(table, names[4:]), measured=_measured(table))
@@ -128,7 +128,7 @@ def _analyzer_times_ms(table: Table) -> dict[int, float]:
         raise InputError(
             f"has no row at concurrency 1, so it does not say how large the batches were; {_MEASURE_AGAIN}"
         )
-    table = table.take(alone)
+    table.keep(alone)
     sizes = _analyzer_sizes(table)
 
     if any(find(name, table.names) for name in _COMPUTE_US + _COMPUTE_MS):
@@ -168,4 +168,4 @@ def _analyzer_sizes(table: Table) -> Floats:
 def _total(table: Table, names: Sequence[str]) -> Floats:
     """Each row's sum over those of these columns that the table has."""
     present = [table.amounts(_column(table, name)) for name in names if find(name, table.names)]
-    return sum(present, np.zeros(len(table.frame)))
+    return sum(present, np.zeros(len(table)))

@@ -97,11 +97,9 @@ def _frame(numbered: Iterator[tuple[int, Any]], counted_in: str) -> pd.DataFrame
             raise InputError(f"{counted_in} {number} is not a JSON object; give each row named keys")
         numbers.append(number)
         for name, value in _flat(record).items():
-            if name not in columns:
-                if len(columns) == MOST_KEYS:
-                    continue
-                columns[name] = []
-            cells = columns[name]
+            if len(columns) == MOST_KEYS and name not in columns:
+                continue
+            cells = columns.setdefault(name, [])
             if len(cells) != row:
                 cells += [None] * (row - len(cells))
             cells.append(value)

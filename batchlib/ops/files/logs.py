@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,6 @@ import pandas as pd
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import Floats, Ints
 from batchlib.helpers.possible import first_before
-from batchlib.ops.files import times
 from batchlib.ops.files.columns import ARRIVAL, SIZES, choose_columns, is_wanted, named_unit, role_of, why_not_requests
 from batchlib.ops.files.formats import BATCHLIB, PROBE, known_format, known_summary
 from batchlib.ops.files.options import LogOptions
@@ -21,27 +20,12 @@ from batchlib.ops.files.reports import OPEN_LOOP
 from batchlib.ops.files.rows import Log, select_rows
 from batchlib.ops.files.table import Mask, cell_error, filled, is_blank, key, refuse, where, without_unit
 from batchlib.ops.files.text import FilePath, Notes, listed, name_of, reading, shown
+from batchlib.ops.files.times import Requests, durations_ms, elapsed_ms, read_arrivals
 from batchlib.summary import STATUSES
-from batchlib.timeline import Strings
 from batchlib.tokens import Generation
 from batchlib.workload import Source, Workload
 
 _BATCH_NAME = re.compile(r"batch(size|len)?|(n|num)?(items|inputs)|num(images|texts)|rows")
-
-
-@dataclass(frozen=True)
-class _Requests:
-    """A log's requests, in the order of its rows."""
-
-    log: Log
-    status: Strings
-    unit: str | None  # Of the log's clock. None for dates.
-    arrival_ms: Floats
-    back_ms: Floats | None  # How long before its stamp each request arrived, if the log is stamped at the end.
-
-    @property
-    def order(self) -> Ints:
-        return np.argsort(self.arrival_ms, kind="stable")
 
 
 def read_workload(path: FilePath | pd.DataFrame, **keywords: Any) -> Workload:
@@ -77,26 +61,22 @@ def read_generation(path: FilePath | pd.DataFrame, **keywords: Any) -> Generatio
         return _generation(_read_requests(path, options, notes), name_of(path))
 
 
-def _read_requests(source: FilePath | pd.DataFrame, options: LogOptions, notes: Notes) -> _Requests:
+def _read_requests(source: FilePath | pd.DataFrame, options: LogOptions, notes: Notes) -> Requests:
     table = read_table(source, partial(is_wanted, options=options), notes, options.decimal)
     known = known_format(table.names)
     is_unknown = not (known or options.rows_are_requests)
     if is_unknown and known_summary(table.names):
         raise InputError(f"this is {known_summary(table.names)}")
-    log = Log(table, choose_columns(table.names, known, options), known, options)
+    log = Log(**vars(table), columns=choose_columns(table.names, known, options), format=known, options=options)
     status = select_rows(log)
-    reason = why_not_requests(log.table, log.columns) if is_unknown else None
+    reason = why_not_requests(log, log.columns) if is_unknown else None
     if reason:
         raise InputError(
             f"its rows may not be requests: {reason}. Read a log with a row for each request, or, if this is one, "
             "pass rows_are_requests=True"
         )
-    stamps = log["time"]
-    unit = times.clock_unit(log, stamps)
-    requests = _Requests(
-        log, status, unit, *times.arrivals_ms(log, times.elapsed_ms(log, stamps, unit), status != "ok")
-    )
-    if "run" in log and table.frame.index.name == "record":
+    requests = read_arrivals(log, status)
+    if "run" in log and log.frame.index.name == "record":
         _check_runs(log, requests.order)
     return requests
 
@@ -109,10 +89,10 @@ def _check_runs(log: Log, order: Ints) -> None:
     if runs > 1 and (changes >= runs or log.columns["time"] == "rebuilt_starts"):
         raise InputError(f"holds {runs} runs, whose times overlap; {fix}")
     if runs > 1 and not log.options.conditions:
-        log.table.notes.append(f"holds {runs} runs, which were read as one; {fix}")
+        log.notes.append(f"holds {runs} runs, which were read as one; {fix}")
 
 
-def _workload(requests: _Requests, file: str, more_roles: list[str]) -> Workload:
+def _workload(requests: Requests, file: str, more_roles: list[str]) -> Workload:
     """`more_roles` are those that the caller reads for itself."""
     log, order, failed = requests.log, requests.order, requests.status != "ok"
     sizes = _sizes(log, failed)
@@ -123,15 +103,13 @@ def _workload(requests: _Requests, file: str, more_roles: list[str]) -> Workload
         except InputError as error:
             if log.options.prefix_tokens:
                 raise
-            log.table.notes.append(f"did not read the prefix ids: {error}")  # The log is still of use without them.
+            log.notes.append(f"did not read the prefix ids: {error}")  # The log is still of use without them.
 
     roles = ["time", *given, *([] if requests.back_ms is None else ["duration"]), *more_roles]
     used = {role: log.columns[role] for role in roles if role in log}
     ignored = _unread_columns(log, used)
     format = log.format.source if log.format else None
-    is_open = (
-        OPEN_LOOP in log.table.names and where(log.table.column(OPEN_LOOP), lambda cell: cell.lower() == "true").all()
-    )
+    is_open = OPEN_LOOP in log.names and where(log.column(OPEN_LOOP), lambda cell: cell.lower() == "true").all()
     closed_loop = bool(log.format and log.format.is_load_test and not is_open)
     source = Source(
         file, format, used, ignored, int(failed.sum()), tuple(log.remarks), closed_loop, _is_unclear(requests)
@@ -139,7 +117,7 @@ def _workload(requests: _Requests, file: str, more_roles: list[str]) -> Workload
     return Workload(requests.arrival_ms[order], **given, source=source)
 
 
-def _is_unclear(requests: _Requests) -> bool:
+def _is_unclear(requests: Requests) -> bool:
     """Whether a log that has durations leaves open if its times are the requests' starts or their ends."""
     log = requests.log
     is_settled = log.format or log.options.stamped or requests.back_ms is not None
@@ -154,14 +132,13 @@ def _sizes(log: Log, failed: Mask) -> dict[str, Floats]:
         if f"failed_{role}" in log:
             column = filled(column, failed, log[f"failed_{role}"].to_numpy())
         try:
-            sizes[role] = log.table.counts(filled(column, failed, str(least)), least=least)
+            sizes[role] = log.counts(filled(column, failed, str(least)), least=least)
         except InputError as error:
             is_nested = "." in log.columns[role] and not role_of(log.columns[role])
             if log.options.choices[role] or not is_nested:
                 raise
-            log.table.notes.append(
-                f"did not read {shown(column.name)}: {error}"
-            )  # Many APIs leave `usage` out at times.
+            # Many APIs leave `usage` out at times.
+            log.notes.append(f"did not read {shown(column.name)}: {error}")
     return sizes
 
 
@@ -173,7 +150,7 @@ def _prefixes(log: Log, input_tokens: Floats | None, order: Ints) -> dict[str, A
         raise InputError("prefix_tokens needs a column called hash_ids or prefix_ids, and one of input tokens")
     if not tokens_per_id:
         raise InputError("pass prefix_tokens=N, the number of tokens that one id stands for")
-    lists = list(map(_ids, log.table.frame[log.columns["prefix_ids"]]))
+    lists = list(map(_ids, log.frame[log.columns["prefix_ids"]]))
     if None in lists:
         raise cell_error(log["prefix_ids"], lists.index(None), "is not a list of whole numbers")
     ids, pieces = np.array([len(given or ()) for given in lists]), np.ceil(input_tokens / tokens_per_id)
@@ -199,19 +176,18 @@ def _ids(cell: Any) -> list[int] | None:
 
 def _unread_columns(log: Log, used: dict[str, str]) -> tuple[str, ...]:
     """The columns that were not read, though the arrivals or sizes may be wrong without them. It says how to use them."""
-    table = log.table
-    names = [name for name in table.names if name not in used.values()]
+    names = [name for name in log.names if name not in used.values()]
     lacking = [role for role in SIZES if role not in log and log.options.choices[role] is None]
     keywords = " or ".join(f'{role}_column="NAME"' for role in lacking if role != "samples")
     tokens = [name for name in names if keywords and "tok" in key(name) and role_of(name) not in SIZES]
-    outermost = [name for name in tokens if name.rpartition(".")[0] not in table.names]
+    outermost = [name for name in tokens if name.rpartition(".")[0] not in log.names]
     if outermost:
-        table.notes.append(f"did not read {listed(outermost)}; to use a column of tokens, pass {keywords}")
+        log.notes.append(f"did not read {listed(outermost)}; to use a column of tokens, pass {keywords}")
 
     batches = [name for name in names if _BATCH_NAME.fullmatch(key(name.rpartition(".")[2]))]
-    batches = [name for name in batches if any(cell.isdecimal() and cell != "1" for cell in table.sample(name))]
+    batches = [name for name in batches if any(cell.isdecimal() and cell != "1" for cell in log.sample(name))]
     if batches and "samples" in lacking:
-        table.notes.append(
+        log.notes.append(
             f"did not read {shown(batches[0])}, so each request is one sample; if it is the number that a request "
             f'carries, pass samples_column="{batches[0]}", and if it is the server\'s batch, samples_column=False'
         )
@@ -221,7 +197,7 @@ def _unread_columns(log: Log, used: dict[str, str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(unread))
 
 
-def _generation(requests: _Requests, file: str) -> Generation:
+def _generation(requests: Requests, file: str) -> Generation:
     log, order = requests.log, requests.order
     roles = [_timing_role(log, "first_token", "ttft"), _timing_role(log, "completion", "duration")]
     if roles[1] == "duration" and _is_unclear(requests):
@@ -240,7 +216,7 @@ def _generation(requests: _Requests, file: str) -> Generation:
     for role in ("input_tokens", "output_tokens"):
         tokens = getattr(work, role)
         if tokens is None:
-            fix = f'pass {role}_column="NAME" with one of {listed(log.table.names)}'
+            fix = f'pass {role}_column="NAME" with one of {listed(log.names)}'
             raise InputError(f"no column is known to hold the {role}; {fix}")
         refuse(log[role].iloc[order], served[order] & (tokens == 0), "is too few for a request that was served")
 
@@ -264,25 +240,25 @@ def _timing_role(log: Log, moment: str, duration: str) -> str:
         return moment
     raise InputError(
         f"does not say when each request got its {'first' if duration == 'ttft' else 'last'} token: it needs a column "
-        f'{moment}_ms, or {duration}_column="NAME" with one of {listed(log.table.names)}; '
+        f'{moment}_ms, or {duration}_column="NAME" with one of {listed(log.names)}; '
         "a benchmark saves it only if it streams (--streaming in AIPerf)"
     )
 
 
-def _moments_ms(requests: _Requests, role: str, served: Mask) -> Floats:
+def _moments_ms(requests: Requests, role: str, served: Mask) -> Floats:
     """A column's times on the clock of the arrivals, and NaN for a request that was not served."""
     log, unit, moments = requests.log, requests.unit, np.full(len(served), np.nan)
     if not served.any():
         return moments
     column, stamps = log[role][served], log["time"]
     if role in ("ttft", "duration"):
-        moments[served] = requests.arrival_ms[served] + times.durations_ms(log, column)
+        moments[served] = requests.arrival_ms[served] + durations_ms(log, column)
         return moments
     if unit and named_unit(log.columns[role]) not in (None, unit, named_unit(log.columns["time"])):
         raise InputError(f"columns {shown(column.name)} and {shown(stamps.name)} must count in one unit, on one clock")
     # Read together, the two columns have one origin, and keep all their digits.
     both = pd.concat([without_unit(column, unit), without_unit(stamps, unit)]).rename(str(column.name))
-    own_ms, stamp_ms = np.split(times.elapsed_ms(log, both, unit), [len(column)])
+    own_ms, stamp_ms = np.split(elapsed_ms(log, both, unit), [len(column)])
     shift_ms = requests.arrival_ms + (0 if requests.back_ms is None else requests.back_ms) - stamp_ms
     moments[served] = own_ms + shift_ms[served]
     return moments

@@ -31,7 +31,7 @@ _ACCESS = re.compile(
 )
 
 
-def read_table(source: FilePath | pd.DataFrame, knows: Knows, notes: Notes, decimal: str | None = None) -> Table:
+def read_table(source: FilePath | pd.DataFrame, knows: Knows, notes: Notes, decimal: str | None) -> Table:
     if decimal not in (None, ".", ","):
         raise InputError(f'decimal must be "." or ",", not {shown(decimal)}')
     if isinstance(source, pd.DataFrame):

@@ -25,23 +25,19 @@ _UNSET = {"false", "0", "0.0", "no", "[]", "{}", "ok"}
 
 
 @dataclass
-class Log:
+class Log(Table):
     """A table, with the name of the column for each role. `remarks` say what was done to its rows."""
 
-    table: Table
     columns: dict[str, str]
     format: Format | None
     options: LogOptions
     remarks: list[str] = field(default_factory=list)
 
     def __getitem__(self, role: str) -> Column:
-        return self.table.column(self.columns[role])
+        return self.column(self.columns[role])
 
     def __contains__(self, role: str) -> bool:
         return role in self.columns
-
-    def __len__(self) -> int:
-        return len(self.table.frame)
 
 
 def select_rows(log: Log) -> Strings:
@@ -55,7 +51,7 @@ def select_rows(log: Log) -> Strings:
     # The user's condition on a column stands in for the format's own.
     for text in log.format.where if log.format else ():
         condition, total = Condition.parse(text), len(log)
-        if not called(condition.name, log.table.names):
+        if not called(condition.name, log.names):
             continue
         column = _column(log, condition.name)
         if column.name not in chosen_by:
@@ -82,16 +78,17 @@ def select_rows(log: Log) -> Strings:
     if unsent.any():
         unsent &= where(log["time"], lambda cell: is_blank(cell) or cell in ("-1", "-1.0"))
     if unsent.any() and not unsent.all():
-        log.table.notes.append(f"left out {several(int(unsent.sum()), 'failed request')} with no time")
-        log.table, status = log.table.take(~unsent), status[~unsent]
+        log.notes.append(f"left out {several(int(unsent.sum()), 'failed request')} with no time")
+        log.keep(~unsent)
+        status = status[~unsent]
     return status
 
 
 def _refuse_several_models(log: Log, chosen_by: set[Hashable]) -> None:
     """Each model has its own queue and its own costs, so their requests are not one server's traffic."""
-    for name in log.table.names:
+    for name in log.names:
         if key(name.rpartition(".")[2]) in ("model", "modelname", "modelid") and name not in chosen_by:
-            models = [model for model in log.table.column(name).value_counts().index if not is_blank(model)]
+            models = [model for model in log.column(name).value_counts().index if not is_blank(model)]
             if len(models) > 1:
                 raise InputError(
                     f'has requests for several models, {listed(models)}; pass where="{name}=NAME" to read one, '
@@ -110,17 +107,17 @@ def _keep_meeting(log: Log, conditions: list[Condition]) -> None:
         if not kept.any():
             wanted, usual = list(map("".join, group)), column.value_counts().index.tolist()
             raise InputError(f"no row is left with {listed(wanted)}; that column has {listed(usual)}")
-        log.table = log.table.take(kept)
+        log.keep(kept)
 
 
 def _column(log: Log, name: str) -> Column:
     """The column that a condition names. "method" and "path" may also be the parts of a request line or a URL."""
-    found = called(name, log.table.names)
+    found = called(name, log.names)
     if found:
-        return log.table.column(found[0])
+        return log.column(found[0])
     if key(name) in _REQUEST_LINE.groupindex and "path" in log:
         return _part(log["path"], key(name))
-    raise InputError(f'no column is called {name!r}; pass where="NAME=VALUE" with one of {listed(log.table.names)}')
+    raise InputError(f'no column is called {name!r}; pass where="NAME=VALUE" with one of {listed(log.names)}')
 
 
 def _part(requests: Column, part: str) -> Column:
@@ -134,8 +131,8 @@ def _part(requests: Column, part: str) -> Column:
 def _leave_out(log: Log, what: str, rows: Mask) -> None:
     if rows.any() and not rows.all() and not log.options.rows_are_requests:
         fix = "to keep them, pass rows_are_requests=True"
-        log.table.notes.append(f"left out {what}, {rows.sum():,} of {len(rows):,} rows; {fix}")
-        log.table = log.table.take(~rows)
+        log.notes.append(f"left out {what}, {rows.sum():,} of {len(rows):,} rows; {fix}")
+        log.keep(~rows)
 
 
 def _jmeter_parts(log: Log) -> Mask:

@@ -6,7 +6,7 @@ A column is a pandas Series of strings. Its index holds each row's line in the f
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -36,21 +36,24 @@ _ALL_PLAIN = re.compile(r"(?:[0-9]{1,20}+(?:\.[0-9]++)?+\n)*+")  # A whole colum
 _CUSTOMARY_MARK = {(";", ","): ",", (",", ","): ".", ("\t", "."): ".", ("|", "."): "."}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     """`delimiter` is "" for JSON, a DataFrame or a single column. `decimal` is the user's word on the decimal mark."""
 
     frame: pd.DataFrame
     notes: Notes
-    delimiter: str = ""
-    decimal: str | None = None
+    delimiter: str
+    decimal: str | None
+
+    def __len__(self) -> int:
+        return len(self.frame)
 
     @property
     def names(self) -> list[str]:
         return list(self.frame.columns)
 
-    def take(self, rows: Mask) -> "Table":
-        return self if rows.all() else replace(self, frame=self.frame[rows])
+    def keep(self, rows: Mask) -> None:
+        self.frame = self.frame[rows]
 
     def column(self, name: str) -> Column:
         """A column's cells as text, without the spaces around them."""
