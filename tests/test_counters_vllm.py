@@ -12,7 +12,7 @@ import pytest
 import batchlib as bl
 from batchlib.cli import main
 from batchlib.ops.files.scrapes.histogram import Histogram
-from batchlib.ops.files.scrapes.vllm_window import Load
+from batchlib.ops.files.scrapes.vllm import Load
 from batchlib.summary import percentile
 from recorder import scraped_servers
 from tests.test_counters import SAVED_AS, window  # noqa: F401

@@ -5,8 +5,7 @@ from pathlib import Path
 from batchlib.errors import InputError
 from batchlib.ops.files.scrapes import triton, vllm
 from batchlib.ops.files.scrapes.page import choose, read_page, swapped
-from batchlib.ops.files.scrapes.triton import Window as Window
-from batchlib.ops.files.scrapes.vllm_window import VllmWindow as VllmWindow
+from batchlib.ops.files.scrapes.vllm import VllmWindow as VllmWindow
 from batchlib.ops.files.text import FilePath
 
 
@@ -17,7 +16,7 @@ def read_counters(
     *,
     version: str | int | None = None,
     namespace: str | None = None,
-) -> Window | VllmWindow:
+) -> triton.Window | VllmWindow:
     """The window between two saved scrapes, such as `curl -s localhost:8002/metrics -o before.prom`, of up to 20 MB.
 
     `model` is needed if there are several, and `namespace` if Triton has several of that name. Triton's versions are
@@ -31,7 +30,7 @@ def read_counters(
     if first.taken_s and second.taken_s and first.taken_s > second.taken_s:
         raise swapped(first, second)
     model = choose("model", model, first.models, second.models, after)
-    window: Window | VllmWindow
+    window: triton.Window | VllmWindow
     if first.server is triton.TRITON:
         window = triton.window(first, second, model, namespace, version)
     elif version is None and namespace is None:

@@ -38,6 +38,9 @@ class Page(NamedTuple):
     models: dict[str, list[Sample]]
     taken_s: float | None
 
+    def total(self, name: str, model: str) -> float:
+        return sum(sample.value for sample in self.models.get(model, []) if sample.name == name)
+
     def lacks(self, name: str, model: str) -> InputError:
         return InputError(f"{self.path} lacks {name} for {model!r}; was it cut off?")
 
@@ -122,14 +125,14 @@ def choose(label: str, asked: object, old: Collection[str], new: Collection[str]
 
 
 def subtract(
-    pages: tuple[Page, Page],
+    first: Page,
+    second: Page,
     model: str,
     old: dict[str, Values],
     new: dict[str, Values],
     began_again: Callable[[Values, Values], bool],
 ) -> tuple[list[Values], bool]:
     """The rise in the counters of each version or engine, with its last gauges; and whether any restarted or went."""
-    first, second = pages
     changes, restarted = [], bool(old.keys() - new.keys())
     for key, end in new.items():
         start = old.get(key, {})

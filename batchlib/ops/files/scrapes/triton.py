@@ -38,7 +38,7 @@ class Window(Diagnosed):
     mean_latency_ms: float | None
     mean_queue_ms: float | None
     mean_compute_ms: float | None
-    longest_other_queue: tuple[str, float] | None = field(default=None, compare=False)
+    longest_other_queue: tuple[str, float] | None = field(compare=False)
 
     def _diagnosis(self) -> Diagnosis:
         if self.restarted:
@@ -92,7 +92,7 @@ def window(first: Page, second: Page, model: str, namespace: str | None, version
     if version is not None:
         version = choose("version", version, old, new, second.path)
         old, new = {version: old.get(version, {})}, {version: new[version]}
-    changes, restarted = subtract((first, second), model, old, new, _fell)
+    changes, restarted = subtract(first, second, model, old, new, _fell)
     total = add_up([{FAILURE: 0.0, CACHE_HITS: 0.0} | change for change in changes])
 
     def mean(name: str, over: float) -> float | None:
@@ -117,9 +117,7 @@ def window(first: Page, second: Page, model: str, namespace: str | None, version
 
 def _longest_other_queue(first: Page, second: Page, model: str) -> tuple[str, float] | None:
     def rise(other: str, name: str) -> float:
-        samples = (page.models.get(other, []) for page in (first, second))
-        start, end = (sum(sample.value for sample in some if sample.name == name) for some in samples)
-        return end - start
+        return second.total(name, other) - first.total(name, other)
 
     others = [other for other in second.models if other != model and rise(other, SUCCESS) > 0]
     queues = [(other, rise(other, QUEUE_US) / rise(other, SUCCESS) / 1000) for other in others]
