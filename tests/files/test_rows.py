@@ -21,7 +21,7 @@ ENDS = "time_s,worker,latency_ms,batch_size\n10.3,a,300,4\n10.6,b,590,4\n10.9,a,
     ("where", "tokens"),
     [
         ("code=200", [1, 2, 4]),
-        ({"Code": 200}, [1, 2, 4]),
+        ("Code=200", [1, 2, 4]),
         ("worker ~ llama", [1, 2]),
         (["worker=e5", "worker=llama-8b"], [1, 4]),
         (["worker!=bert", "worker!~70"], [1, 4]),

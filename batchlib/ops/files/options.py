@@ -1,7 +1,7 @@
 """What a user can say about a log."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -57,7 +57,7 @@ class LogOptions:
     day_first: bool | None = None
     decimal: str | None = None
     prefix_tokens: int | None = None
-    where: str | Sequence[str] | Mapping[str, object] | None = None
+    where: str | Sequence[str] | None = None
     stamped: str | None = None
     spread: bool | None = None
     time_zone: str | None = None
@@ -80,8 +80,6 @@ class LogOptions:
 
     @property
     def conditions(self) -> list[Condition]:
-        if isinstance(self.where, Mapping):
-            return [Condition(str(name), "=", str(value)) for name, value in self.where.items()]
         if isinstance(self.where, list | tuple):
             return list(map(Condition.parse, self.where))
         return [] if self.where is None else [Condition.parse(self.where)]
