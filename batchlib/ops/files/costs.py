@@ -37,16 +37,15 @@ def read_cost(path: FilePath | pd.DataFrame, *, decimal: Literal[".", ","] | Non
     wanted = f"batch_size|time_ms|tokens|fixed_ms|decode_ms|Concurrency|{_THROUGHPUT}"
     with reading(path) as notes:
         table = read_table(path, lambda name: bool(find(wanted, [name])), notes, decimal)
-        if find("fixed_ms|decode_ms", table.names) and not find("time_ms", table.names):
+        has_times, has_tokens = find("time_ms", table.names), find("tokens", table.names)
+        if find("fixed_ms|decode_ms", table.names) and not has_times:
             return _step_cost(table)
-        if find("tokens", table.names) and not find("batch_size|batch|size", table.names):
+        if has_tokens and not find("batch_size|batch|size", table.names):
             optional = _constants(table, terms(StepTable))
             return StepTable(_own_times_ms(table, ["tokens"]), **optional, measured=_measured(table))
-        if find(_THROUGHPUT, table.names) and not find("time_ms", table.names):
+        if find(_THROUGHPUT, table.names) and not has_times:
             return TableCost(_analyzer_times_ms(table))
-        return TableCost(
-            _own_times_ms(table, ["batch_size", "tokens"] if find("tokens", table.names) else ["batch_size"])
-        )
+        return TableCost(_own_times_ms(table, ["batch_size", "tokens"] if has_tokens else ["batch_size"]))
 
 
 def step_cost_csv(cost: AnyStepCost) -> str:

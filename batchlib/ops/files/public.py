@@ -82,7 +82,7 @@ def fetch() -> Path:
         path = folder / name
         if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == source.sha256:
             outcome = "already there"
-        elif path.exists() and _own_folder():
+        elif path.exists() and os.environ.get("BATCHLIB_DATA"):
             raise InputError(f"{path} differs from the published file; move it away, or unset BATCHLIB_DATA")
         else:
             _download(source, path)
@@ -106,12 +106,8 @@ def _download(source: _Source, path: Path) -> None:
         raise InputError(f"could not download {source.url}: {reason}; check the connection and try again") from None
 
 
-def _own_folder() -> str:
-    return os.environ.get("BATCHLIB_DATA", "")
-
-
 def _folder() -> Path:
     from platformdirs import user_cache_path
 
-    own = _own_folder()
+    own = os.environ.get("BATCHLIB_DATA")
     return Path(os.path.expanduser(own)) if own else user_cache_path("batchlib", appauthor=False)

@@ -20,13 +20,16 @@ def recording(server: str, name: str) -> Timeline:
 
     Times are divided by 25, which puts them on the scale of the toy cost, 6 + 2 × samples ms.
     """
-    servers = sorted(folder.name for folder in FOLDER.iterdir() if folder.name.startswith(("ray-", "triton-")))
-    if server not in servers:
-        raise InputError(f"there is no recording of {server!r}; choose from {', '.join(servers)}")
-    names = sorted(path.stem for path in (FOLDER / server).glob("*.csv"))
+    servers = {folder.name: folder for folder in FOLDER.iterdir() if folder.name.startswith(("ray-", "triton-"))}
+    paths = {path.stem: path for path in _choose("recording of", server, servers).glob("*.csv")}
+    return load(_choose(f"{server} recording", name, paths), SLOWDOWN)
+
+
+def _choose(what: str, name: str, paths: dict[str, Path]) -> Path:
+    names = sorted(paths)
     if name not in names:
-        raise InputError(f"{server} has no recording {name!r}; choose from {', '.join(names)}")
-    return load(FOLDER / server / f"{name}.csv", SLOWDOWN)
+        raise InputError(f"there is no {what} {name!r}; choose from {', '.join(names)}")
+    return paths[name]
 
 
 def settings(path: Path) -> dict[str, Any]:
@@ -71,9 +74,8 @@ def recorded_scrapes(name: str) -> tuple[Path, Path]:
     real Triton 2.51, and unlike a `recording` they are in the server's own time: 25 times the toy cost.
     """
     folders = {path.name.partition(".")[0]: path.parent for path in FOLDER.glob("*-metrics/*.after.prom")}
-    if name not in folders:
-        raise InputError(f"there are no scrapes named {name!r}; choose from {', '.join(sorted(folders))}")
-    return folders[name] / f"{name}.before.prom", folders[name] / f"{name}.after.prom"
+    folder = _choose("pair of scrapes named", name, folders)
+    return folder / f"{name}.before.prom", folder / f"{name}.after.prom"
 
 
 def recorded_load_test(name: str) -> Path:
@@ -85,6 +87,4 @@ def recorded_load_test(name: str) -> Path:
     """
     paths = {path.stem: path for path in FOLDER.glob("llama.cpp-*/*.csv")}
     paths |= {f"engine-{path.stem}": path for path in FOLDER.glob("engine/*.csv")}
-    if name not in paths:
-        raise InputError(f"there is no load test named {name!r}; choose from {', '.join(sorted(paths))}")
-    return paths[name]
+    return _choose("load test named", name, paths)
