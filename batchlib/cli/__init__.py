@@ -4,32 +4,15 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
-from batchlib.cli import (
-    build,
-    check,
-    counters,
-    demo,
-    export,
-    fetch,
-    fit,
-    grade,
-    measure,
-    plan,
-    quiz,
-    replay,
-    serve,
-    site,
-    start,
-    teach,
-)
 from batchlib.errors import InputError
 
 __all__ = ["main"]
 
-FOR_THE_COURSE = (start, check, teach, quiz, grade, export, build, site, demo, fetch)
-COMMANDS = (*FOR_THE_COURSE, serve, counters, replay, fit, plan, measure)
+FOR_THE_COURSE = ("start", "check", "teach", "quiz", "grade", "export", "build", "site", "demo", "fetch")
+COMMANDS = (*FOR_THE_COURSE, "serve", "counters", "replay", "fit", "plan", "measure")
 
 
 class Parser(argparse.ArgumentParser):
@@ -40,8 +23,9 @@ class Parser(argparse.ArgumentParser):
 def make_parser() -> argparse.ArgumentParser:
     parser = Parser(prog="batchlib", description="A workbook on request batching in model serving.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in COMMANDS:
-        command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__)
+    for name in COMMANDS:
+        module = import_module(f"batchlib.cli.{name}")
+        command = commands.add_parser(name, help=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
@@ -52,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A student's name must not stop a run whose output goes to a file.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(args.run(args))
+        return args.run(args) or 0
     except (InputError, OSError) as error:
         print(f"batchlib: {error}", file=sys.stderr)
         return 2

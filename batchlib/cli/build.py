@@ -12,9 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("chapters", nargs="*", metavar="CHAPTER", help="default: all of them")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     from workbook.author import build
 
     os.environ["BATCHLIB_LIVE"] = "0"  # Chapter 9 is saved with its stored run, which the prose describes.
     build(COURSE, args.dir, args.chapters)
-    return 0

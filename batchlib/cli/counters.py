@@ -15,11 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--version", help="one of a Triton model's versions; by default they are added up")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     window = ops.read_counters(args.before, args.after, args.model, version=args.version, namespace=args.namespace)
     print(window, end="\n\n")
     if window.points_to:
         print(f"Points to: {window.points_to}")
     print(fill(window.evidence))
     print(fill(window.advice))
-    return 0

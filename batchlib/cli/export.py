@@ -18,8 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--assignment", metavar="TITLE_OR_ID", help=words)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     from workbook.classroom import export
 
     export(COURSE, args.dir, args.to, args.out, args.chapter, args.sheet, args.assignment)
-    return 0

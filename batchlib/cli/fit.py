@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     log_options.add_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     blocks = None if args.kv_tokens is None else count("--kv-tokens", args.kv_tokens, least=BLOCK_SIZE) // BLOCK_SIZE
@@ -44,4 +44,3 @@ def run(args: argparse.Namespace) -> int:
         fit = ops.fit_runs(runs, policy, progress=bar.update)
     write_whole(args.out, ops.step_cost_csv(fit.cost).encode())
     print(f"\n{fit}\n\nThe step cost is in {args.out}")
-    return 0

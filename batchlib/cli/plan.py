@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     log_options.add_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     if args.picture and (args.picture.exists() or not args.picture.parent.is_dir() or args.picture.suffix != ".png"):
         raise InputError(f"--picture needs the name of a new .png file in a folder that exists, not {args.picture}")
     result = make_plan(args)
@@ -57,7 +57,6 @@ def run(args: argparse.Namespace) -> int:
 
         frontier(result).figure.savefig(args.picture)
     print(result.to_json() if args.json else result)
-    return 0
 
 
 def make_plan(args: argparse.Namespace) -> "ops.Plan":

@@ -15,9 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_roster(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     from workbook.classroom import Roster, set_quiz
 
     roster = Roster.given(args.dir, args.roster, args.name_column, args.id_column)
     set_quiz(COURSE, args.dir, args.name, args.chapters, args.questions, roster)
-    return 0

@@ -20,9 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     log_options.add_arguments(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     with log_options.reported():
         log = ops.read_workload(args.log, **log_options.log_keywords(args)) if args.log else None
     options = {name: getattr(args, name) for name in ("requests", "model", "timeout_s", "force")}
     ops.replay_to(args.url, log, args.out, rate_per_s=args.rate, **options)
-    return 0

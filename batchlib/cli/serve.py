@@ -17,6 +17,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", default="cpu", help="cpu (the default), or cuda or mps, which need torch")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     ops.serve(args.model, args.device, args.port, args.max_seqs, args.token_budget, args.kv_tokens, args.max_queued)
-    return 0
