@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import dataclass, field
 
 import numpy as np
 from yarl import URL
@@ -14,13 +13,8 @@ TOKEN_IDS = (300, 3000)  # Clear of the special tokens at either end of any voca
 WORDS = "the of and to in is it that for on as with was by at from this be or an are not but have one all".split()  # noqa: SIM905
 
 
-@dataclass(frozen=True)
 class Endpoint:
-    url: URL
-    key: str = field(repr=False)
-
-    @classmethod
-    def at(cls, address: str) -> "Endpoint":
+    def __init__(self, address: str) -> None:
         """`address` is the server's root, its /v1, or the whole path. No message repeats it, since it may hold a secret."""
         try:
             url = URL(address)
@@ -36,27 +30,17 @@ class Endpoint:
         path = url.path.rstrip("/")
         if not path.endswith("/completions"):
             path = f"{path.removesuffix('/v1')}/v1/completions"
-        return cls(url.with_path(path).with_query(url.query), key)
-
-    @property
-    def name(self) -> str:
-        return str(self.url.with_query(None))
-
-    @property
-    def is_chat(self) -> bool:
-        return self.url.path.endswith("/chat/completions")
-
-    @property
-    def models_url(self) -> URL:
-        root = self.url.path.removesuffix("/completions").removesuffix("/chat")
-        return self.url.with_path(f"{root}/models").with_query(self.url.query)
-
-    @property
-    def headers(self) -> dict[str, str]:
-        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}  # Compression holds chunks back.
-        if self.key:
-            headers["Authorization"] = f"Bearer {self.key}"
-        return headers
+        self.url, self.key = url.with_path(path).with_query(url.query), key
+        self.name = str(self.url.with_query(None))
+        self.is_chat = path.endswith("/chat/completions")
+        root = path.removesuffix("/completions").removesuffix("/chat")
+        self.models_url = url.with_path(f"{root}/models").with_query(url.query)
+        self.headers = {
+            "Content-Type": "application/json",
+            "Accept-Encoding": "identity",
+        }  # Compression holds chunks back.
+        if key:
+            self.headers["Authorization"] = f"Bearer {key}"
 
     def body(self, model: str | None, input_tokens: int, output_tokens: int) -> bytes:
         """A request with a random prompt, so that no prefix cache helps, even on a second run."""

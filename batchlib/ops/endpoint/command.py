@@ -37,7 +37,7 @@ def replay_to(
     timeout_s: float,
     force: bool,
 ) -> None:
-    endpoint, timeout_s = Endpoint.at(url), number("--timeout-s", timeout_s, positive=True)
+    endpoint, timeout_s = Endpoint(url), number("--timeout-s", timeout_s, positive=True)
     if log is None and (rate_per_s is not None or requests is not None):
         raise InputError("--rate and --requests need a log; the probe sets its own pace")
     check_target(out, force)

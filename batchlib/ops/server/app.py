@@ -3,7 +3,6 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import count as counting
 from typing import Any
@@ -55,7 +54,7 @@ class Routes:
                 return await self._stream(http, asked, caller)
             *_, (_, reason) = [news async for news in caller.tokens()]
             choice = asked.choice(self.model.tokenizer.decode(caller.request.output_ids), reason, is_first=True)
-            return web.json_response(self._body(asked, caller.request, [choice], with_usage=True))
+            return web.json_response(self._body(asked, caller.request, [choice]))
         finally:  # aiohttp cancels this handler if the caller hangs up.
             caller.has_left = True
 
@@ -87,16 +86,14 @@ class Routes:
                 if not reason:  # A token may end part-way through a character, which must wait for the next.
                     text = text.rstrip("\N{REPLACEMENT CHARACTER}")
                 choice = asked.choice(text[sent:], reason, is_first=len(token_ids) == 1)
-                await send(json.dumps(self._body(asked, caller.request, [choice], with_usage=False)))
+                await send(json.dumps(self._body(asked, caller.request, [choice]) | {"usage": None}))
                 sent = max(sent, len(text))
             if (asked.stream_options or {}).get("include_usage"):
-                await send(json.dumps(self._body(asked, caller.request, [], with_usage=True)))
+                await send(json.dumps(self._body(asked, caller.request, [])))
             await send("[DONE]")
         return response
 
-    def _body(
-        self, asked: Chat | Completion, request: Sequence, choices: list[Any], with_usage: bool
-    ) -> dict[str, Any]:
+    def _body(self, asked: Chat | Completion, request: Sequence, choices: list[Any]) -> dict[str, Any]:
         usage = {
             "prompt_tokens": request.input,
             "completion_tokens": request.output,
@@ -109,7 +106,7 @@ class Routes:
             "created": int(time.time()),
             "model": self.model.name,
             "choices": choices,
-            "usage": usage if with_usage else None,
+            "usage": usage,
         }
 
 
@@ -126,18 +123,6 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
     return web.json_response({"error": {"message": message, "code": status}}, status=status)
 
 
-async def serving(worker: Worker, port: int, ready: Callable[[str], object]) -> None:
-    """Runs until it is cancelled or the engine fails. `ready` is given the URL."""
-    runner = web.AppRunner(Routes(worker).app(), handler_cancellation=True, shutdown_timeout=0.1, access_log=None)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, LOOPBACK, port, backlog=1024).start()
-        ready(f"http://{LOOPBACK}:{runner.addresses[0][1]}/v1")
-        await worker.work()
-    finally:
-        await runner.cleanup()
-
-
 def serve(name: str, device: str, port: int, max_seqs: int, token_budget: int, kv_tokens: int, max_queued: int) -> None:
     if not 0 <= port < 2**16:
         raise InputError(f"--port must be from 0 to 65535, not {port}")
@@ -147,4 +132,17 @@ def serve(name: str, device: str, port: int, max_seqs: int, token_budget: int, k
     model = Model.tiny(device=device) if name == "tiny" else Model.load(name, device)
     worker = Worker(Engine(model, policy, kv_blocks), max_queued)
     settings = f"--max-seqs {max_seqs} --token-budget {token_budget} --kv-tokens {kv_blocks * policy.block_size}"
-    asyncio.run(serving(worker, port, lambda url: print(f"Serving {name} at {url} with {settings}", flush=True)))
+
+    async def serving() -> None:
+        """Runs until it is cancelled or the engine fails."""
+        runner = web.AppRunner(Routes(worker).app(), handler_cancellation=True, shutdown_timeout=0.1, access_log=None)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, LOOPBACK, port, backlog=1024).start()
+            url = f"http://{LOOPBACK}:{runner.addresses[0][1]}/v1"
+            print(f"Serving {name} at {url} with {settings}", flush=True)
+            await worker.work()
+        finally:
+            await runner.cleanup()
+
+    asyncio.run(serving())

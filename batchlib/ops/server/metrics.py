@@ -1,6 +1,8 @@
 """The server's metrics, under vLLM's names, so that `batchlib counters` and chapter 12 can read them."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from batchlib.ops.files.scrapes import vllm
 
@@ -19,22 +21,16 @@ GAUGES = {vllm.RUNNING: "Requests in a slot", vllm.WAITING: "Requests queueing",
 
 class Metrics:
     def __init__(self, model: str) -> None:
-        self.registry, label = CollectorRegistry(), ["model_name"]
+        self.registry = CollectorRegistry()
 
-        def histogram(name: str, meaning: str, buckets: tuple[float, ...]) -> Histogram:
-            return Histogram(name, meaning, label, registry=self.registry, buckets=buckets).labels(model)
+        def metric(kind: type, name: str, meaning: str, **options: Any) -> Any:
+            return kind(name, meaning, ["model_name"], registry=self.registry, **options).labels(model)
 
-        self.counters = {
-            name: Counter(name, meaning, label, registry=self.registry).labels(model)
-            for name, meaning in COUNTERS.items()
-        }
-        self.gauges = {
-            name: Gauge(name, meaning, label, registry=self.registry).labels(model) for name, meaning in GAUGES.items()
-        }
-        self.times = {key: histogram(name, "Seconds", SECONDS) for key, name in vllm.TIMES.items()}
-        self.step_tokens = histogram(vllm.STEP_TOKENS, "Tokens in a step", TOKENS)
-        finished = Counter(vllm.FINISHED, "Requests that ended", [*label, "finished_reason"], registry=self.registry)
+        self.counters = {name: metric(Counter, name, meaning) for name, meaning in COUNTERS.items()}
+        self.gauges = {name: metric(Gauge, name, meaning) for name, meaning in GAUGES.items()}
+        self.times = {key: metric(Histogram, name, "Seconds", buckets=SECONDS) for key, name in vllm.TIMES.items()}
+        self.step_tokens = metric(Histogram, vllm.STEP_TOKENS, "Tokens in a step", buckets=TOKENS)
+        finished = Counter(
+            vllm.FINISHED, "Requests that ended", ["model_name", "finished_reason"], registry=self.registry
+        )
         self.finished = {reason: finished.labels(model, reason) for reason in ("stop", "length", "abort")}
-
-    def page(self) -> bytes:
-        return generate_latest(self.registry)

@@ -5,6 +5,8 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
+from prometheus_client import generate_latest
+
 from batchlib.engine import Engine, Sequence
 from batchlib.ops.files.scrapes import vllm
 from batchlib.ops.server.metrics import Metrics
@@ -102,4 +104,4 @@ class Worker:
         gauges[vllm.RUNNING].set(len(scheduler.running))
         gauges[vllm.WAITING].set(len(scheduler.waiting))
         gauges[vllm.CACHE_USE].set(1 - scheduler.free_blocks / self.engine.kv_blocks)
-        return self.metrics.page()
+        return generate_latest(self.metrics.registry)
