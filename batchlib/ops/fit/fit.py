@@ -76,7 +76,7 @@ def fit_runs(
     runs: Sequence[Generation] | Mapping[str, Generation],
     policy: Continuous,
     *,
-    progress: Callable[[], object] | None = None,
+    progress: Callable[[], object] = lambda: None,
 ) -> Fit:
     """One cost that reproduces all these runs of one server, or else an `InputError` that names the likely cause.
 
@@ -95,7 +95,7 @@ def fit_runs(
             raise InputError(f"{name}: {error}") from None
         if run.work.source and run.work.source.format == PROBE.source:
             probes.add(name)
-    return _fit(observed, probes, policy, progress or (lambda: None))
+    return _fit(observed, probes, policy, progress)
 
 
 def _observed(work: Workload, policy: Continuous, first_token_ms: ArrayLike, completion_ms: ArrayLike) -> Observed:

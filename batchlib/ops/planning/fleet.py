@@ -64,11 +64,10 @@ class Fleet:
             run = generate(sped_up(self.work, speed), policy, self.cost, replicas=replicas, router=router)
         else:
             run = self._one_by_one(replace(policy, prefix_caching=False), replicas, speed)
-        metrics = _metrics(run.ttft_ms, run.tpot_ms, run.latency_ms)
         left_ms = run.completion_ms - self.cost.overhead_ms - 1e-6  # A slot is free before the overhead is paid.
         shares = (run.replica == number for number in range(replicas))
         most_running = max(most_at_once(run.dispatch_ms[share], left_ms[share]) for share in shares)
-        return Outcome(metrics, int(run.preemptions.sum()), run.hit_rate, most_running)
+        return Outcome(_metrics(run), int(run.preemptions.sum()), run.hit_rate, most_running)
 
     def _one_by_one(self, policy: Continuous, replicas: int, speed: float) -> Generation:
         """Runs each replica by itself on its share of the log, which is several times quicker than side by side.
@@ -97,8 +96,7 @@ class Fleet:
     def alone_ms(self, replicas: int) -> dict[str, Floats]:
         """Each metric, if every request had the server to itself."""
         work, cost = self._without_hits(replicas)
-        run = generate(work, replace(self.base, prefix_caching=False), cost, clients=1)
-        return _metrics(run.ttft_ms, run.tpot_ms, run.latency_ms)
+        return _metrics(generate(work, replace(self.base, prefix_caching=False), cost, clients=1))
 
     def _routing(self, replicas: int) -> Routing:
         """Routes by prefix, if that lowers the mean latency enough to be worth a special router. Otherwise in turn."""
@@ -140,6 +138,8 @@ class Fleet:
         return float(run.completion_ms.max() - cost.overhead_ms)
 
 
-def _metrics(*rows: Floats) -> dict[str, Floats]:
-    known = (row[np.isfinite(row)] for row in rows)  # A one-token output has no TPOT.
+def _metrics(run: Generation) -> dict[str, Floats]:
+    known = (
+        row[np.isfinite(row)] for row in (run.ttft_ms, run.tpot_ms, run.latency_ms)
+    )  # A one-token output has no TPOT.
     return {name: row if len(row) else np.zeros(1) for name, row in zip(NAMES, known, strict=True)}

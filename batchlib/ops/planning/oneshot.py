@@ -15,10 +15,10 @@ from batchlib.counters import triton_counters
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import count, number, several
 from batchlib.helpers.table import figure_of, in_full
-from batchlib.oneshot import Policy, RayBatcher, SizeOrTimeout, TritonBatcher
+from batchlib.oneshot import RayBatcher, SizeOrTimeout, TritonBatcher
 from batchlib.ops.planning import criteria
-from batchlib.ops.planning.log import log_warnings, prepare, sped_up
-from batchlib.ops.planning.result import Alternative, Baseline, BatchPlan, Curves, Reason
+from batchlib.ops.planning.log import log_warnings, prepare
+from batchlib.ops.planning.result import Baseline, BatchPlan, Curves, Reason
 from batchlib.ops.planning.search import Search, Setting
 from batchlib.ops.planning.wording import OVERLOADED, SAME_TRAFFIC, money, more_traffic, ms, with_headroom
 from batchlib.timeline import Timeline
@@ -53,7 +53,7 @@ def plan(
     rate_per_s: float | None = None,
     price_per_hour: float | None = None,
     ray_version: str = "2.61",
-    progress: Callable[[], object] | None = None,
+    progress: Callable[[], object] = lambda: None,
 ) -> BatchPlan:
     """The fewest instances that keep this percentile of latency within `target_ms`, and a setting for them.
 
@@ -74,13 +74,16 @@ def plan(
         raise InputError(f'device must be "gpu" or "cpu", not {device!r}')
     if not callable(cost):
         raise InputError(f"cost must give a batch's time, as a table of batch_size and time_ms does, not {cost!r:.80}")
-    if count("max_instances", max_instances) > MAX_INSTANCES:
+    max_instances = count("max_instances", max_instances)
+    if max_instances > MAX_INSTANCES:
         raise InputError(f"max_instances must be at most {MAX_INSTANCES}, not {max_instances}")
     read, work = prepare(work, rate_per_s)
+    target_ms = number("target_ms", target_ms, positive=True)
     asked = BatchPlan(
         read=read,
         server=server,
-        target_ms=number("target_ms", target_ms, positive=True),
+        target_ms=target_ms,
+        targets={"latency": target_ms},
         percentile=percentile,
         prefer=prefer,
         requests=len(work),
@@ -88,15 +91,12 @@ def plan(
         price_per_hour=price_per_hour,
         assumptions=[*ASSUMPTIONS, ON_RAY] if server == "ray" else [*ASSUMPTIONS],
     )
-    rule: Callable[[int, float], Policy] = TritonBatcher
-    if server == "ray":
-        rule = partial(RayBatcher, version=ray_version)
     search_on = partial(
         Search,
         cost=cost,
-        rule=rule,
+        rule=partial(RayBatcher, version=ray_version) if server == "ray" else TritonBatcher,
         percent=percentile,
-        progress=progress or (lambda: None),
+        progress=progress,
         peak=criteria.peak_speed(headroom),
         one_queue=server == "triton" and device == "gpu",  # The GPUs of one machine share Triton's queue.
     )
@@ -107,7 +107,17 @@ def plan(
         asked.warnings.append(
             f"By this cost a request takes only {ms(request_ms)}. If its times are seconds, this plan is wrong."
         )
-    answer = partial(_answer, as_logged=as_logged, max_instances=int(max_instances), device=device)
+
+    def answer(asked: BatchPlan, search: Search) -> BatchPlan:
+        alone_ms = summary.percentile(search.alone_ms, percentile)
+        setting = search.least_busy(target_ms, max_instances) if alone_ms <= target_ms else None
+        setting = setting or search.nearest(
+            max_instances
+        )  # The estimates may have passed over one that meets the target.
+        if setting and search.meets(setting, target_ms):
+            return _recommend(asked, search, as_logged, setting, device)
+        return _refuse(asked, search, setting, max_instances, alone_ms)
+
     if server == "ray" or work.input_tokens is None or not np.ptp(work.input_tokens):
         return answer(asked, as_logged)
 
@@ -134,15 +144,6 @@ def _rank(plan: BatchPlan) -> tuple[float, ...]:
     return plan.instances, (time_ms or 0) * (criteria.TIE if plan.pad_to_tokens else 1)
 
 
-def _answer(asked: BatchPlan, search: Search, as_logged: Search, max_instances: int, device: str) -> BatchPlan:
-    alone_ms = summary.percentile(search.alone_ms, search.percent)
-    setting = search.least_busy(asked.target_ms, max_instances) if alone_ms <= asked.target_ms else None
-    setting = setting or search.nearest(max_instances)  # The estimates may have passed over one that meets the target.
-    if setting and search.meets(setting, asked.target_ms):
-        return _recommend(asked, search, as_logged, setting, device)
-    return _refuse(asked, search, setting, max_instances, alone_ms)
-
-
 def _recommend(asked: BatchPlan, search: Search, as_logged: Search, least_busy: Setting, device: str) -> BatchPlan:
     quickest = search.quickest(asked.target_ms, least_busy)
     if asked.prefer == "latency":
@@ -150,13 +151,11 @@ def _recommend(asked: BatchPlan, search: Search, as_logged: Search, least_busy: 
     else:
         setting, other, other_name = least_busy, quickest, "quickest"
     run, other_run, load = search.run(setting), search.run(other), search.load(setting)
+    tail_ms, other_tail_ms = search.tail_ms(run), search.tail_ms(other_run)
     tail, instances = f"p{search.percent:g}", setting.instances
 
-    def tail_ms(run: Timeline) -> float:
-        return summary.percentile(run.latency_ms, search.percent)
-
     def meets_at(speed: float) -> bool:
-        return tail_ms(search.run(setting, sped_up(search.work, speed))) <= asked.target_ms
+        return search.exact(setting, speed).tail_ms <= asked.target_ms
 
     peak = search.run(setting, search.work_at(search.peak))
     percents = sorted({50, 95, 99, search.percent})
@@ -165,7 +164,7 @@ def _recommend(asked: BatchPlan, search: Search, as_logged: Search, least_busy: 
     headroom, limit = criteria.headroom(meets_at, load, search.peak), _binding_limit(run)
     median_ms, price = summary.percentile(other_run.latency_ms, 50), asked.cost_per_million(instances)
     sizes = "one sample each" if run.samples.max() == 1 else f"a mean of {run.samples.mean():,.2f} samples each"
-    outcome = f"p50 {ms(median_ms)}, {tail} {ms(tail_ms(other_run))}; busy for {ms(other_run.busy_ms)}"
+    outcome = f"p50 {ms(median_ms)}, {tail} {ms(other_tail_ms)}; busy for {ms(other_run.busy_ms)}"
     details = {name: with_headroom(times, search.peak) for name, times in percentiles.items()} | {
         "mean": ms(run.latency_ms.mean()),
         "log": f"{len(run):,} requests, with {sizes}",
@@ -198,23 +197,23 @@ def _recommend(asked: BatchPlan, search: Search, as_logged: Search, least_busy: 
         asked,
         feasible=True,
         verdict=f"Use {several(instances, 'instance')}, {_in_words(setting)}. "
-        f"The predicted {tail} is {ms(tail_ms(run))}, against a target of {in_full(asked.target_ms)}.",
+        f"The predicted {tail} is {ms(tail_ms)}, against a target of {in_full(asked.target_ms)}.",
         **setting._asdict(),
         config=_triton_config(setting, device) if asked.server == "triton" else _ray_config(setting, device, peak),
-        predicted_ms=tail_ms(run),
+        predicted_ms=tail_ms,
         mean_ms=float(run.latency_ms.mean()),
         percentiles=percentiles,
         confirmed_ms=confirmed_ms,
         load=load,
         headroom=headroom,
         binding_limit=limit,
-        alternative=Alternative(
-            max_batch=other.max_batch,
-            max_wait_ms=other.max_wait_ms,
-            predicted_ms=tail_ms(other_run),
-            median_ms=median_ms,
-            busy_ms=other_run.busy_ms,
-        ),
+        alternative={
+            "max_batch": other.max_batch,
+            "max_wait_ms": other.max_wait_ms,
+            "predicted_ms": other_tail_ms,
+            "median_ms": median_ms,
+            "busy_ms": other_run.busy_ms,
+        },
         baselines=baselines,
         busy_ms=run.busy_ms,
         counters=triton_counters(run),
@@ -328,7 +327,7 @@ def _curves(search: Search, as_logged: Search, setting: Setting, others: dict[Se
     def tail_ms(server: Server, rate_per_s: float) -> float:
         if rate_per_s * server.load >= logged_per_s:
             return np.nan
-        return summary.percentile(server.serve(traffic.rescale(server.work, rate_per_s)).latency_ms, search.percent)
+        return search.tail_ms(server.serve(traffic.rescale(server.work, rate_per_s)))
 
     names = {setting: "this setting"}
     for other, name in (*others.items(), (setting._replace(max_wait_ms=0.0), "zero wait")):

@@ -1,11 +1,10 @@
 """What a planner recommends, for a person and for a program."""
 
 import json
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import number
@@ -20,16 +19,6 @@ Reason = Literal["too_slow", "margin", "bursts", "overloaded", "too_long", "unme
 class Baseline(TypedDict):
     overloaded: bool
     predicted_ms: float | None
-    busy_ms: float
-
-
-class Alternative(TypedDict):
-    """What the other preference chooses, on the same instances."""
-
-    max_batch: int
-    max_wait_ms: float
-    predicted_ms: float
-    median_ms: float
     busy_ms: float
 
 
@@ -57,6 +46,7 @@ class Plan:
     reason: Reason | None = None
     warnings: list[str] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
+    targets: dict[str, float]  # In ms, by what each limits.
     details: list[tuple[str, str]] = field(default_factory=list)
     curves: Callable[[], Curves] | None = field(default=None, compare=False)
 
@@ -72,22 +62,14 @@ class Plan:
             return None
         return 1e6 * self.price_per_hour * instances / (3600 * (self.rate_per_s * per_request))
 
-    @property
-    def targets(self) -> dict[str, float]:
-        """Each target in ms, by what it limits."""
-        raise NotImplementedError
-
-    @property
-    def facts(self) -> dict[str, Any]:
+    def to_json(self) -> str:
         """The object that `--json` prints: the fields that apply."""
-        hidden = ("details", "curves")
+        hidden = ("targets", "details", "curves")
         facts = {name: value for name, value in vars(self).items() if value is not None and name not in hidden}
         if not self.feasible:
             facts.setdefault("nearest_target_ms", None)
-        return facts
-
-    def to_json(self) -> str:
-        return json.dumps(_finite(self.facts), indent=2, allow_nan=False)
+        finite = json.loads(json.dumps(facts), parse_constant=lambda _: None)  # JSON has no infinity or NaN.
+        return json.dumps(finite, indent=2)
 
     def __repr__(self) -> str:
         width = max((len(label) for label, _ in self.details), default=0) + 2
@@ -128,14 +110,10 @@ class BatchPlan(Plan):
     mean_ms: float | None = None
     confirmed_ms: float | None = None
     busy_ms: float | None = None
-    alternative: Alternative | None = None
+    alternative: dict[str, float] | None = None  # What the other preference chooses, on the same instances.
     baselines: dict[str, Baseline] | None = None
     counters: dict[str, float] | None = None
     nearest_target_ms: float | None = None
-
-    @property
-    def targets(self) -> dict[str, float]:
-        return {"latency": self.target_ms}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -156,14 +134,3 @@ class VllmPlan(Plan):
     hit_rate: float | None = None
     cost_per_million_output_tokens: float | None = None
     nearest_target_ms: dict[str, float] | None = None
-
-    @property
-    def targets(self) -> dict[str, float]:
-        return self.targets_ms
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no infinity or NaN."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -91,6 +91,9 @@ class Search:
         policy = self.rule(setting.max_batch, setting.max_wait_ms)
         return self.serve(work or self.work, policy, self.cost, setting.instances)
 
+    def tail_ms(self, run: Timeline) -> float:
+        return percentile(run.latency_ms, self.percent)
+
     def meets(self, setting: Setting, target_ms: float) -> bool:
         return all(self.exact(setting, speed).safe_ms <= target_ms for speed in self.speeds) and self.keeps_up(setting)
 
@@ -150,7 +153,7 @@ class Search:
                 tries += 1
                 correction[setting.max_batch] = self.safe_ms(setting) / max(estimated_ms, 1e-9)
         eager = [setting for setting in candidates if not setting.max_wait_ms]
-        eager.sort(key=lambda setting: self.estimated_safe_ms(setting))
+        eager.sort(key=self.estimated_safe_ms)
         return next((setting for setting in eager[:2] if self.meets(setting, target_ms)), None)
 
     def quickest(self, target_ms: float, passing: Setting) -> Setting:
@@ -174,9 +177,9 @@ class Search:
         eager = self.eager(instances)
         if not eager:
             return None
-        eager_ms = min(self.estimated_safe_ms(setting) for setting in eager)
-        candidates = sorted(self.grid(eager_ms, instances), key=lambda setting: self.estimated_safe_ms(setting))
-        tried = sorted([*candidates[:3], eager[-1]], key=lambda setting: self.safe_ms(setting))
+        eager_ms = min(map(self.estimated_safe_ms, eager))
+        candidates = sorted(self.grid(eager_ms, instances), key=self.estimated_safe_ms)
+        tried = sorted([*candidates[:3], eager[-1]], key=self.safe_ms)
         return next((setting for setting in tried if self.keeps_up(setting)), None)
 
     def nearest_target_ms(self, nearest: Setting) -> float:
@@ -216,7 +219,7 @@ class Search:
         batches = np.unique(run.batch[: held_out_from(len(run))])
         return Result(
             safe_ms=safe_target_ms(run.latency_ms, self.percent),
-            tail_ms=percentile(run.latency_ms, self.percent),
+            tail_ms=self.tail_ms(run),
             mean_ms=float(run.latency_ms.mean()),
             busy_ms=float((run.batches.completion_ms - run.batches.dispatch_ms)[batches].sum()),
             largest_batch=int(run.batches.samples.max()),
@@ -234,8 +237,16 @@ def _serve_apart(work: Workload, policy: Policy, cost: Cost, instances: int) -> 
         dispatch_ms[share], completion_ms[share] = run.dispatch_ms, run.completion_ms
         batch[share] = len(reasons) + run.batch
         reasons += run.batches.reason.tolist()
-    columns: dict[str, Any] = {"batch": batch, "instance": instance, "samples": work.samples, "reason": reasons}
-    return Timeline(work.arrival_ms, dispatch_ms, completion_ms, **columns, instances=instances)
+    return Timeline(
+        work.arrival_ms,
+        dispatch_ms,
+        completion_ms,
+        batch=batch,
+        instance=instance,
+        samples=work.samples,
+        reason=reasons,
+        instances=instances,
+    )
 
 
 def _caps(least: int, cost: Cost) -> list[int]:

@@ -49,7 +49,7 @@ def plan_vllm(
     headroom: float = criteria.HEADROOM,
     rate_per_s: float | None = None,
     price_per_hour: float | None = None,
-    progress: Callable[[], object] | None = None,
+    progress: Callable[[], object] = lambda: None,
 ) -> VllmPlan:
     """The fewest replicas that meet every given target, with the slots and token budget that leave the most to spare.
 
@@ -79,10 +79,11 @@ def plan_vllm(
     slots = min(max_seqs, cost.measured.most_running) if cost.measured else max_seqs
     base = Continuous(slots, budgets[0], blocks, size, prefix_caching=any(work.prefix_ids or ()))
     max_replicas = min(count("max_replicas", max_replicas), MAX_REPLICAS)
-    fleet = Fleet(work, cost, base, progress or (lambda: None))
+    fleet = Fleet(work, cost, base, progress)
     asked = VllmPlan(
         read=read,
         server="vllm",
+        targets=targets,
         targets_ms=targets,
         percentile=percentile,
         requests=len(work),
