@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,12 @@ from batchlib.tokens import (
     Generation,
     Ledger,
     Recorder,
-    Referee,
     Replica,
     Scheduler,
     StepCost,
     check_rules,
     generation_of,
+    run_replicas,
 )
 from batchlib.workload import Workload
 
@@ -79,27 +78,12 @@ class Run:
             except InputError as error:
                 raise InputError(f"request {index}: {error}") from None
         self._ledger, self._recorder = Ledger(work, engine.scheduler, None, self.requests), Recorder()
-        replica = TimedReplica(self._ledger, engine)
-        replica.check = Referee(self._ledger, engine.scheduler) if scheduler else None
-        replica.watch = partial(self._recorder.watch, 0)
-        self._replica: TimedReplica | None = replica
+        # The cache is freed when this is used up. A notebook would otherwise keep one for every run.
+        self._steps = run_replicas(self._ledger, [TimedReplica(self._ledger, engine)], scheduler, self._recorder)
 
     def step(self) -> bool:
-        """Takes in the arrivals that are due, and runs one step. Returns whether there is more to do."""
-        replica, arrivals = self._replica, self._ledger.arrivals
-        if replica is None:
-            return False
-        while arrivals and (replica.idle or arrivals[0][0] <= replica.due_ms):
-            arrival_ms, request = arrivals.popleft()
-            replica.receive(request, arrival_ms)
-        replica.begin(None)
-        if replica.step:
-            replica.finish()
-        if arrivals or not replica.idle:
-            return True
-        self._ledger.refuse_unfinished()
-        self._replica = None  # This frees the cache, which a notebook would otherwise keep for every run.
-        return False
+        """Takes in the arrivals that are due, and runs one step. Returns False if there was none left."""
+        return next(self._steps, False)
 
     @property
     def output_ids(self) -> list[list[int]]:
@@ -114,21 +98,13 @@ class Run:
         return generation_of(self._ledger, work, self._recorder.steps)
 
 
-def run(
-    model: Model,
-    prompts: Iterable[Iterable[int]],
-    max_tokens: int | ArrayLike,
-    policy: Continuous = POLICY,
-    arrival_ms: ArrayLike | None = None,
-    scheduler: type[Scheduler] | None = None,
-    ignore_eos: bool = False,
-) -> Run:
+def run(*args: Any, **kwargs: Any) -> Run:
     """Answers the prompts, which are lists of token ids, always taking the likeliest next token.
 
-    An answer ends after its `max_tokens` or, unless you `ignore_eos`, at the model's end-of-text token.
-    `scheduler` is your own subclass of `tokens.Scheduler`, as for `generate`.
+    The parameters are those of `Run`. An answer ends after its `max_tokens` or, unless you `ignore_eos`, at the model's
+    end-of-text token. `scheduler` is your own subclass of `tokens.Scheduler`, as for `generate`.
     """
-    running = Run(model, prompts, max_tokens, policy, arrival_ms, scheduler, ignore_eos)
+    running = Run(*args, **kwargs)
     while running.step():
         pass
     return running

@@ -18,7 +18,6 @@ from batchlib.tokens.prefix_cache import Block as Block
 from batchlib.tokens.prefix_cache import BlockPool as BlockPool
 from batchlib.tokens.prefix_cache import CachingScheduler as CachingScheduler
 from batchlib.tokens.prefix_cache import KeyedRequest as KeyedRequest
-from batchlib.tokens.referee import Referee as Referee
 from batchlib.tokens.replica import Replica as Replica
 from batchlib.tokens.routers import Arrival, ReplicaState
 from batchlib.tokens.scheduler import Request as Request
@@ -27,6 +26,7 @@ from batchlib.tokens.simulator import MAX_REPLICAS as MAX_REPLICAS
 from batchlib.tokens.simulator import check_rules as check_rules
 from batchlib.tokens.simulator import generate
 from batchlib.tokens.simulator import generation_of as generation_of
+from batchlib.tokens.simulator import run_replicas as run_replicas
 from batchlib.tokens.steps import Recorder as Recorder
 from batchlib.tokens.variants import scheduler_for as scheduler_for
 

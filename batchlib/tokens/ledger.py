@@ -4,7 +4,6 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-from batchlib.errors import InputError
 from batchlib.tokens.block_keys import block_keys
 from batchlib.tokens.policies import Continuous
 from batchlib.tokens.prefix_cache import KeyedRequest
@@ -21,7 +20,7 @@ class Ledger:
     def __init__(
         self, work: Workload, scheduler: Scheduler, clients: int | None, requests: Sequence[Request] = ()
     ) -> None:
-        self.accepts = scheduler.accepts
+        self.work, self.accepts = work, scheduler.accepts
         self.requests = list(requests) or _requests(work, scheduler.policy)
         self.replica = [0] * len(work)
         self.arrival_ms: list[float] = work.arrival_ms.tolist()
@@ -48,14 +47,6 @@ class Ledger:
         self.outstanding.discard(request.index)
         if self.unsent:
             self.send(now)
-
-    def refuse_unfinished(self) -> None:
-        """Call it when no server has anything more to do."""
-        if self.outstanding:
-            raise InputError(
-                f"the scheduler never finishes request {min(self.outstanding)}: it plans no more steps, "
-                "and the traffic has ended"
-            )
 
 
 def _requests(work: Workload, policy: Continuous) -> list[Request]:

@@ -1,7 +1,7 @@
 """The simulator for text generation."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from heapq import heappop, heappush
@@ -17,7 +17,7 @@ from batchlib.tokens.ledger import Ledger
 from batchlib.tokens.policies import Continuous
 from batchlib.tokens.referee import Referee
 from batchlib.tokens.replica import Replica
-from batchlib.tokens.routers import Arrival, Router, router_for
+from batchlib.tokens.routers import Arrival, Router, least_loaded, router_for
 from batchlib.tokens.scheduler import Scheduler
 from batchlib.tokens.steps import Recorder, Steps
 from batchlib.tokens.variants import scheduler_for
@@ -110,10 +110,23 @@ def _run(
     recorder: Recorder | None,
     jumps: bool,
 ) -> Ledger:
-    """Runs the replicas side by side, so that everything happens in the order of its time."""
     schedulers = [scheduler_for(policy, own) for _ in range(replicas)]
     ledger = Ledger(work, schedulers[0], clients)
     servers = [Replica(ledger, scheduler, cost) for scheduler in schedulers]
+    for _ in run_replicas(ledger, servers, own, recorder, router, jumps):
+        pass
+    return ledger
+
+
+def run_replicas(
+    ledger: Ledger,
+    servers: list[Replica],
+    own: type[Scheduler] | None,
+    recorder: Recorder | None,
+    router: Router = least_loaded,
+    jumps: bool = False,
+) -> Iterator[bool]:
+    """Runs them side by side, so that everything happens in the order of its time. Yields True after each step."""
     for number, server in enumerate(servers):
         server.check = Referee(ledger, server.scheduler) if own else None
         server.watch = partial(recorder.watch, number) if recorder else None
@@ -123,7 +136,7 @@ def _run(
         arrival_ms = ledger.arrivals[0][0] if ledger.arrivals else math.inf
         if not due or arrival_ms <= due[0][0]:
             request = ledger.arrivals.popleft()[1]
-            ids = work.prefix_ids[request.index] if work.prefix_ids else ()
+            ids = ledger.work.prefix_ids[request.index] if ledger.work.prefix_ids else ()
             arrival = Arrival(request.index, arrival_ms, request.input, ids)
             number = router(arrival, [server.state(request) for server in servers])
             ledger.replica[request.index], server = number, servers[number]
@@ -136,12 +149,16 @@ def _run(
         server = servers[number]
         if server.step:
             server.finish()
+            yield True
         else:
             server.begin(arrival_ms if jumps else None)
         if not server.idle:
             heappush(due, (server.due_ms, number))
-    ledger.refuse_unfinished()
-    return ledger
+    if ledger.outstanding:
+        raise InputError(
+            f"the scheduler never finishes request {min(ledger.outstanding)}: it plans no more steps, "
+            "and the traffic has ended"
+        )
 
 
 def _record_again(run: Callable[..., Ledger], replica: list[int], expected_ms: list[float] | None) -> Steps:
