@@ -98,29 +98,21 @@ class Asker:
         """The batch, which has left the queue. If there is none, ask again at `until_ms`."""
         if now_ms >= self.until_ms:
             self.waits += 1
-        answer = self.function(now_ms, Waiting(self.queue))
-        if type(answer) is WaitUntil:
+        # A policy that waits for the present is asked again a moment later. In floating point, a request that
+        # arrived at 0.7 has not quite waited 0.1 at 0.7 + 0.1.
+        later_ms = now_ms + tie_ms(now_ms)
+        for moment_ms in (now_ms, later_ms):
+            answer = self.function(moment_ms, Waiting(self.queue))
+            if type(answer) is not WaitUntil:
+                return self._take(answer, now_ms)
             self.until_ms = self._time_of(answer, now_ms)
             if self.waits >= MAX_WAITS:
                 self.refuse_to_wait(f"it has answered WaitUntil {MAX_WAITS:,} times in a row")
-            return [] if self.until_ms > now_ms + tie_ms(now_ms) else self._ask_once_more(now_ms)
-        return self._take(answer, now_ms)
-
-    def _ask_once_more(self, now_ms: float) -> list[Request]:
-        """Asks again a moment later, for a policy that waits for the present.
-
-        In floating point, a request that arrived at 0.7 has not quite waited 0.1 at 0.7 + 0.1.
-        """
-        if self.until_ms < now_ms - tie_ms(now_ms):
-            self._refuse(now_ms, f"WaitUntil({text(self.until_ms)}), which is in the past")
-        later_ms = now_ms + tie_ms(now_ms)
-        answer = self.function(later_ms, Waiting(self.queue))
-        if type(answer) is not WaitUntil:
-            return self._take(answer, now_ms)
-        self.until_ms = self._time_of(answer, now_ms)
-        if self.until_ms <= later_ms:
-            self._refuse(now_ms, f"WaitUntil({text(now_ms)}), which is not in the future. Send a batch, or wait longer")
-        return []
+            if self.until_ms > later_ms:
+                return []
+            if self.until_ms < now_ms - tie_ms(now_ms):
+                self._refuse(now_ms, f"WaitUntil({text(self.until_ms)}), which is in the past")
+        self._refuse(now_ms, f"WaitUntil({text(now_ms)}), which is not in the future. Send a batch, or wait longer")
 
     def _time_of(self, answer: WaitUntil, now_ms: float) -> float:
         time_ms = answer.time_ms
