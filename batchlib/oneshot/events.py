@@ -6,10 +6,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from batchlib.oneshot.job import Batcher, Job, Schedule
-from batchlib.summary import STATUSES
 from batchlib.timeline import Batches
-
-OK, REJECTED, TIMED_OUT, CANCELLED = map(STATUSES.index, ("ok", "rejected", "timed_out", "cancelled"))
 
 
 def run_events(job: Job, batcher: Batcher, accepted: list[bool]) -> Schedule:
@@ -18,12 +15,12 @@ def run_events(job: Job, batcher: Batcher, accepted: list[bool]) -> Schedule:
     sent, samples = [*job.arrival_ms.tolist(), math.inf], job.samples.tolist()
     tokens = [] if job.tokens is None else job.tokens.tolist()
     patience = [math.inf] * n if job.cancel_after_ms is None else job.cancel_after_ms.tolist()
-    batch, status = [-1] * n, [OK] * n
+    batch, status = [-1] * n, ["ok"] * n
     rows: list[tuple[float, float, int, int, str]] = []  # The fields of `Batches`.
     # Three heaps, by time. An instance comes into service as if it had finished an empty batch.
     idle: list[tuple[float, int]] = []
     running: list[tuple[float, int, list[int], float]] = [(job.opens_ms, at, [], 0.0) for at in range(job.instances)]
-    giving_up: list[tuple[float, int, int]] = []
+    giving_up: list[tuple[float, int, bool]] = []  # True for a cancellation, False for a timeout.
     cold, waiting = set(range(job.instances)), set[int]()
     following, free_clients = 0, job.clients or n + 1
 
@@ -45,7 +42,7 @@ def run_events(job: Job, batcher: Batcher, accepted: list[bool]) -> Schedule:
             heappush(idle, (done_ms, instance))
             batcher.finish(members, took_ms)
             if job.clients:
-                free_clients += sum(status[i] == OK for i in members)
+                free_clients += sum(status[i] == "ok" for i in members)
 
         while free_clients and sent[following] <= instant:
             i, following = following, following + 1
@@ -54,15 +51,15 @@ def run_events(job: Job, batcher: Batcher, accepted: list[bool]) -> Schedule:
             if job.clients:
                 sent[i] = now
             if not accepted[i] or len(waiting) >= job.queue_limit:
-                status[i] = REJECTED
+                status[i] = "rejected"
                 continue
             free_clients -= 1
             waiting.add(i)
             batcher.arrive(i, sent[i])
             if job.queue_timeout_ms < math.inf:
-                heappush(giving_up, (sent[i] + job.queue_timeout_ms, i, TIMED_OUT))
+                heappush(giving_up, (sent[i] + job.queue_timeout_ms, i, False))
             if patience[i] < math.inf:
-                heappush(giving_up, (sent[i] + patience[i], i, CANCELLED))
+                heappush(giving_up, (sent[i] + patience[i], i, True))
 
         while chosen := batcher.take(now, len(idle)):
             members, reason = chosen
@@ -78,10 +75,10 @@ def run_events(job: Job, batcher: Batcher, accepted: list[bool]) -> Schedule:
             rows.append((now, now + took_ms, size, instance, reason))
 
         while giving_up and giving_up[0][0] <= instant:
-            _, i, kind = heappop(giving_up)
+            _, i, cancels = heappop(giving_up)
             is_running = batch[i] >= 0 and rows[batch[i]][1] > instant
-            if i in waiting or (is_running and kind == CANCELLED):
-                status[i] = kind
+            if i in waiting or (is_running and cancels):
+                status[i] = "cancelled" if cancels else "timed_out"
                 free_clients += 1
             if i in waiting:
                 waiting.remove(i)
@@ -91,8 +88,8 @@ def run_events(job: Job, batcher: Batcher, accepted: list[bool]) -> Schedule:
             sent[following] = max(sent[following], now)
 
     for i in [*waiting, *range(following, n)]:  # Stranded in a bucket that never fills and has no timeout.
-        status[i] = TIMED_OUT
+        status[i] = "timed_out"
     kinds = (float, float, np.int64, np.int64, str)
     batches = Batches(*(np.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds)))
     sent_ms = np.array(sent[:-1]) if job.clients else None
-    return Schedule(np.array(batch, np.int64), batches, np.array(status, np.int8), sent_ms)
+    return Schedule(np.array(batch, np.int64), batches, np.array(status) if status.count("ok") < n else None, sent_ms)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from batchlib.errors import InputError
 from batchlib.helpers.numeric import Floats, Ints, count, tie_ms
-from batchlib.timeline import Batches
+from batchlib.timeline import Batches, Strings
 
 UNITS = ("requests", "samples", "tokens", "positions")
 
@@ -57,11 +57,11 @@ class Job:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Each request's batch number or -1, and the batches. `status` is an index into STATUSES."""
+    """Each request's batch number or -1, and the batches. `status` is None if all were served."""
 
     batch: Ints
     batches: Batches
-    status: NDArray[np.int8] | None = None
+    status: Strings | None = None
     sent_ms: Floats | None = None  # When clients really sent the requests, if not as planned.
 
 

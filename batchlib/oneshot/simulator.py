@@ -16,7 +16,7 @@ from batchlib.oneshot.events import run_events
 from batchlib.oneshot.function import FunctionBatcher
 from batchlib.oneshot.job import Job, Policy, Schedule
 from batchlib.policy import PolicyFunction
-from batchlib.summary import STATUSES, ratio
+from batchlib.summary import ratio
 from batchlib.timeline import Timeline, timeline_of_batches
 from batchlib.workload import Workload, mean_rate_per_s
 
@@ -132,7 +132,7 @@ def _serve(
 
     if plan.sent_ms is not None:
         work = Workload(plan.sent_ms[place] + zero_ms, work.samples)
-    status = np.array(STATUSES)[plan.status[place]] if plan.status is not None and plan.status.any() else None
+    status = None if plan.status is None else plan.status[place]
     ran = plan.batches
     batches = replace(ran, dispatch_ms=ran.dispatch_ms + zero_ms, completion_ms=ran.completion_ms + zero_ms)
     return timeline_of_batches(work, plan.batch[place], batches, status, instances)

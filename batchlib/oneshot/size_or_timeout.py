@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from batchlib.helpers.numeric import Floats, Ints, number, tie_ms
 from batchlib.oneshot.job import Batcher, Job, Policy, Schedule
 from batchlib.oneshot.queues import Queues
-from batchlib.summary import STATUSES
 from batchlib.timeline import Batches
 
 # The fast path takes this many requests at a time. Arrays for millions would need memory that is new to the
@@ -50,8 +49,7 @@ class SizeOrTimeout(Policy):
         rest = self._schedule(replace(job, arrival_ms=job.arrival_ms[fits], samples=job.samples[fits]))
         batch = np.full(len(fits), -1)
         batch[fits] = rest.batch
-        status = np.where(fits, STATUSES.index("ok"), STATUSES.index("rejected"))
-        return Schedule(batch, rest.batches, status.astype(np.int8))
+        return Schedule(batch, rest.batches, np.where(fits, "ok", "rejected"))
 
     def _schedule(self, job: Job) -> Schedule:
         free_ms = [0.0] * job.instances  # A heap.
