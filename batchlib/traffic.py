@@ -43,7 +43,6 @@ def conversations(
     turns: int = 5,
     *,
     system_tokens: int = 512,
-    systems: int = 1,
     message_tokens: float = 100,
     answer_tokens: float = 200,
     gap_ms: float = 30_000,
@@ -52,7 +51,7 @@ def conversations(
 ) -> Workload:
     """Chats that start at this Poisson rate, in order of arrival. A turn's prompt is its chat so far, plus a message.
 
-    Each chat opens with one of so many `systems` prompts. Messages and answers have `lengths` with these medians.
+    All open with the same system prompt. Messages and answers have `lengths` with these medians.
     A chat's turns come about `gap_ms` apart, whether or not the last has been answered.
     """
     shape = (count("chats", chats, least=0), count("turns", turns))
@@ -70,12 +69,12 @@ def conversations(
     gaps = number("gap_ms", gap_ms) * rng.uniform(0.5, 1.5, shape)
     gaps[:, 0] = poisson(rate_per_s, chats, seed).arrival_ms
 
-    # Chats share the ids that lie wholly inside their system prompt. All other ids are a chat's own.
+    # Chats share the ids that lie wholly inside the system prompt. All other ids are a chat's own.
     shared, prefix_ids = system_tokens // prefix_tokens, []
-    next_id = shared * count("systems", systems)
+    next_id = shared
     ids_by_turn = -(-prompts // prefix_tokens)  # Divides, rounding up.
-    for system, sizes in zip(rng.integers(systems, size=shape[0]).tolist(), ids_by_turn, strict=True):
-        ids = (*range(system * shared, (system + 1) * shared), *range(next_id, next_id + sizes[-1] - shared))
+    for sizes in ids_by_turn:
+        ids = (*range(shared), *range(next_id, next_id + sizes[-1] - shared))
         prefix_ids += [ids[:size] for size in sizes]
         next_id += len(ids) - shared
     work = Workload(gaps.cumsum(axis=1).ravel(), None, prompts.ravel(), answers.ravel(), prefix_ids, prefix_tokens)

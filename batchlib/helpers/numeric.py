@@ -84,9 +84,9 @@ def column(name: str, values: Any, requests: int | None = None) -> Floats:
     return frozen(result)
 
 
-def times(name: str, values: Any, requests: int | None = None) -> Floats:
+def times(name: str, values: Any) -> Floats:
     """A column of finite times that are at least 0."""
-    result = column(name, values, requests)
+    result = column(name, values)
     i = first(~((result >= 0) & (result <= LARGEST)))
     if i is not None:
         number(f"request {i}: {name}", result[i])  # It raises the error.

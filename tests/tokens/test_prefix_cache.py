@@ -104,10 +104,10 @@ def test_an_endless_cache_hits_on_mooncakes_37_percent():
 
 
 def test_conversations_grow_and_share_only_what_they_should():
-    work = traffic.conversations(1, 6, 4, system_tokens=40, systems=2, seed=3)
+    work = traffic.conversations(1, 6, 4, system_tokens=40, seed=3)
     assert len(work) == 24 and (np.diff(work.arrival_ms) >= 0).all()
-    assert work.prefix_ids == traffic.conversations(1, 6, 4, system_tokens=40, systems=2, seed=3).prefix_ids
-    assert len({ids[:2] for ids in work.prefix_ids}) == 2
+    assert work.prefix_ids == traffic.conversations(1, 6, 4, system_tokens=40, seed=3).prefix_ids
+    assert len({ids[:2] for ids in work.prefix_ids}) == 1
     chats = {}
     for row, ids in enumerate(work.prefix_ids):
         chats.setdefault(ids[2], []).append(row)
