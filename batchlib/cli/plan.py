@@ -10,7 +10,7 @@ from batchlib.cli import log_options
 from batchlib.cli.flag_types import tokens
 from batchlib.errors import InputError
 
-VLLM_OPTIONS = ("kv_tokens", "kv_blocks", "max_seqs", "min_token_budget", "ttft_ms", "tpot_ms")
+VLLM_OPTIONS = ("kv_tokens", "kv_blocks", "block_size", "max_seqs", "min_token_budget", "ttft_ms", "tpot_ms")
 BATCH_OPTIONS = ("prefer", "device")
 
 
@@ -36,11 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for triton and ray").add_argument
     add("--prefer", choices=("latency", "busy"), help="the lowest latency (default), or least busy time")
     add("--device", choices=("gpu", "cpu"), help="what each instance has to itself; default: gpu")
-    add("--ray-version", default="2.61", help="default: 2.61")
+    add("--ray-version", help="default: 2.61")
     add = parser.add_argument_group("for vllm").add_argument
     add("--kv-tokens", type=tokens, metavar="N", help="a replica's \"KV cache size\", from vLLM's log")
     add("--kv-blocks", type=int, metavar="N", help="or the same in usable blocks")
-    add("--block-size", type=int, default=64, metavar="TOKENS", help="default: 64")
+    add("--block-size", type=int, metavar="TOKENS", help="default: 64")
     add("--max-seqs", type=int, metavar="N", help="the most slots to ask for; default: 1024")
     add("--min-token-budget", type=int, metavar="N", help="lets a model that takes only text have a smaller budget")
     add("--ttft-ms", type=float, metavar="T")
@@ -69,20 +69,21 @@ def make_plan(args: argparse.Namespace) -> "ops.Plan":
     for name in others:
         if name in given:
             raise InputError(f"--{name.replace('_', '-')} needs --server {needed}")
+    if args.ray_version and args.server != "ray":
+        raise InputError("--ray-version needs --server ray")
     if args.server != "vllm" and args.target_ms is None:
         raise InputError("give the latency target with --target-ms")
     with warnings.catch_warnings(record=True, action="always") as notes:
         cost: Any = ops.read_cost(args.cost)
         work = log_options.read_log(args)
-    names = (*VLLM_OPTIONS, *BATCH_OPTIONS, "target_ms", "percentile", "headroom", "price_per_hour")
+    names = (*VLLM_OPTIONS, *BATCH_OPTIONS, "ray_version", "target_ms", "percentile", "headroom", "price_per_hour")
     options = {name: given[name] for name in names if name in given}
     result: ops.Plan
     with tqdm(desc="Planning", unit=" runs", delay=0.5, leave=False, miniters=1) as bar:
         options |= {"rate_per_s": args.rate, "progress": bar.update}
         if args.server == "vllm":
-            result = ops.plan_vllm(work, cost, max_replicas=args.max_instances, block_size=args.block_size, **options)
+            result = ops.plan_vllm(work, cost, max_replicas=args.max_instances, **options)
         else:
-            options |= {"server": args.server, "ray_version": args.ray_version}
-            result = ops.plan(work, cost, max_instances=args.max_instances, **options)
+            result = ops.plan(work, cost, server=args.server, max_instances=args.max_instances, **options)
     result.warnings.extend(log_options.as_flags(str(note.message)) for note in notes)
     return result

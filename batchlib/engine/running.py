@@ -98,13 +98,21 @@ class Run:
         return generation_of(self._ledger, work, self._recorder.steps)
 
 
-def run(*args: Any, **kwargs: Any) -> Run:
+def run(
+    model: Model,
+    prompts: Iterable[Iterable[int]],
+    max_tokens: int | ArrayLike,
+    policy: Continuous = POLICY,
+    arrival_ms: ArrayLike | None = None,
+    scheduler: type[Scheduler] | None = None,
+    ignore_eos: bool = False,
+) -> Run:
     """Answers the prompts, which are lists of token ids, always taking the likeliest next token.
 
-    The parameters are those of `Run`. An answer ends after its `max_tokens` or, unless you `ignore_eos`, at the model's
-    end-of-text token. `scheduler` is your own subclass of `tokens.Scheduler`, as for `generate`.
+    An answer ends after its `max_tokens` or, unless you `ignore_eos`, at the model's end-of-text token.
+    `scheduler` is your own subclass of `tokens.Scheduler`, as for `generate`.
     """
-    running = Run(*args, **kwargs)
+    running = Run(model, prompts, max_tokens, policy, arrival_ms, scheduler, ignore_eos)
     while running.step():
         pass
     return running

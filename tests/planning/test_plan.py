@@ -184,6 +184,8 @@ def test_the_command(files, capsys):
         ("log.csv --cost step.csv --server vllm --ttft-ms 9", "--kv-blocks"),
         ("log.csv --cost cost.csv --server vllm --ttft-ms 9 --kv-blocks 9", "the cost of a step"),
         ("log.csv --cost cost.csv --target-ms 9 --max-seqs 4", "--max-seqs needs --server vllm"),
+        ("log.csv --cost cost.csv --target-ms 9 --block-size 16", "--block-size needs --server vllm"),
+        ("log.csv --cost cost.csv --target-ms 9 --ray-version 2.46", "--ray-version needs --server ray"),
         ("log.csv --cost step.csv --server vllm --kv-blocks 9 --prefer busy", "--prefer needs --server triton or ray"),
         ("log.csv --cost cost.csv --target-ms 9 --rate -1", "the rate must be"),
         ("vague.csv --cost cost.csv --target-ms 9", "--time-unit"),
