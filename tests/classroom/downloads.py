@@ -36,10 +36,10 @@ GRADED = {}
 def remembering(real=submissions.grade):
     """Runs each notebook in a kernel only the first time that any test hands it in."""
 
-    def grade(folder, assignment, conditions):
+    def grade(folder, assignment, conditions, *rest):
         key = (submissions.digest(folder), repr(assignment.checks), repr(assignment.cells), conditions.limits)
         if key not in GRADED:
-            GRADED[key] = real(folder, assignment, conditions)
+            GRADED[key] = real(folder, assignment, conditions, *rest)
         notebook, result = GRADED[key]
         return notebook, copy.deepcopy(result)
 

@@ -158,6 +158,67 @@ def test_what_is_in_doubt_gets_no_score(course):
     assert [found[student] for student in ("s1", "s2", "s3")] == [("", "awaiting marking")] * 3
 
 
+def test_an_empty_box_is_no_zero_beside_a_file_that_cannot_be_read(course):
+    blank = (course / "quizzes/quiz1/s1.ipynb").read_bytes()
+    hand_ins = {
+        "s1/blank.ipynb": blank,
+        "s1/answers.ipynb": json.dumps(filled(course, "s1")).encode()[:-50],
+        "s2/s2.ipynb": filled(course, "s2", q6a="..."),
+        "s2/question6.jpg": b"a photograph",
+        "s3/s3.ipynb": filled(course, "s3"),
+        "s3/working.pdf": b"a scan",
+    }
+    found = grade(course, hand_ins)
+    assert [found[student] for student in ("s1", "s2", "s3")] == [*[("", "awaiting marking")] * 2, ("6", "graded")]
+    assert "question6.jpg was handed in too" in read_grades(course / "grades.csv")["s2"]["note"]
+
+
+def test_a_mark_for_an_answer_outside_its_box_does_not_pass_to_a_new_answer(course, tmp_path):
+    def answered(text):
+        notebook = filled(course, "s1", q6a="...", q6b="...", q6c="...")
+        notebook["cells"].append(new(text, "markdown"))
+        return grade(course, {"s1.ipynb": notebook})["s1"]
+
+    answered("My answer to 6 is 3.")
+    (tmp_path / "marks.csv").write_text("id,q1,q2,q3,q4,q5,q6\ns1,,,,,,0\n")
+    batchlib("grade", "quiz1", tmp_path / "marks.csv", "--out", course)
+    assert outcomes(course)["s1"] == ("5", "graded")
+    assert answered("My answer to 6 is 4.") == ("", "awaiting marking")
+
+
+def test_a_later_notebook_does_not_replace_marks_from_paper(course, tmp_path, capsys):
+    (tmp_path / "marks.csv").write_text("id,q1,q2,q3,q4,q5,q6\ns1,1,1,1,0,0,0\n")
+    batchlib("grade", "quiz1", tmp_path / "marks.csv", "--out", course)
+    notebook = filled(course, "s1", q1a="...", q1b="...", q1c="...")
+    assert grade(course, {"s1.ipynb": notebook})["s1"] == ("3", "graded")
+    assert "it was sat on paper" in capsys.readouterr().out
+
+    (tmp_path / "s1.ipynb").write_text(json.dumps(notebook))
+    batchlib("grade", "quiz1", tmp_path / "s1.ipynb", "--out", course, "--student", "s1")
+    assert outcomes(course)["s1"] == ("5", "review")  # No mark from the paper fills the notebook's gap.
+
+
+def test_a_quiz_that_is_set_again_never_marks_an_old_sheet_by_a_new_key(course, monkeypatch):
+    old, stored = filled(course, "s1"), course / "quizzes/quiz1/quiz.json"
+    copy, random = stored.read_bytes(), quizzes.Random
+    stored.unlink()
+    # A later version may draw other numbers from the same seed.
+    monkeypatch.setattr(quizzes, "Random", lambda seed: random(f"{seed}!" if seed[-2] == "/" else seed))
+    batchlib("quiz", course, *SET)
+    assert grade(course, {"s1.ipynb": old})["s1"] == ("", "wrong notebook")
+    assert all(sheet_of(course, "s1").code.encode() in files(course)[name] for name in ("s1.html", "s1.ipynb"))
+
+    stored.write_bytes(copy)
+    assert grade(course, {"s1.ipynb": old})["s1"] == ("6", "graded")
+
+
+def test_the_marks_of_another_quiz_are_refused(course, capsys):
+    batchlib("quiz", course, "--chapters", 2, 3, "--name", "quiz2")
+    (course / "quizzes/quiz1/marks.csv").write_text("id,q1,q2,q3,q4,q5,q6\ns1,1,1,1,1,1,1\n")
+    batchlib("grade", "quiz2", course / "quizzes/quiz1/marks.csv", "--out", course, code=2)
+    assert "is in the folder of quiz1" in capsys.readouterr().err and not (course / "submitted").exists()
+
+
 def test_another_students_sheet_is_flagged_and_its_key_is_not_shown(course, tmp_path):
     pasted = filled(course, "s3")
     pasted["cells"][3] = filled(course, "s1")["cells"][3]
@@ -202,11 +263,13 @@ def test_marks_from_paper_reach_the_same_totals_and_can_be_corrected(course, tmp
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        ("id,total\ns1,5", "a column for each question, q1 to q6"),
+        ("id,total\ns1,5", "one column for each question, q1 to q6"),
         ("id,q1,q2,q3,q4,q5,q6\ns1,1,1,1,1,1,1\ns2,1,2,1,1,1,1", "s2 has '2'"),
         ("id,q1,q2,q3,q4,q5,q6\ns1,1,1,1,1,1,1\ns9,1,1,1,1,1,1", "s9 fits 0 people"),
         ("id,q1,q2,q3,q4,q5,q6\ns1,1,1,1,1,1,1\ns1,0,1,1,1,1,1", "s1 twice"),
         ("id,q1,q2,q3,q4,q5,q6\ns1,,,,,,", "no marks"),
+        ("id,q1,q1 max,q2,q3,q4,q5,q6\ns1,0,1,1,1,1,1,1", "one column for each question"),
+        ("id,q1,q2,q3,q4,q5,q6\ns1,1,1,1,1,1,0,5", "s1 has a number after the last question"),
     ],
 )
 def test_bad_marks_change_nothing(course, tmp_path, capsys, lines, cause):

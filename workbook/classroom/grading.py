@@ -14,7 +14,7 @@ from workbook.classroom.intake import receipts
 from workbook.classroom.intake.record import Record
 from workbook.classroom.running import kernel, sandbox, submissions
 from workbook.classroom.running.notebook import Notebook
-from workbook.classroom.running.result import WORTH_RETRYING, Result
+from workbook.classroom.running.result import UNREAD, WORTH_RETRYING, Result
 from workbook.course import QUIZZES
 from workbook.errors import InputError, is_storage_failure
 from workbook.text import listed
@@ -84,7 +84,7 @@ class Grader:
             try:
                 while True:
                     for student in itertools.islice(waiting, self.settings.jobs + 1 - len(running)):
-                        running[pool.submit(self._run, self.folder.place("submitted", student, self.chapter))] = student
+                        running[pool.submit(self._run, Record(self.folder, student, self.chapter))] = student
                     if not running:
                         return
                     for job in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
@@ -93,9 +93,9 @@ class Grader:
             finally:
                 self.conditions.stop.set()
 
-    def _run(self, source: Path) -> tuple[Notebook, Result]:
-        files = submissions.digest(source)
-        notebook, result = submissions.grade(source, self.gradebook.assignment, self.conditions)
+    def _run(self, record: Record) -> tuple[Notebook, Result]:
+        files, not_copied = submissions.digest(record.place), record.receipt().other_files
+        notebook, result = submissions.grade(record.place, self.gradebook.assignment, self.conditions, not_copied)
         result.files = files
         return notebook, result
 
@@ -106,7 +106,7 @@ class Grader:
             result.flags += receipt.flags
             if receipt.other_files and self.gradebook.assignment.written.keys() - result.answers.keys():
                 result.has_other_text = True
-                result.notes.append(f"{listed(receipt.other_files)} was handed in too, and the grader cannot read it")
+                result.notes.append(UNREAD.format(listed(receipt.other_files)))
             result.fingerprint = self._fingerprint(student)
             self.gradebook.store(student, notebook, result, receipt.sent)
         except Exception as error:  # One submission must never stop the class.
@@ -127,7 +127,8 @@ class Grader:
     def _hash_rules(self) -> bytes:
         """A hash of all that a grade depends on besides the submission."""
         assignment, limits = self.gradebook.assignment, self.conditions.limits
-        digest = hashlib.sha256(repr((assignment.checks, assignment.cells, limits, sandbox.available())).encode())
+        rules = (assignment.checks, assignment.cells, assignment.quiz, limits, sandbox.available())
+        digest = hashlib.sha256(repr(rules).encode())
         for place in sandbox.code(assignment):
             for path in [place] if place.is_file() else sorted([*place.rglob("*.py"), *place.rglob("assignment.md")]):
                 digest.update(path.read_bytes())

@@ -11,12 +11,13 @@ from msgspec.structs import replace
 
 from workbook.classroom.intake import names
 from workbook.classroom.intake.downloads import Unpacked
-from workbook.classroom.intake.record import Record
+from workbook.classroom.intake.record import ON_PAPER, Record
 from workbook.classroom.intake.roster import Columns, Person, Roster
 from workbook.classroom.intake.students import Matcher, Students
 from workbook.classroom.running import submissions
 from workbook.classroom.running.sheets import Quiz, Sheet
 from workbook.classroom.term import owner_of
+from workbook.course import QUIZ
 from workbook.errors import InputError
 from workbook.text import read_sheet
 
@@ -48,14 +49,21 @@ def is_blank(path: Path, quiz: Quiz) -> bool:
 def read_marks(path: Path, quiz: Quiz, roster: Roster) -> list[Marked]:
     """Refuses the whole file if one row is in doubt. A row with no marks is a student who was absent."""
     lines, count = read_sheet(path), len(quiz.kinds)
-    start = next((at for at, line in enumerate(lines) if sorted(_questions(line)) == list(range(1, count + 1))), None)
-    if start is None:
-        raise InputError(f"{path} needs a column for each question, q1 to q{count}, as {quiz.name}'s own marks.csv has")
-    columns, places = Columns(lines[start]), _questions(lines[start])
+    place = path.resolve().parent
+    if (place / QUIZ).exists() and place.name != quiz.name:
+        raise InputError(f"{path} is in the folder of {place.name}, and not of {quiz.name}. Nothing was changed")
+    for start, header in enumerate(lines):
+        places = _question_columns(header, count)
+        if places:
+            rows = lines[start + 1 :]
+            break
+    else:
+        raise InputError(f"{path} needs one column for each question, q1 to q{count}, as {quiz.name}'s marks.csv has")
+    columns, after = Columns(header), max(places) + 1
     sheets = {owner_of(sheet, roster): sheet for sheet in quiz.sheets}
     found: dict[Person, Marked] = {}
-    for line in lines[start + 1 :]:
-        typed = [line[places[number]].strip() for number in sorted(places)]
+    for line in rows:
+        typed = [line[at].strip() for at in places]
         written = columns.person(0, line)
         if not any(typed) or not written.is_student:
             continue
@@ -65,6 +73,9 @@ def read_marks(path: Path, quiz: Quiz, roster: Roster) -> list[Marked]:
             raise InputError(f"{path}: {who} {why}. Nothing was changed")
         if people[0] in found:
             raise InputError(f"{path} has marks for {who} twice. Nothing was changed")
+        if header[after : after + 1] == [""] and line[after].strip().isdigit():
+            advice = "write 0.5 and not 0,5, or give that column a header"
+            raise InputError(f"{path}: {who} has a number after the last question: {advice}. Nothing was changed")
         for text in typed:
             if text and not re.fullmatch(MARK, text):
                 raise InputError(f"{path}: {who} has {text!r}, and a mark is from 0 to 1. Nothing was changed")
@@ -75,10 +86,11 @@ def read_marks(path: Path, quiz: Quiz, roster: Roster) -> list[Marked]:
     return list(found.values())
 
 
-def _questions(header: list[str]) -> dict[int, int]:
-    """The place of each question's column, by its number."""
+def _question_columns(header: list[str], count: int) -> list[int]:
+    """The place of each question's column, in order. It is empty if one has none, or two, such as q1 and "q1 max"."""
     matches = [re.fullmatch(r"(?:q|question)(\d{1,3})\D*", names.letters(title)) for title in header]
-    return {int(match[1]): at for at, match in enumerate(matches) if match}
+    found = sorted((int(match[1]), at) for at, match in enumerate(matches) if match)
+    return [at for _, at in found] if [number for number, _ in found] == list(range(1, count + 1)) else []
 
 
 def hand_in(students: Students, quiz: Quiz, rows: list[Marked]) -> dict[str, list[float | None]]:
@@ -87,7 +99,7 @@ def hand_in(students: Students, quiz: Quiz, rows: list[Marked]) -> dict[str, lis
     for person, sheet, marks in rows:
         with tempfile.TemporaryDirectory() as scratch:
             cell = {"cell_type": "code", "source": f"{quiz.heading(sheet)}, was sat on paper."}
-            Path(scratch, "on_paper.ipynb").write_text(json.dumps({"cells": [cell]}))
+            Path(scratch, ON_PAPER).write_text(json.dumps({"cells": [cell]}))
             digest = submissions.digest(Path(scratch))
             student, receipt = matcher.called(person.label, digest)
             if student not in before:

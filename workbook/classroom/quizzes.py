@@ -52,6 +52,9 @@ def set_quiz(course: Course, root: Path, name: str, wanted: list[str], count: in
         for person in roster.people:
             if person not in served:
                 quiz.sheets.append(_draw(quiz, person, known, folder.seed))
+        for sheet in quiz.sheets[before:]:  # These would be of a quiz.json that has been deleted.
+            for suffix in ("html", "ipynb"):
+                (place / f"{sheet.file}.{suffix}").unlink(missing_ok=True)
         material.write_whole(place / QUIZ, msgspec.json.encode(quiz))
         roster.store(folder.root)
         for path in (source, root / material.exercises(name)):
@@ -109,7 +112,8 @@ def _draw(quiz: Quiz, person: Person, known: dict[tuple[str, str], Kind], seed: 
     file, taken = archive.safe(person.label), {"key", "class", *(sheet.file.casefold() for sheet in quiz.sheets)}
     while file.casefold() in taken:
         file += "_"
-    code = hashlib.sha256(f"{secret}/{file}/code".encode()).hexdigest()[:8].upper()
+    key = [question.right for question in questions]  # If the quiz is ever drawn again, no old sheet gets a new key.
+    code = hashlib.sha256(f"{secret}/{file}/{key}".encode()).hexdigest()[:8].upper()
     return Sheet(person.sortable or person.name, list(person.ids), file, code, questions)
 
 

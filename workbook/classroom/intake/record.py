@@ -15,6 +15,7 @@ from workbook.classroom.running import result, submissions
 from workbook.errors import InputError
 
 COPY = ".copy"  # Marks a submission's folder as filled by us. Any other holds originals.
+ON_PAPER = "on_paper.ipynb"  # It stands for a quiz's sheet that was marked on paper.
 REPLACES_MAIL = "takes the place of a notebook that you gave with --student: give that again if it is the later one"
 
 
@@ -69,12 +70,14 @@ class Record:
         if new.digest == seen[0]:
             self.save(before.repeated_by(receipt))
             return ""
-        why = _why_keep(before, new, new.digest in seen)
+        is_paper = before.by_hand and (self.place / ON_PAPER).exists()
+        why = _why_keep(before, new, new.digest in seen, is_paper)
         if why:
             if new.digest not in seen and new.refusal != result.WRONG_NOTEBOOK:
                 earlier = self._next_in_history()
                 _staged(new.place, earlier).rename(earlier)
-            self.save(before.kept_over(receipt))
+            if not is_paper:  # The paper must not become late with a notebook.
+                self.save(before.kept_over(receipt))
             return f"keeps the hand-in that is on record, since {why}"
         if before.by_hand and not receipt.by_hand and not self._numbers():  # Nothing says which came first.
             receipt.flags.append(REPLACES_MAIL)
@@ -113,11 +116,13 @@ class Record:
         staged_receipt.replace(self.receipt_file)
 
 
-def _why_keep(before: Receipt, new: Unpacked, was_seen: bool) -> str:
+def _why_keep(before: Receipt, new: Unpacked, was_seen: bool, is_paper: bool) -> str:
     """Why the submission on record still counts, or nothing if the new one does."""
     receipt = new.receipt
     if receipt.by_hand:
         return ""
+    if is_paper:
+        return "it was sat on paper; to count these files and not your marks, give them with --student"
     if new.refusal in (result.WRONG_NOTEBOOK, result.NO_NOTEBOOK):
         return "this one has no notebook for the chapter"
     has_order = receipt.order and before.order and receipt.platform == before.platform

@@ -30,6 +30,8 @@ NOT_ATTEMPTED = "not attempted"
 NOT_RIGHT = "not right yet"
 CHECK_BROKE = "the check itself failed"
 
+UNREAD = "{} was handed in too, and the grader cannot read it"
+
 SEND_AGAIN = (NO_NOTEBOOK, UNREADABLE, WRONG_NOTEBOOK)
 WORTH_RETRYING = (OUT_OF_TIME, OVER_A_LIMIT, MISSING_PACKAGE, NOT_GRADED)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -105,12 +106,16 @@ def status_of(refusals: list[NoScore]) -> str:
     return UNREADABLE if UNREADABLE in statuses else WRONG_NOTEBOOK if statuses else NO_NOTEBOOK
 
 
-def grade(folder: Path, assignment: Assignment, conditions: Conditions) -> tuple[Notebook, Result]:
-    """The best notebook in a folder, and its result."""
+def grade(
+    folder: Path, assignment: Assignment, conditions: Conditions, not_copied: Sequence[str] = ()
+) -> tuple[Notebook, Result]:
+    """The best notebook in a folder, and its result. `not_copied` names files that came with it, such as a scan."""
     found, refusals = read(folder, assignment.course, assignment.chapter)
     if assignment.quiz and found:
         # Several notebooks are read as one, so that they cannot be several guesses.
-        return quiz_marking.mark([cell for work in found.values() for cell in work.cells], assignment, assignment.quiz)
+        cells = [cell for work in found.values() for cell in work.cells]
+        unread = [path.name for path in files(folder) if path not in found and path.name not in EXCHANGE_FILES]
+        return quiz_marking.mark(cells, assignment, assignment.quiz, [*unread, *not_copied])
     notebooks = {
         path: Notebook(work.cells, assignment, work.python, edition.stamped(work.saved)) for path, work in found.items()
     }
