@@ -30,6 +30,7 @@ from workbook.classroom.running import result, submissions
 from workbook.errors import InputError
 
 MissingEntry = nbgrader.api.MissingEntry
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 SILENT = logging.Logger(__name__, logging.CRITICAL)
 
 OVERRIDDEN = (
@@ -128,14 +129,10 @@ def penalise(config: Any, stored: Any, **keys: str) -> None:
     AssignLatePenalties(config=config, log=SILENT).preprocess(stored, {"nbgrader": keys})
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Autograde(converters.Autograde):  # type: ignore[misc]
     """Grades this course's chapters. An instructor's other assignments get nbgrader's own treatment."""
 
-    jobs = Integer(min(usable_cores(), 8), min=1, help="How many hand-ins run at once.").tag(config=True)
+    jobs = Integer(min(CORES, 8), min=1, help="How many hand-ins run at once.").tag(config=True)
     no_sandbox = Bool(False, help="Grade even where there is no sandbox.").tag(config=True)
     limits: Any = Dict(help="Changes to the limits on a hand-in, such as {'memory_mb': 4096}.").tag(config=True)
 

@@ -21,7 +21,7 @@ from workbook.classroom.intake.roster import Roster
 from workbook.classroom.intake.students import Matcher, Students
 from workbook.classroom.running import result
 from workbook.classroom.running.sheets import Quiz
-from workbook.classroom.term import Row, Term
+from workbook.classroom.term import Term
 from workbook.course import Course
 from workbook.errors import InputError
 
@@ -60,20 +60,15 @@ def teach(course: Course, root: Path) -> None:
 def grade(course: Course, request: Request) -> bool:
     """Returns whether the grader got through every submission, whatever their statuses."""
     out, source = request.out, request.source
-    chapter = course.within(out).assignment_called(request.chapter)
+    course = course.within(out)
+    chapter = course.assignment_called(request.chapter)
     in_place = source.resolve() == out.resolve() / "submitted" and not request.student
     _check_arguments(request, chapter, in_place)
     roster = Roster.given(out, request.roster, request.name_column, request.id_column)
-    if (
-        chapter in course.within(out).quizzes
-        and source.suffix.lower() in (".csv", ".tsv", ".xlsx")
-        and not request.student
-    ):
+    if chapter in course.quizzes and source.suffix.lower() in (".csv", ".tsv", ".xlsx") and not request.student:
         return _enter_marks(CourseFolder.at(course, out), chapter, request, roster)
     known = {path.name for path in (out / "submitted").glob("*")}
-    reader = Reader(
-        course.within(out), chapter, lambda name: name in known or bool(roster.find(Receipt(name))), request.folders
-    )
+    reader = Reader(course, chapter, lambda name: name in known or bool(roster.find(Receipt(name))), request.folders)
     nothing_new = nullcontext(("nbgrader's submitted folder", list[Unpacked]()))
     with nothing_new if in_place else reader.unpacked(source, request.student) as (layout, submissions):
         folder = CourseFolder.made(course, out)
@@ -98,7 +93,7 @@ def grade(course: Course, request: Request) -> bool:
             if request.student:
                 _withdraw_original(students, chapter, *by_student.popitem(), source.resolve())
             Students(folder, roster).remember_worksheet(chapter, is_new=bool(request.roster))
-            _run_with_progress(grader, folder.students(chapter, ("submitted",)))
+            _run_with_progress(grader)
             return _publish(folder, chapter, out)
 
 
@@ -111,18 +106,11 @@ def _enter_marks(folder: CourseFolder, name: str, request: Request, roster: Rost
         folder.add(name)
         roster.store(folder.root)
         by_student = paper.hand_in(Students(folder, roster), quiz, rows)
-        _run_with_progress(grader, folder.students(name, ("submitted",)))
+        _run_with_progress(grader)
         with folder.database() as database:
             Gradebook(folder, database, name).mark(by_student)
         print(f"{request.source} has marks for {len(rows)} of the {len(quiz.sheets)} sheets.")
         return _publish(folder, name, request.out)
-
-
-def _publish(folder: CourseFolder, chapter: str, out: Path) -> bool:
-    with folder.database() as database:
-        rows = reports.publish(Term(folder, database), chapter)
-    _print_summary(rows, folder.course.name, chapter, out)
-    return all(row.status != result.NOT_GRADED for row in rows)
 
 
 def _check_arguments(request: Request, chapter: str, in_place: bool) -> None:
@@ -193,7 +181,8 @@ def _withdraw_original(students: Students, chapter: str, owner: str, submission:
         print(f"  It no longer counts for {originals[0]}.")
 
 
-def _run_with_progress(grader: grading.Grader, students: list[str]) -> None:
+def _run_with_progress(grader: grading.Grader) -> None:
+    students = grader.folder.students(grader.chapter, ("submitted",))
     sys.stdout.flush()
     # A log gets a line only from a long run, so that an error in a short one stands alone.
     delay, interval = (0, 0.1) if sys.stderr.isatty() else (30, 30)
@@ -204,7 +193,9 @@ def _run_with_progress(grader: grading.Grader, students: list[str]) -> None:
             pass
 
 
-def _print_summary(rows: list[Row], command: str, chapter: str, out: Path) -> None:
+def _publish(folder: CourseFolder, chapter: str, out: Path) -> bool:
+    with folder.database() as database:
+        rows = reports.publish(Term(folder, database), chapter)
     statuses = Counter(row.status for row in rows)
     print(f"{chapter}: " + ", ".join(f"{count} {status}" for status, count in statuses.most_common()))
     for row in rows:
@@ -213,5 +204,7 @@ def _print_summary(rows: list[Row], command: str, chapter: str, out: Path) -> No
         elif row.status == result.WRONG_SHEET:
             print(f"  {row.student}: {row.flags[-1]}.")
     if statuses[result.UNMATCHED]:
-        print(f'  To say whose each is: {command} grade {chapter} "{out}/submitted/NAME" --out "{out}" --student WHO')
+        command = f'{folder.course.name} grade {chapter} "{out}/submitted/NAME" --out "{out}" --student WHO'
+        print(f"  To say whose each is: {command}")
     print(f"Wrote grades.csv and report.html in {out / 'reports' / chapter}, and students' pages in {out / 'feedback'}")
+    return result.NOT_GRADED not in statuses

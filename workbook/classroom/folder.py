@@ -121,10 +121,11 @@ class CourseFolder:
     def add(self, chapter: str) -> None:
         """Adds what the folder lacks for a chapter, overwriting nothing."""
         for name in (material.solutions(chapter), material.exercises(chapter)):
-            if not (self.root / name).exists():
-                if not (self.course.root / name).exists():
-                    raise InputError(f"{self.root / name} is missing: run `{self.course.name} build {self.root}`")
-                material.write_whole(self.root / name, (self.course.root / name).read_bytes())
+            own, published = self.root / name, self.course.root / name
+            if not own.exists():
+                if not published.exists():
+                    raise InputError(f"{own} is missing: run `{self.course.name} build {self.root}`")
+                material.write_whole(own, published.read_bytes())
         self.register(chapter)
 
     def write_handout(self) -> None:

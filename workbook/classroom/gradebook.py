@@ -1,7 +1,6 @@
 """One chapter's part of nbgrader's gradebook, and of its autograded folder."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -59,13 +58,12 @@ class Gradebook:
         result.save(self.folder.place("autograded", student, self.chapter))
         return result
 
-    def mark(self, marks: Mapping[str, Sequence[float | None]]) -> None:
-        """Enters students' manual marks, in the order of the graded cells. None leaves a cell as it is."""
-        cells = [check.name for check in self.assignment.all_checks]
-        for student, points in marks.items():
+    def mark(self, marks: dict[str, dict[str, float]]) -> None:
+        """Enters manual marks, by student and graded cell."""
+        for student, own in marks.items():
             for grade in self.grades(student):
-                if points[cells.index(grade.name)] is not None:
-                    grade.manual_score, grade.needs_manual_grade = points[cells.index(grade.name)], False
+                if grade.name in own:
+                    grade.manual_score, grade.needs_manual_grade = own[grade.name], False
         self.db.commit()
 
     def transfer(self, student: str, owner: str) -> None:

@@ -19,6 +19,8 @@ from workbook.course import QUIZZES
 from workbook.errors import InputError, is_storage_failure
 from workbook.text import listed
 
+SECRETS = ("gradebook.db", "grades.csv", "report.html", "reports", "replaced", receipts.FOLDER, SEED, QUIZZES)
+
 Job = Future[tuple[Notebook, Result]]
 
 
@@ -36,17 +38,7 @@ class Grader:
             if name not in known or not isinstance(value, int | float) or value <= 0:
                 raise InputError(f"cannot set the limit {name} to {value!r}; give a positive number for {known}")
         secrets = [folder.top(step) for step in ("source", "submitted", "autograded", "feedback")]
-        for name in (
-            "gradebook.db",
-            "grades.csv",
-            "report.html",
-            "reports",
-            "replaced",
-            receipts.FOLDER,
-            SEED,
-            QUIZZES,
-        ):
-            secrets.append(folder.root / name)
+        secrets += [folder.root / name for name in SECRETS]
         exchange = Path(folder.config.Exchange.get("root", "/usr/local/share/nbgrader/exchange"))
         self.folder, self.chapter, self.settings = folder, chapter, settings
         limits = sandbox.Limits(**settings.limits)

@@ -25,9 +25,8 @@ MARK = r"[01]([.,]0*)?|0?[.,]\d+"
 
 
 class Marked(NamedTuple):
-    person: Person
     sheet: Sheet
-    marks: list[float | None]  # None is for a question that has yet to be marked.
+    marks: dict[str, float]  # By graded cell. A question that has yet to be marked is left out.
 
 
 def marks_template(quiz: Quiz) -> list[list[str]]:
@@ -46,7 +45,7 @@ def is_blank(path: Path, quiz: Quiz) -> bool:
     return False
 
 
-def read_marks(path: Path, quiz: Quiz, roster: Roster) -> list[Marked]:
+def read_marks(path: Path, quiz: Quiz, roster: Roster) -> dict[Person, Marked]:
     """Refuses the whole file if one row is in doubt. A row with no marks is a student who was absent."""
     lines, count = read_sheet(path), len(quiz.kinds)
     place = path.resolve().parent
@@ -79,11 +78,11 @@ def read_marks(path: Path, quiz: Quiz, roster: Roster) -> list[Marked]:
         for text in typed:
             if text and not re.fullmatch(MARK, text):
                 raise InputError(f"{path}: {who} has {text!r}, and a mark is from 0 to 1. Nothing was changed")
-        marks = [float(text.replace(",", ".")) if text else None for text in typed]
-        found[people[0]] = Marked(people[0], sheets[people[0]], marks)
+        marks = {cell: float(text.replace(",", ".")) for cell, text in zip(quiz.grade_ids, typed, strict=True) if text}
+        found[people[0]] = Marked(sheets[people[0]], marks)
     if not found:
         raise InputError(f"{path} has no marks in it: type 1 or 0 for each question, and save it as CSV")
-    return list(found.values())
+    return found
 
 
 def _question_columns(header: list[str], count: int) -> list[int]:
@@ -93,10 +92,10 @@ def _question_columns(header: list[str], count: int) -> list[int]:
     return [at for _, at in found] if [number for number, _ in found] == list(range(1, count + 1)) else []
 
 
-def hand_in(students: Students, quiz: Quiz, rows: list[Marked]) -> dict[str, list[float | None]]:
+def hand_in(students: Students, quiz: Quiz, rows: dict[Person, Marked]) -> dict[str, dict[str, float]]:
     """Gives each student who has no hand-in one that stands for their paper. Returns the marks by student."""
     matcher, before, by_student = Matcher(students, quiz.name), students.in_chapter(quiz.name), {}
-    for person, sheet, marks in rows:
+    for person, (sheet, marks) in rows.items():
         with tempfile.TemporaryDirectory() as scratch:
             cell = {"cell_type": "code", "source": f"{quiz.heading(sheet)}, was sat on paper."}
             Path(scratch, ON_PAPER).write_text(json.dumps({"cells": [cell]}))

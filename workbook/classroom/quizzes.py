@@ -44,7 +44,8 @@ def set_quiz(course: Course, root: Path, name: str, wanted: list[str], count: in
             quiz = Quiz(name, chapters, _choose(list(known), count, Random(f"{folder.seed}/{name}")))
         graded_cells = _as_file(quiz.notebook())
         source = root / material.solutions(name)
-        if name not in course.quizzes and source.parent.exists() and _content(source) != graded_cells:
+        is_ours = name in course.quizzes or (source.is_file() and source.read_bytes() == graded_cells)
+        if source.parent.exists() and not is_ours:
             raise InputError(f"{source.parent} is another assignment's: choose another --name")
 
         before = len(quiz.sheets)
@@ -129,10 +130,6 @@ def _write_files(quiz: Quiz, place: Path, enrolled: list[Sheet]) -> None:
 
 def _as_file(notebook: object) -> bytes:
     return json.dumps(notebook, indent=1).encode()
-
-
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
 
 
 def _write_if_missing(path: Path, content: bytes) -> None:

@@ -87,13 +87,17 @@ def _render(template: str, assignment: Assignment, **values: Any) -> str:
 
 def feedback(assignment: Assignment, row: Row) -> str:
     failures = {name: _failures(name, cells, row) for name, cells in assignment.points.items()}
-    values: dict[str, Any] = {
-        "written": assignment.written,
-        "send_again": row.status in result.SEND_AGAIN,
-        "failures": failures,
-    }
-    values["questions"] = _own_questions(assignment, row)
-    return _render("feedback.html", assignment, row=row, result=row.found, part=_part, **values)
+    return _render(
+        "feedback.html",
+        assignment,
+        row=row,
+        result=row.found,
+        part=_part,
+        written=assignment.written,
+        send_again=row.status in result.SEND_AGAIN,
+        failures=failures,
+        questions=_own_questions(assignment, row),
+    )
 
 
 def _own_questions(assignment: Assignment, row: Row) -> dict[str, Any] | None:

@@ -29,7 +29,6 @@ BRIGHTSPACE = re.compile(
     r"\s(?P<half>[AP]M)(?: - )?"
 )
 GRADESCOPE = re.compile(r"submission_\d+$")
-MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,6 @@ def _moodle(entries: list[Entry]) -> list[Upload]:
 
 
 def _canvas(entries: list[Entry]) -> list[Upload]:
-
     uploads = []
     for entry, own, match in _matches(entries, CANVAS):
         name = re.sub(r"(?:^|_)(?:LATE|late)$", "", match["name"])
@@ -154,7 +152,7 @@ def _brightspace(entries: list[Entry]) -> list[Upload]:
         month, day, year = match["day"].replace(",", "").split()
         hour = int(match["hour"]) % 12 + (12 if match["half"] == "PM" else 0)
         with suppress(ValueError):
-            when = datetime(int(year), MONTHS.index(month[:3]) + 1, int(day), hour, int(match["minute"]))
+            when = datetime.strptime(f"{year} {month[:3]} {day} {hour}:{match['minute']}", "%Y %b %d %H:%M")
             uploads.append(Upload(entry, own, _timed(Receipt(match["name"], receipts.BRIGHTSPACE, match[user]), when)))
     return uploads
 

@@ -7,6 +7,7 @@ from string import ascii_lowercase, punctuation
 from typing import Any
 
 import msgspec
+from nbformat import v4
 
 from workbook.errors import InputError
 from workbook.quiz import BLANK, Question
@@ -16,6 +17,7 @@ RULES = (
     "or word, and not as a sum. A question earns its point if all its answers are right. You need not run anything. Save this "
     "notebook, and hand it in."
 )
+ROLE = {"grade": True, "solution": True, "points": 1, "locked": False, "task": False, "schema_version": 3}
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 
@@ -54,34 +56,26 @@ class Quiz(msgspec.Struct):
 
     def notebook(self, sheet: Sheet | None = None) -> dict[str, Any]:
         """With no `sheet` it has only the graded cells, which is what nbgrader enters in its gradebook."""
-        cells = [_cell("title", f"# {self.name}")]
+        cells = [v4.new_markdown_cell(f"# {self.name}", id="title")]
         if sheet:
             name = re.sub(f"[{re.escape(punctuation)}]", lambda sign: f"&#{ord(sign[0])};", sheet.name)
-            cells.append(_cell("rules", f'<p class="mathjax_ignore">For <b>{name}</b></p>\n\n{RULES}'))
+            cells.append(
+                v4.new_markdown_cell(f'<p class="mathjax_ignore">For <b>{name}</b></p>\n\n{RULES}', id="rules")
+            )
         for number, grade_id in enumerate(self.grade_ids, 1):
             lines = []
             if sheet:
                 question = sheet.questions[number - 1]
-                cells.append(_cell(f"question-{number}", f"## {number}. {question.title}\n\n{question.text}"))
+                text = f"## {number}. {question.title}\n\n{question.text}"
+                cells.append(v4.new_markdown_cell(text, id=f"question-{number}"))
                 lines = [f"{self.heading(sheet)}, question {number}"]
                 for label, box in zip(labels(number, question), question.boxes, strict=True):
                     lines += ["", f"# {box.replace(BLANK, '[?]')}", f"{label} = ..."]
-            role = {"grade_id": grade_id, "grade": True, "solution": True, "points": 1}
-            metadata = {"nbgrader": role | {"locked": False, "task": False, "schema_version": 3}}
-            as_code: dict[str, Any] = {
-                "cell_type": "code",
-                "metadata": metadata,
-                "outputs": [],
-                "execution_count": None,
-            }
-            cells.append(_cell(grade_id, "\n".join(lines)) | as_code)
+            metadata = {"nbgrader": {"grade_id": grade_id, **ROLE}}
+            cells.append(v4.new_code_cell("\n".join(lines), id=grade_id, metadata=metadata))
         return {"cells": cells, "metadata": {"kernelspec": KERNEL}, "nbformat": 4, "nbformat_minor": 5}
 
 
 def labels(number: int, question: Question) -> list[str]:
     """What a question's boxes are called in a notebook: q2a, q2b and so on."""
     return [f"q{number}{letter}" for letter in ascii_lowercase[: len(question.boxes)]]
-
-
-def _cell(name: str, source: str) -> dict[str, Any]:
-    return {"cell_type": "markdown", "id": name, "metadata": {}, "source": source}

@@ -111,10 +111,11 @@ def grade(
 ) -> tuple[Notebook, Result]:
     """The best notebook in a folder, and its result. `not_copied` names files that came with it, such as a scan."""
     found, refusals = read(folder, assignment.course, assignment.chapter)
+    handed_in = [path for path in files(folder) if path.name not in EXCHANGE_FILES]
     if assignment.quiz and found:
         # Several notebooks are read as one, so that they cannot be several guesses.
         cells = [cell for work in found.values() for cell in work.cells]
-        unread = [path.name for path in files(folder) if path not in found and path.name not in EXCHANGE_FILES]
+        unread = [path.name for path in handed_in if path not in found]
         return quiz_marking.mark(cells, assignment, assignment.quiz, [*unread, *not_copied])
     notebooks = {
         path: Notebook(work.cells, assignment, work.python, edition.stamped(work.saved)) for path, work in found.items()
@@ -140,8 +141,7 @@ def grade(
     best = max(tried, key=lambda path: marked[path].points)
     result = _result(marked.pop(best))
     result.flags += review.flags(notebooks[best], helper_files(best.parent))
-    has_other_files = any(path != best and path.name not in EXCHANGE_FILES for path in files(folder))
-    result.has_other_text = has_other_files or notebooks[best].has_own_prose()
+    result.has_other_text = handed_in != [best] or notebooks[best].has_own_prose()
     count = len(notebooks) + len(refusals)
     if count > 1:
         result.notes.insert(0, f"graded {best.relative_to(folder)}, of {count} notebooks")
