@@ -16,13 +16,9 @@ def any_batch(rng: Random) -> Case:
 WAIT_RULES = [
     Experiment("A batch of one is full at once, so it should wait 0 ms.", (1, 50), gives=lambda ms: ms > 0),
     # The right means for the next four are 30, 35, 15 and 3.33 ms.
-    Experiment(
-        "Your mean is half a gap too long: of the B waits, the last is 0 ms.", (7, 100), gives=lambda ms: ms == 35
-    ),
-    Experiment(
-        "You divide the longest wait by B, not the total of the waits.", (8, 100), gives=lambda ms: ms == 70 / 8
-    ),
-    Experiment("Half a gap is rounded off, as by //.", (4, 100), control=(7, 100), gives=lambda ms: ms in (10, 20)),
+    Experiment("Your mean is half a gap too long: of the B waits, the last is 0 ms.", (7, 100), gives=[35]),
+    Experiment("You divide the longest wait by B, not the total of the waits.", (8, 100), gives=[70 / 8]),
+    Experiment("Half a gap is rounded off, as by //.", (4, 100), control=(7, 100), gives=[10, 20]),
     Experiment("A fractional gap must not be rounded.", (3, 300), control=(3, 200), gives=lambda ms: 3 <= ms <= 4),
 ]
 
@@ -54,7 +50,7 @@ K_RULES = [
     ),
     Experiment("A small k is rounded, or cut by //.", (7, 4, 8), control=(8, 5, 24), gives=lambda k: 0 <= k <= 0.05),
     Experiment("Your k changes when both timings grow alike, but it has no unit.", (8, 3, 16), control=(1, 3, 2)),
-    Experiment("A k above 1 is cut down to 1.", (10, 2, 25), control=(10, 2, 15), gives=lambda k: k == 1),
+    Experiment("A k above 1 is cut down to 1.", (10, 2, 25), control=(10, 2, 15), gives=[1]),
 ]
 
 K_FROM_TIMINGS = Exercise(
@@ -108,29 +104,29 @@ def server_on_the_edge(rng: Random) -> Case:
 NEEDS_1, NEEDS_3, NEEDS_4 = (40, 0.3, 5, 32), (40, 0, 60, 32), (40, 0.3, 50, 32)
 NEEDS_21, HOPELESS = (40, 0, 510, 32), (40, 0.3, 100, 32)
 SEARCH_RULES = [
-    Experiment("You return the capacity in place of the batch size.", NEEDS_1, gives=lambda size: size == 25),
-    Experiment("A batch of one that keeps up is passed over.", NEEDS_1, control=NEEDS_3, gives=lambda size: size == 2),
-    Experiment("Your size is one more than the first that keeps up.", NEEDS_21, gives=lambda size: size == 22),
-    Experiment("Your size is one less than the first that keeps up.", NEEDS_21, gives=lambda size: size == 20),
+    Experiment("You return the capacity in place of the batch size.", NEEDS_1, gives=[25]),
+    Experiment("A batch of one that keeps up is passed over.", NEEDS_1, control=NEEDS_3, gives=[2]),
+    Experiment("Your size is one more than the first that keeps up.", NEEDS_21, gives=[22]),
+    Experiment("Your size is one less than the first that keeps up.", NEEDS_21, gives=[20]),
     Experiment(
         "Your capacity is far too low, as if per millisecond: the rate is per second.",
         NEEDS_1,
         control=(40, 0.3, 0.005, 32),
-        gives=lambda size: size is None,
+        gives=[None],
     ),
-    Experiment("You return None though a batch of one keeps up.", NEEDS_1, gives=lambda size: size is None),
-    Experiment("When no size keeps up, you do not return None.", HOPELESS, gives=lambda size: size in (-1, 0, 32, 33)),
+    Experiment("You return None though a batch of one keeps up.", NEEDS_1, gives=[None]),
+    Experiment("When no size keeps up, you do not return None.", HOPELESS, gives=[-1, 0, 32, 33]),
     Experiment(
         "No size above 1 is found: your search ends early, or your capacity does not grow with the size as it should.",
         NEEDS_3,
         control=NEEDS_1,
-        gives=lambda size: size is None,
+        gives=[None],
     ),
-    Experiment("You return the largest size that keeps up.", NEEDS_4, control=HOPELESS, gives=lambda size: size == 32),
+    Experiment("You return the largest size that keeps up.", NEEDS_4, control=HOPELESS, gives=[32]),
     Experiment(
         "The batch time counts B extra requests in place of B - 1: a batch of one takes just single_ms.",
         (4, 0.3, 740, 32),
-        gives=lambda size: size == 27,  # The right size is 19.
+        gives=[27],  # The right size is 19.
     ),
     Experiment(
         "The size is right when k is 0, but not above: each request after the first adds k * single_ms to the batch.",
@@ -210,11 +206,9 @@ def too_few_requests(rng: Random) -> Case:
 
 FILLS = ([10, 13, 17], 2, 25)
 DISPATCH_RULES = [
-    Experiment(
-        "A batch that is not full stays past its deadline.", ([10, 19, 24], 2, 6), gives=lambda ms: ms in (19, 24)
-    ),
-    Experiment("A batch leaves before its last member is in.", ([10, 13, 17], 3, 25), gives=lambda ms: ms in (10, 13)),
-    Experiment("A later arrival moves the first one's deadline.", ([10, 14, 30], 3, 7), gives=lambda ms: ms == 14 + 7),
+    Experiment("A batch that is not full stays past its deadline.", ([10, 19, 24], 2, 6), gives=[19, 24]),
+    Experiment("A batch leaves before its last member is in.", ([10, 13, 17], 3, 25), gives=[10, 13]),
+    Experiment("A later arrival moves the first one's deadline.", ([10, 14, 30], 3, 7), gives=[14 + 7]),
     Experiment(
         "A list of exactly max_batch requests goes wrong: its last fills the batch.", ([10, 13], 2, 25), control=FILLS
     ),

@@ -55,9 +55,7 @@ RATE_RULES = [
         INSIDE,
         gives=lambda rate: rate != 0,
     ),
-    Experiment(
-        "A completion inside the window is not counted, or is rounded away.", INSIDE, gives=lambda rate: rate == 0
-    ),
+    Experiment("A completion inside the window is not counted, or is rounded away.", INSIDE, gives=[0]),
     Experiment("A completion before the window changes the rate, and it should not.", ([5], 10, 50), control=EMPTY),
     Experiment("A completion after the window changes the rate, and it should not.", ([60], 10, 50), control=EMPTY),
     Experiment("A completion at exactly start_ms counts, and it should not.", ([10], 10, 50), control=([5], 10, 50)),
@@ -70,7 +68,7 @@ RATE_RULES = [
         ([60, 15, 5], 10, 50),
         control=([5, 15, 60], 10, 50),
     ),
-    Experiment(FRACTIONS, ([10.00007], 10, 20.00123), control=([11], 10, 21.0), gives=lambda rate: rate in (0, 100)),
+    Experiment(FRACTIONS, ([10.00007], 10, 20.00123), control=([11], 10, 21.0), gives=[0, 100]),
 ]
 RATE_CASES = [([14, 14, 30], 0, 20), ([10, 15, 20], 10, 20), ([4, 5], 10, 50), EMPTY]
 
@@ -104,10 +102,10 @@ def some_lost(rng: Random) -> Case:
 OK, ONE_FAILED, EACH_STATUS = ["ok", "ok"], ["ok", "failed"], ["ok", "failed", "rejected", "cancelled"]
 QUICK, LATE, LOST_AND_LATE = ([9], ["ok"], 15), ([20], ["ok"], 15), ([9, 20, 21, 22], EACH_STATUS, 15)
 SERVED_RULES = [
-    Experiment("An answer later than the target counts as on time.", LATE, gives=lambda got: got == 1),
-    Experiment("An answer well within the target does not count.", QUICK, gives=lambda got: got == 0),
-    Experiment("You return a count, and a share is asked for.", ([9, 4], OK, 15), gives=lambda got: got == 2),
-    Experiment("Only one request is counted.", ([9, 4], OK, 15), control=QUICK, gives=lambda got: got == 0.5),
+    Experiment("An answer later than the target counts as on time.", LATE, gives=[1]),
+    Experiment("An answer well within the target does not count.", QUICK, gives=[0]),
+    Experiment("You return a count, and a share is asked for.", ([9, 4], OK, 15), gives=[2]),
+    Experiment("Only one request is counted.", ([9, 4], OK, 15), control=QUICK, gives=[0.5]),
     Experiment("A latency just over the target counts: round nothing.", ([15.00007], ["ok"], 15), control=LATE),
 ]
 SERVED_CASES = [([9, 20], OK, 15), ([20, 9], OK, 15), ([9, 9], OK, 15), ([15], ["ok"], 15)]
@@ -116,13 +114,13 @@ FAILURE_RULES = [
         "Some requests that were not served are left out of the total: divide by all, however they ended.",
         LOST_AND_LATE,
         control=([9, 20], OK, 15),
-        gives=lambda share: share in (1 / 3, 1 / 2, 1),
+        gives=[1 / 3, 1 / 2, 1],
     ),
     Experiment(
         'A quick request that was not served counts as on time: only the status "ok" can.',
         ([9, 1, 2, 3], EACH_STATUS, 15),
         control=LOST_AND_LATE,
-        gives=lambda share: share in (0.5, 0.75, 1),
+        gives=[0.5, 0.75, 1],
     ),
     Experiment(
         "A request that is both late and lost is held against the share twice: test status and latency together.",
@@ -172,16 +170,14 @@ def a_log_with_gaps(rng: Random) -> Case:
 GOOD, EARLY, CUT_SHORT = (1, 6, 14), (7, 6, 14), (1, 6, 5)
 TWICE = "A row that breaks two rules is listed twice."
 ORDER_RULES = [
-    Experiment("A row whose times all rise is listed as impossible.", ([GOOD],), gives=lambda got: got == [0]),
-    Experiment("A dispatch before its arrival is not listed.", ([EARLY],), gives=lambda got: got == []),
-    Experiment("A completion before its own dispatch is not listed.", ([CUT_SHORT],), gives=lambda got: got == []),
+    Experiment("A row whose times all rise is listed as impossible.", ([GOOD],), gives=[[0]]),
+    Experiment("A dispatch before its arrival is not listed.", ([EARLY],), gives=[[]]),
+    Experiment("A completion before its own dispatch is not listed.", ([CUT_SHORT],), gives=[[]]),
     Experiment("A row with equal times is listed, and they are fine.", ([(6, 6, 14), (1, 2, 2)],), control=([GOOD],)),
-    Experiment(TWICE, ([(7, 6, 5)],), gives=lambda got: got == [0, 0]),
+    Experiment(TWICE, ([(7, 6, 5)],), gives=[[0, 0]]),
     Experiment("Only one impossible row is listed.", ([EARLY, (8, 6, 14)],), gives=lambda got: len(got) == 1),
-    Experiment(
-        "Rows that are alike should each have their own index.", ([EARLY, EARLY],), gives=lambda got: got == [0, 0]
-    ),
-    Experiment("Your indexes are not in ascending order.", ([CUT_SHORT, EARLY],), gives=lambda got: got == [1, 0]),
+    Experiment("Rows that are alike should each have their own index.", ([EARLY, EARLY],), gives=[[0, 0]]),
+    Experiment("Your indexes are not in ascending order.", ([CUT_SHORT, EARLY],), gives=[[1, 0]]),
     Experiment("The row (-9, -4, 0) is listed, but any finite time is allowed.", ([(-9, -4, 0)],), control=([GOOD],)),
 ]
 ORDER_CASES = [([(0, 6, 14), EARLY],), ([],), ([(20, 26, 34), GOOD],), ([(6.00007, 6, 14), (1, 6.00007, 6)],)]
@@ -189,12 +185,12 @@ FINITE_RULES = [
     Experiment(
         f"A row whose {name} is {value} is not listed, though each of its three times must be finite.",
         ([(*GOOD[:at], value, *GOOD[at + 1 :])],),
-        gives=lambda got: got == [],
+        gives=[[]],
     )
     for value in (math.nan, math.inf, -math.inf)
     for at, name in enumerate(["arrival", "dispatch", "completion"])
 ]
-FINITE_RULES.append(Experiment(TWICE, ([(math.inf, 6, 14)],), gives=lambda got: got == [0, 0]))
+FINITE_RULES.append(Experiment(TWICE, ([(math.inf, 6, 14)],), gives=[[0, 0]]))
 
 IMPOSSIBLE_ROWS = Exercise(
     worked["impossible_rows"],
@@ -244,7 +240,7 @@ LATENCY_RULES = [
 LATENCY_CASES = [([0, 4], 6, 8), ([5, 2], 9, 8), ([2, 5, 1], 9, 3), ([3, 3], 6, 8)]
 TOO_EARLY = ([7], 6, 8)
 DISPATCH_RULES = [
-    Experiment("You return None where a ValueError has to reach the caller.", TOO_EARLY, gives=lambda got: got is None),
+    Experiment("You return None where a ValueError has to reach the caller.", TOO_EARLY, gives=[None]),
     accepted("A dispatch before arrival, which gives a negative wait,", TOO_EARLY),
     Experiment(
         "The dispatch is compared with only some arrivals: the latest decides.", ([0, 7, 1], 6, 8), control=TOO_EARLY

@@ -155,7 +155,7 @@ ALONE, PAIR, APART, QUEUED = ([1], 4, 6, TOY), ([1, 3], 4, 6, TOY), ([1, 30], 2,
 IDLE_RULES = [
     Experiment("A last batch that is not full never leaves, but its deadline comes.", ALONE, gives=lambda got: not got),
     Experiment("The last batch leaves as the list ends, but must wait for its deadline.", APART, gives=leaves([7, 30])),
-    Experiment("A batch gets one tuple, and each of its requests needs one.", PAIR, gives=lambda got: got == [(7, 17)]),
+    Experiment("A batch gets one tuple, and each of its requests needs one.", PAIR, gives=[[(7, 17)]]),
     Experiment("A batch stays past its deadline, until a later request has come.", APART, gives=leaves([30], [36])),
     Experiment("A batch takes a request that has not arrived yet.", APART, gives=leaves([7, 7])),
     Experiment("Fractions of a millisecond go wrong: round nothing.", ([1.12345], 4, 6.00007, TOY), control=ALONE),

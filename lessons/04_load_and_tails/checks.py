@@ -17,8 +17,8 @@ def a_load(rng: Random) -> Case:
 
 FLOOD, OVER = (10**9, 4, 20, 1), (900, 4, 20, 1)  # The capacity is 50 batches a second, or 200 req/s.
 RATE_RULES = [
-    Experiment("The offered rate is returned even past the capacity.", FLOOD, gives=lambda rate: rate == 10**9),
-    Experiment("The capacity is counted in batches, not in requests.", OVER, gives=lambda rate: rate == 50),
+    Experiment("The offered rate is returned even past the capacity.", FLOOD, gives=[10**9]),
+    Experiment("The capacity is counted in batches, not in requests.", OVER, gives=[50]),
     Experiment(
         "An overloaded instance should complete just its capacity: max_batch every full_batch_ms, for 1,000 ms.",
         FLOOD,
@@ -28,7 +28,7 @@ RATE_RULES = [
     Experiment(
         "Further instances are missed or miscounted: each adds its own capacity.", (900, 4, 20, 2), control=OVER
     ),
-    Experiment("Instances should multiply only the capacity.", (150, 4, 20, 2), gives=lambda rate: rate == 300),
+    Experiment("Instances should multiply only the capacity.", (150, 4, 20, 2), gives=[300]),
     Experiment("A fractional capacity goes wrong: round nothing.", (900, 4, 30, 1), control=OVER),
 ]
 # The last tells a capacity that is far too small from an offered rate that is ignored.
@@ -54,8 +54,8 @@ def a_plan(rng: Random) -> Case:
 
 
 PLAN_RULES = [
-    Experiment("The time that a request took is left out of its latency.", ([0], [8]), gives=lambda got: got == [0]),
-    Experiment("The planned time is not taken off the completion.", ([5], [8]), gives=lambda got: got == [5 + 8]),
+    Experiment("The time that a request took is left out of its latency.", ([0], [8]), gives=[[0]]),
+    Experiment("The planned time is not taken off the completion.", ([5], [8]), gives=[[5 + 8]]),
     Experiment(
         "Your list does not hold one latency per request.", ([0, 90], [20, 30]), gives=lambda got: len(got) != 2
     ),
@@ -68,7 +68,7 @@ PLAN_RULES = [
         "A duration is taken for a moment: the previous answer comes back at its send time plus the time that it took.",
         ([50, 100], [300, 50]),
         control=([0, 50], [300, 50]),
-        gives=lambda got: got == [300, 250],
+        gives=[[300, 250]],
     ),
 ]
 PLAN_CASES = [([0, 100, 200], [500, 500, 500]), ([0, 0, 5], [8, 0, 0]), ([0, 100, 900], [300, 50, 50])]
@@ -107,9 +107,9 @@ TEN = [list(range(10, 101, 10))]
 FLOAT_ERROR = "A floating-point error lifts a whole rank to the next: multiply percent by n before you divide by 100."
 RANK_RULES = [
     Experiment("You give a value between two latencies: pick one of them.", (TEN, 50), gives=lambda got: 50 < got < 60),
-    Experiment("You go one place too far: ranks count from 1.", (TEN, 22), gives=lambda got: got == 40),
-    Experiment("A whole rank is moved up by one.", (TEN, 20), control=(TEN, 22), gives=lambda got: got == 30),
-    Experiment("A fractional rank should be rounded up.", (TEN, 72), control=(TEN, 70), gives=lambda got: got == 70),
+    Experiment("You go one place too far: ranks count from 1.", (TEN, 22), gives=[40]),
+    Experiment("A whole rank is moved up by one.", (TEN, 20), control=(TEN, 22), gives=[30]),
+    Experiment("A fractional rank should be rounded up.", (TEN, 72), control=(TEN, 70), gives=[70]),
     Experiment(
         "Your result depends on the order of the latencies: sort them before you rank them.",
         ([[20, 20, 20, 30, 30, 30, 10, 10, 10]], 50),
@@ -121,8 +121,8 @@ RANK_RULES = [
         control=([[30, 40, 20, 20, 20, 50]], 30),
     ),
     # 28 / 100 * 25 comes out just over 7, whichever of the two is the percent.
-    Experiment(FLOAT_ERROR, ([list(range(1, 26))], 28), control=(TEN, 20), gives=lambda got: got == 8),
-    Experiment(FLOAT_ERROR, ([list(range(1, 29))], 25), control=(TEN, 20), gives=lambda got: got == 8),
+    Experiment(FLOAT_ERROR, ([list(range(1, 26))], 28), control=(TEN, 20), gives=[8]),
+    Experiment(FLOAT_ERROR, ([list(range(1, 29))], 25), control=(TEN, 20), gives=[8]),
 ]
 RANK_CASES = [([[30, 10]], 50), ([[9, 8, 7]], 100), ([[10, 20, 30]], 67), ([[5, 5, 5, 9]], 70)]
 MISS_RULES = [

@@ -99,7 +99,7 @@ BUCKET_RULES = [
         "A length is counted in more than one bucket: it belongs only in the first that is large enough.",
         ([5], [9, 30]),
         control=([5], [9]),
-        gives=lambda total: total == 5 + 5,
+        gives=[5 + 5],
     ),
 ]
 EDGE_CASES = [([1, 2], [1, 2]), ([9], [8]), ([8, 33, 32], [8, 32])]
@@ -143,25 +143,25 @@ PACK_RULES = [
     Experiment(
         "The lengths are reordered, or put into an earlier batch: only the current batch may take the next one.",
         ([2, 9, 3], 10),
-        gives=lambda got: got in ([[2, 3], [9]], [[9], [3, 2]]),
+        gives=[[[2, 3], [9]], [[9], [3, 2]]],
     ),
     Experiment(
         "The padding that a long newcomer causes is not counted: it widens every row of the batch that it joins.",
         ([2, 2, 8], 17),
         control=OVERFLOW,
-        gives=lambda got: got == [[2, 2, 8]],
+        gives=[[[2, 2, 8]]],
     ),
     Experiment(
         "A short newcomer's padding is not counted: it is as wide as the longest length already in the batch.",
         ([8, 2, 2], 17),
         control=OVERFLOW,
-        gives=lambda got: got == [[8, 2, 2]],
+        gives=[[[8, 2, 2]]],
     ),
     Experiment(
         "An earlier batch still limits a new one: each batch has its own count and its own longest length.",
         ([9, 1, 2], 10),
         control=([1, 2], 10),
-        gives=lambda got: got == [[9], [1], [2]],
+        gives=[[[9], [1], [2]]],
     ),
 ]
 
@@ -199,19 +199,19 @@ SORT_RULES = [
     Experiment(
         "Your answers have no padding: call the model once on each whole batch, and keep what it returns.",
         shouted("a be bus wait"),
-        gives=lambda got: got in (["A", "BE", "BUS", "WAIT"], ["a", "be", "bus", "wait"]),
+        gives=[["A", "BE", "BUS", "WAIT"], ["a", "be", "bus", "wait"]],
     ),
     Experiment(
         "The longest texts are batched first: sort from the shortest up.",
         shouted("a be bus"),
-        gives=lambda got: got == ["A", "BE.", "BUS"],
+        gives=[["A", "BE.", "BUS"]],
     ),
     Experiment("A last batch that is smaller should be run too.", shouted("be by go"), control=shouted("be by go to")),
     Experiment(
         "Texts of equal length should keep their original order.",
         shouted("a by be one the"),
         control=shouted("a be bus one the"),
-        gives=lambda got: got == ["A.", "BY.", "BE", "ONE", "THE"],
+        gives=[["A.", "BY.", "BE", "ONE", "THE"]],
     ),
     Experiment(
         "Two callers who send the same text should each get the answer from their own batch.",
@@ -282,7 +282,7 @@ WIDEST_GAP = Experiment(
     "You cut at the widest gap between lengths even when that is not best: count the positions of each choice.",
     ([1, 2, 3, 4, 14, 25], 2),
     control=([1, 2, 3, 4, 14, 15], 2),
-    gives=lambda edges: edges == [14, 25],
+    gives=[[14, 25]],
 )
 
 BEST_BOUNDARIES = Exercise(

@@ -44,7 +44,7 @@ LATENCY_RULES = [
     Experiment(
         "You average the queue time, but the latency is the request duration.",
         (UNTIMED, timed(1, 1, 8000, 3000)),
-        gives=lambda mean: mean == 3,
+        gives=[3],
     ),
     Experiment(
         "The queue counter should play no part: the request duration is the whole latency, wait included.",
@@ -146,19 +146,19 @@ RESTART_RULES = [
         "A fall in the execution count alone is a restart too, and resets both counters.",
         (counted(5, 5, 5), TWO_BATCHES),
         control=RESTART,
-        gives=lambda size: size in (-1, None),
+        gives=[-1, None],
     ),
     Experiment(
         "A fall in the inference count alone is a restart too, and resets both counters.",
         (counted(9, 9, 1), TWO_BATCHES),
         control=RESTART,
-        gives=lambda size: size == -1,
+        gives=[-1],
     ),
     Experiment(
         "An execution count that is unchanged does not mean an idle window if the inference count fell.",
         (counted(9, 9, 2), TWO_BATCHES),
         control=(counted(9, 9, 1), TWO_BATCHES),
-        gives=lambda size: size is None,
+        gives=[None],
     ),
 ]
 

@@ -40,13 +40,13 @@ BOUND_RULES = [
     Experiment(
         "Your ratio is upside down: faster arithmetic should take a larger batch.",
         (0.5, 40, 1),
-        gives=lambda size: size == 2 * 40 / 0.5,
+        gives=[2 * 40 / 0.5],
     ),
     Experiment(
         "The operations per byte are rounded down, but only the batch size should be rounded, at the end.",
         (4, 7, 1000),
         control=(0.5, 7, 1001),
-        gives=lambda size: size == 2 * (1000 // 7),
+        gives=[2 * (1000 // 7)],
     ),
 ]
 
@@ -74,34 +74,34 @@ SHARE_RULES = [
     Experiment(
         "The share is upside down: it should be the useful slot-steps over all the slot-steps.",
         ([3, 5], 2),
-        gives=lambda share: share == 10 / 8,
+        gives=[10 / 8],
     ),
     Experiment(
         "You give the share of the slot-steps that is wasted, but it should be the share that made a token.",
         ([5, 16], 2),
-        gives=lambda share: share == 1 - 21 / 32,
+        gives=[1 - 21 / 32],
     ),
     Experiment(
         "The tokens are divided by the steps alone, but each step offers `slots` slot-steps.",
         ([3, 5], 2),
-        gives=lambda share: share == 8 / 5,
+        gives=[8 / 5],
     ),
     Experiment(
         "The requests are regrouped by length, but each batch should come from the front of the queue as it stands.",
         ([1, 5, 3, 7], 2),
         control=([1, 3, 5, 7], 2),
-        gives=lambda share: share == 16 / (2 * 3 + 2 * 7),
+        gives=[16 / (2 * 3 + 2 * 7)],
     ),
     Experiment(
         "Every batch runs as long as the longest request of all, but it should end with its own longest.",
         ([1, 3, 5, 8], 2),
-        gives=lambda share: share == 17 / (4 * 8),
+        gives=[17 / (4 * 8)],
     ),
     Experiment(
         "A last batch that is not full is mishandled: it should run like any other, with its empty slots unused.",
         ([5, 5, 5], 2),
         control=([1, 3, 5, 8], 2),
-        gives=lambda share: share in (1, 15 / 10),
+        gives=[1, 15 / 10],
     ),
 ]
 
@@ -195,12 +195,12 @@ REFILL_RULES = [
     Experiment(
         "A freed slot is used again in the same step, but the next request makes its first token in the step after.",
         ([3, 5], 1),
-        gives=lambda steps: steps == [3, 7],
+        gives=[[3, 7]],
     ),
     Experiment(
         "The queue is not served in its order, but a free slot should go to the request at the front.",
         ([5, 3], 1),
-        gives=lambda steps: steps in ([8, 3], [7, 2]),
+        gives=[[8, 3], [7, 2]],
     ),
     Experiment(
         "When a request finishes, another one misses its token, but each that holds a slot makes one in every step.",
@@ -212,7 +212,7 @@ REFILL_RULES = [
         "A waiting request does not take whichever slot comes free first, and it should.",
         ([9, 2, 3], 2),
         control=([2, 3], 1),
-        gives=lambda steps: steps == [9, 2, 12],
+        gives=[[9, 2, 12]],
     ),
     Experiment(
         "Two requests that finish in the same step are mishandled: both slots should be refilled for the next step.",

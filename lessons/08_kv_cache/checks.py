@@ -82,7 +82,7 @@ ALLOCATOR_RULES = [
     Experiment(
         "You give the blocks that are taken, but each entry should be the blocks that are left free.",
         script("A20", 17),
-        gives=lambda free: free == [20 / 4],
+        gives=[[20 / 4]],
     ),
     Experiment(
         "Tokens that exactly fill their blocks are miscounted: they need no further block.",
@@ -103,7 +103,7 @@ ALLOCATOR_RULES = [
         "An event is refused although it fits: only the new blocks that it needs must be free, and that may be none.",
         script("A5 A1", 2),
         control=script("A5 A1"),
-        gives=lambda free: free == [0, None],
+        gives=[[0, None]],
     ),
     Experiment(
         "What follows a refused event goes wrong: it should change nothing, and later events should go on.",
@@ -166,7 +166,7 @@ STEP_RULES = [
         "A prompt that does not fit whole gets nothing, but it should get what is left of the budget.",
         ([1], [9], 6, 9),
         control=([1], [2], 20, 9),
-        gives=lambda given: given in ([1, 0], [1]),
+        gives=[[1, 0], [1]],
     ),
     Experiment(
         "A running request that lacks several tokens is mishandled: it should get all that the budget allows.",
@@ -175,9 +175,9 @@ STEP_RULES = [
     ),
     Experiment(OVERSPENT, ([4], [2, 9], 7, 9), gives=lambda given: sum(given) > 7),
     Experiment(OVERSPENT, ([1, 1, 1], [], 2, 9), gives=lambda given: sum(given) > 2),
-    Experiment(IN_ORDER, ([], [5, 2, 9], 8, 9), gives=lambda given: given == [2, 5, 1]),
-    Experiment(IN_ORDER, ([], [9, 2], 6, 9), gives=lambda given: given == [4, 2]),
-    Experiment(IN_ORDER, ([9, 1], [], 6, 9), gives=lambda given: given in ([5, 1], [1, 5])),
+    Experiment(IN_ORDER, ([], [5, 2, 9], 8, 9), gives=[[2, 5, 1]]),
+    Experiment(IN_ORDER, ([], [9, 2], 6, 9), gives=[[4, 2]]),
+    Experiment(IN_ORDER, ([9, 1], [], 6, 9), gives=[[5, 1], [1, 5]]),
 ]
 
 PLAN_STEP = Exercise(
@@ -212,30 +212,30 @@ VICTIM_RULES = [
     Experiment(
         "Nobody is preempted when a last block is exactly full and none is free, but that request needs a block.",
         ([8, 2], 0, 4),
-        gives=lambda victims: victims == [],
+        gives=[[]],
     ),
     Experiment(
         "You name one victim where more are needed. Count the blocks that it frees, and preempt again when they run out.",
         ([4] * 8 + [1, 1, 1], 0, 4),
         control=([4, 4, 1], 1, 4),
-        gives=lambda victims: victims == [10],
+        gives=[[10]],
     ),
     Experiment(
         "The victim is not the newest request that is still running, and it should be, whoever asked.",
         ([5, 8, 13, 9], 0, 4),
-        gives=lambda victims: victims in ([0], [1], [2]),
+        gives=[[0], [1], [2]],
     ),
     Experiment(
         "You preempt again after a victim has made room, but all its blocks come free, a part-filled one too.",
         ([4, 2, 2], 0, 4),
         control=([4, 2, 2], 1, 4),
-        gives=lambda victims: victims in ([2, 1, 0], [2, 1]),
+        gives=[[2, 1, 0], [2, 1]],
     ),
     Experiment(
         "Nobody is preempted when two requests need a block and only one is free, but each takes its own.",
         ([4, 4, 2], 1, 4),
         control=([2, 4, 2, 2, 2], 0, 4),
-        gives=lambda victims: victims == [],
+        gives=[[]],
     ),
     Experiment(
         "The case in which the newest request is the one that asks is mishandled: it should be preempted itself.",
@@ -257,16 +257,16 @@ VICTIM_RULES = [
     Experiment(
         "The victims are not listed in the order of their preemption, which is newest first.",
         ([4, 4, 2, 2], 0, 4),
-        gives=lambda victims: victims == [2, 3],
+        gives=[[2, 3]],
     ),
     Experiment(MISCOUNTED, ([4, 4, 2, 5], 0, 4), control=([4, 4, 2, 8], 0, 4)),
-    Experiment(MISCOUNTED, ([4, 4, 2, 4], 0, 4), control=([4, 4, 1, 1], 0, 4), gives=lambda victims: victims == [3]),
+    Experiment(MISCOUNTED, ([4, 4, 2, 4], 0, 4), control=([4, 4, 1, 1], 0, 4), gives=[[3]]),
     Experiment(MISCOUNTED, ([4, 4, 4, 2, 10], 0, 4), control=([4, 4, 4, 2, 2], 2, 4)),
     Experiment(
         "Blocks of one token are mishandled: they are always full, so every request needs a new one.",
         ([1, 1], 0, 1),
         control=([3, 3], 0, 3),
-        gives=lambda victims: victims == [],
+        gives=[[]],
     ),
 ]
 
@@ -326,29 +326,29 @@ ADMISSION_RULES = [
     Experiment(
         "The results are in the order of finishing, but each should stand at its own request's place.",
         ([(2, 3), (7, 1)], 30),
-        gives=lambda got: got == [(1, 7), (3, 4)],
+        gives=[[(1, 7), (3, 4)]],
     ),
     Experiment(
         "When a request leaves, the one behind it misses its token in that step, even with cache to spare.",
         ([(1, 2), (1, 3)], 20),
         control=([(1, 3), (1, 2)], 20),
-        gives=lambda got: got in ([(2, 2), (4, 3)], [(2, 2), (4, 4)]),
+        gives=[[(2, 2), (4, 3)], [(2, 2), (4, 4)]],
     ),
     Experiment(
         "A request is admitted although it does not fit beside those that are running or were just admitted.",
         ([(5, 1), (5, 1)], 8),
-        gives=lambda got: got == [(1, 5), (1, 5)],
+        gives=[[(1, 5), (1, 5)]],
     ),
     Experiment(
         "Requests are not admitted in the order of the queue, and they should be, whatever their lengths.",
         ([(6, 1), (5, 1)], 8),
-        gives=lambda got: got == [(2, 6), (1, 5)],
+        gives=[[(2, 6), (1, 5)]],
     ),
     Experiment(
         "Whom you admit depends on output that has not been made yet, but only the present lengths need room.",
         ([(2, 4), (2, 1)], 6),
         control=([(2, 1), (2, 1)], 6),
-        gives=lambda got: got == [(4, 5), (5, 2)],
+        gives=[[(4, 5), (5, 2)]],
     ),
     Experiment(
         "A request whose length exactly fills the room that is left is mishandled: it fits, and should be admitted.",
@@ -374,18 +374,18 @@ PREEMPTION_RULES = [
     Experiment(
         "Nobody is preempted when the running lengths outgrow the cache, but the newest should go back to the queue.",
         ONE_VICTIM,
-        gives=lambda got: got == [(4, 7), (4, 7)],
+        gives=[[(4, 7), (4, 7)]],
     ),
     Experiment(
         "A preemption adds no work, but the victim should compute its whole length again, on top of its earlier work.",
         ONE_VICTIM,
-        gives=lambda got: got in ([(4, 7), (6, 7)], [(4, 7), (6, 6)]),
+        gives=[[(4, 7), (6, 7)], [(4, 7), (6, 6)]],
     ),
     Experiment(
         "A victim is counted as computing a token in the step that preempts it, but rule 1 comes before rule 2.",
         ONE_VICTIM,
         control=([(4, 4)], 11),
-        gives=lambda got: got == [(4, 7), (6, 13)],
+        gives=[[(4, 7), (6, 13)]],
     ),
     Experiment(
         "Room is kept for tokens that have not been made yet, but only the present lengths count against the cache.",

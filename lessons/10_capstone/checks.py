@@ -65,10 +65,6 @@ def reorderings(arrivals_ms: list[int], completions_ms: list[int]) -> list[Case]
     return [([arrivals_ms[at] for at in order], [completions_ms[at] for at in order]) for order in orders]
 
 
-def miscount(finding: str, case: Case, control: Case, peak: int) -> Experiment:
-    return Experiment(finding, case, control, gives=lambda answer: answer == peak)
-
-
 ALONE, APART, TOGETHER = ([1], [8]), ([1, 10], [8, 18]), ([1, 2], [8, 10])
 EARLY_PEAK, CHAIN = ([1, 2, 20], [8, 10, 28]), ([1, 5, 12], [8, 15, 20])
 PEAKS = [
@@ -79,25 +75,27 @@ PEAKS = [
 ]
 ANY_ORDER = "Requests that are listed out of order are mishandled, and they may come in any order."
 PEAK_RULES = [
-    miscount("Two requests whose stays overlap are not counted as inside together.", TOGETHER, control=ALONE, peak=1),
-    miscount("A request that has completed should no longer count.", APART, control=ALONE, peak=2),
-    miscount(
+    Experiment(
+        "Two requests whose stays overlap are not counted as inside together.", TOGETHER, control=ALONE, gives=[1]
+    ),
+    Experiment("A request that has completed should no longer count.", APART, control=ALONE, gives=[2]),
+    Experiment(
         "A request that completes as another arrives should not count with it.",
         ([1, 8], [8, 18]),
         control=APART,
-        peak=2,
+        gives=[2],
     ),
-    miscount(
+    Experiment(
         "A peak that ends before the last arrival is missed: keep the most so far.",
         EARLY_PEAK,
         control=TOGETHER,
-        peak=1,
+        gives=[1],
     ),
-    miscount(
+    Experiment(
         "Two stays that overlap a third, but not each other, should not count together.",
         CHAIN,
         control=EARLY_PEAK,
-        peak=3,
+        gives=[3],
     ),
     Experiment("Requests that arrive at the same moment should each count.", ([1, 1], [8, 10]), control=TOGETHER),
     Experiment(

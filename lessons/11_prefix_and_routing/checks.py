@@ -13,12 +13,6 @@ from .examples import Events, best_built_in, replay
 from .given import REPLICAS, Trace, routed
 from .mistakes import worked
 
-
-def wrong_if(finding: str, case: Case, wrong: list[object], control: Case | None = None) -> Experiment:
-    """The finding is for an answer that gives one of the `wrong` results."""
-    return Experiment(finding, case, control, gives=lambda result: result in wrong)
-
-
 # ---- tokens_hit
 
 
@@ -53,50 +47,50 @@ PROMPTS = [
 ]
 BEST = "One earlier prompt decides by its place in the list, but the best match of them all should."
 HIT_RULES = [
-    wrong_if("Blocks that no earlier prompt has are counted as hits.", NO_MATCH, wrong=[9, 15]),
-    wrong_if(
+    Experiment("Blocks that no earlier prompt has are counted as hits.", NO_MATCH, gives=[9, 15]),
+    Experiment(
         "The last block that matches is left out, but it hits unless it holds the prompt's last token.",
         after("abcdefghijklmno"),
-        wrong=[12],
+        gives=[12],
     ),
-    wrong_if(
+    Experiment(
         "The block that holds the prompt's last token is counted as a hit, but it must be computed.",
         (TWO, [TWO], 3),
-        wrong=[6],
+        gives=[6],
         control=after(TWO),
     ),
-    wrong_if(
+    Experiment(
         "A block that matches only in part is counted, but a block hits whole or not at all.",
         after("abcdex"),
-        wrong=[5, 6],
+        gives=[5, 6],
         control=after("abcxyz"),
     ),
-    wrong_if(
+    Experiment(
         "A block is matched without what comes before it, but once two prompts differ no later block can hit.",
         after("xyzdefxyz"),
-        wrong=[3, 6],
+        gives=[3, 6],
         control=NO_MATCH,
     ),
-    wrong_if(
+    Experiment(
         "Hits are pieced together from different prompts, but one earlier prompt must match from its very start.",
         after("abc", "xyzdef"),
-        wrong=[6],
+        gives=[6],
         control=after("abc", "xyzxyz"),
     ),
-    wrong_if(
+    Experiment(
         "You find hits in the middle of an earlier prompt, but the same tokens hit only if it starts with them.",
         after("xyzabcdef"),
-        wrong=[6],
+        gives=[6],
         control=NO_MATCH,
     ),
-    wrong_if(
+    Experiment(
         "A block that two earlier prompts have is counted for each of them, but it can hit only once.",
         after("abcx", "abcy"),
-        wrong=[6],
+        gives=[6],
         control=after("abcx", "xyzx"),
     ),
-    wrong_if(BEST, after(THREE, FOUR, TWO), wrong=[9], control=after(FOUR, THREE, TWO)),
-    wrong_if(BEST, after(TWO, FOUR, THREE), wrong=[9], control=after(TWO, THREE, FOUR)),
+    Experiment(BEST, after(THREE, FOUR, TWO), gives=[9], control=after(FOUR, THREE, TWO)),
+    Experiment(BEST, after(TWO, FOUR, THREE), gives=[9], control=after(TWO, THREE, FOUR)),
     Experiment("An empty list of earlier prompts is mishandled: 0 tokens hit.", after(), control=NO_MATCH),
 ]
 
@@ -171,10 +165,10 @@ HISTORIES = [
 ONE_GOES = script("Asa A Btu", 3)
 SHARED = "When one of a block's two users finishes, you let it be evicted, but it is free only when both have gone."
 POOL_RULES = [
-    wrong_if(
+    Experiment(
         "A finish gets no entry in your list, but it evicts nothing, so its entry is an empty string.",
         script("As A", 5),
-        wrong=[[""]],
+        gives=[[""]],
         control=script("As Bt", 5),
     ),
     last_entry(
@@ -293,39 +287,39 @@ AFTER_IDLE = [(0, 2), (10, 5), (11, 9), (12, 4)]
 TOGETHER = "Requests that arrive together at an idle server are mishandled: make the usual choice among them."
 FROM_ARRIVAL = "A wait is mismeasured: it should run from the oldest one's own arrival until the slot is free."
 ORDER_RULES = [
-    wrong_if(
+    Experiment(
         "While nobody is overdue the shortest service does not go next, and it should.",
         (ALL_AT_ONCE, 50),
-        wrong=[[0, 1, 2], [1, 0, 2], [2, 1, 0]],
+        gives=[[0, 1, 2], [1, 0, 2], [2, 1, 0]],
     ),
-    wrong_if(
+    Experiment(
         "After a service you choose as if it were still earlier: the clock must reach its end, and never go back.",
         (NEVER_IDLE, 50),
-        wrong=[[0, 1, 2, 3]],
+        gives=[[0, 1, 2, 3]],
         control=(TWO_WAIT, 50),
     ),
-    wrong_if(
+    Experiment(
         "A request that has waited for longer than the patience is overtaken, but the oldest should then go next.",
         (TWO_WAIT, 1),
-        wrong=[[0, 2, 1]],
+        gives=[[0, 2, 1]],
     ),
     Experiment(
         "A wait of exactly patience_ms is mishandled: the request is overdue, and should go next.",
         (TWO_WAIT, 4),
         control=(TWO_WAIT, 3.5),
     ),
-    wrong_if(FROM_ARRIVAL, (TWO_WAIT, 4.5), wrong=[[0, 1, 2]], control=(TWO_WAIT, 50)),
-    wrong_if(FROM_ARRIVAL, (TWO_WAIT, 3.5), wrong=[[0, 2, 1]], control=(TWO_WAIT, 1)),
-    wrong_if(
+    Experiment(FROM_ARRIVAL, (TWO_WAIT, 4.5), gives=[[0, 1, 2]], control=(TWO_WAIT, 50)),
+    Experiment(FROM_ARRIVAL, (TWO_WAIT, 3.5), gives=[[0, 2, 1]], control=(TWO_WAIT, 1)),
+    Experiment(
         "A request that arrives at the very moment when the slot comes free is left out, but it can be chosen.",
         ([(0, 5), (1, 9), (5, 4)], 50),
-        wrong=[[0, 1, 2]],
+        gives=[[0, 1, 2]],
         control=(TWO_WAIT, 50),
     ),
-    wrong_if(
+    Experiment(
         "A request is chosen before it has arrived, but only those that are there when the slot is free count.",
         ([(0, 5), (1, 9), (6, 4)], 50),
-        wrong=[[0, 2, 1], [2, 0, 1]],
+        gives=[[0, 2, 1], [2, 0, 1]],
     ),
     Experiment(
         "Of requests with equal service, the one that is first in the list does not go first, and it should.",

@@ -393,13 +393,13 @@ FLEET_RULES = [
         f"Many cheap replicas beat a few dear ones that cost less in all: {BY_PRICE}.",
         tested(SLOW, BIG),
         control=tested(FAST, BIG),
-        gives=lambda fleet: fleet == ("small", 6),
+        gives=[("small", 6)],
     ),
     Experiment(
         f"A few dear replicas beat many cheap ones that cost less in all: {BY_PRICE}.",
         tested(FAST, BIG),
         control=tested(SLOW, BIG),
-        gives=lambda fleet: fleet == ("big", 2),
+        gives=[("big", 2)],
     ),
 ]
 

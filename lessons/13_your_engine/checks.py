@@ -48,7 +48,7 @@ ATTEND = Exercise(
                 Experiment(
                     "A query does not see its own token, and it should.",
                     ([[0]], KEYS, VALUES),
-                    gives=lambda result: result == [[4.5]],
+                    gives=[[[4.5]]],
                 ),
             ],
         )

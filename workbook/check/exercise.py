@@ -33,7 +33,7 @@ class Experiment:
     finding: str  # Said to an answer that is wrong on `case`,
     case: Case
     control: Case | None = None  # if it is right on this like input, where the rule plays no part,
-    gives: Callable[[Any], object] | None = None  # and if this holds for its result on `case`.
+    gives: list[Any] | Function | None = None  # and if its result on `case` is one of these, or passes this test.
 
 
 @dataclass(frozen=True)

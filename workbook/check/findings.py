@@ -7,7 +7,7 @@ from typing import Any
 from workbook.check import crashes, mistakes, scale
 from workbook.check.example import Example, worked_example
 from workbook.check.exercise import Function, Part
-from workbook.check.outcome import fits
+from workbook.check.outcome import fits, same
 from workbook.check.verdict import Failure, Trial
 from workbook.check.words import clause, title
 
@@ -103,12 +103,16 @@ def _add_experiments(trial: Trial, part: Part, found: Diagnosis) -> None:
             continue
         if experiment.control is not None and trial.failure(experiment.control):
             continue
-        if experiment.gives and (failure.kind == "shape" or not experiment.gives(failure.got.value)):
+        if experiment.gives and (failure.kind == "shape" or not _is_as_described(failure.got.value, experiment.gives)):
             continue
         if not any(mistakes.matches(trial, mistake, experiment.case) for mistake in found.mistakes):
             if not found.causes:
                 found.failure = failure
             found.add(clause(experiment.finding))
+
+
+def _is_as_described(result: Any, gives: list[Any] | Function) -> bool:
+    return bool(gives(result)) if callable(gives) else any(same(result, wrong) for wrong in gives)
 
 
 def _first_wrong_step(found: Diagnosis) -> str:
