@@ -1,7 +1,7 @@
 """Drawing a wrong answer beside the right one, as rows of bars. Matplotlib loads only when a picture is needed."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -47,6 +47,15 @@ def beside(
     if marked and len(names) > MOST_ROWS:  # Keep the first marked row in the middle.
         names = names[max(names.index(marked[0]) - MOST_ROWS // 2, 0) :]
     return contrast({titles[0]: yours, titles[1]: right}, names[:MOST_ROWS], marked, x_label, key)
+
+
+def compared(x_label: str, key: Mapping[str, str]) -> Callable[[Callable[..., Rows]], Callable[..., Any]]:
+    """Turns `rows(result, *case)`, which draws one result, into a `picture` of yours `beside` the right one."""
+
+    def as_picture(rows: Callable[..., Rows]) -> Callable[..., Any]:
+        return lambda yours, right, *case: beside(rows(yours, *case), rows(right, *case), x_label, key)
+
+    return as_picture
 
 
 def _rounded(row: Sequence[Bar]) -> list[tuple[Any, ...]]:

@@ -1,11 +1,10 @@
 """Chapter 1's feedback for answers that match no named mistake."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from workbook.check import Step
 
-from ..pictures import Rows, beside, from_arrivals, letter
+from ..pictures import Rows, compared, from_arrivals, letter
 from .mistakes import worked
 
 
@@ -52,9 +51,7 @@ def walk_dispatch(dispatch_ms: float, arrivals_ms: list[float], max_batch: int, 
     yield Step(f"{words}, at {dispatch_ms:g}.", about="the dispatch", at=float)
 
 
-def draw_dispatch(yours_ms: float, right_ms: float, arrivals_ms: list[float], max_batch: int, _: float) -> Any:
-    def rows(dispatch_ms: float) -> Rows:
-        on_board = sum(arrival <= dispatch_ms for arrival in arrivals_ms[:max_batch])
-        return from_arrivals(arrivals_ms, [dispatch_ms] * max(on_board, 1), "fill wait")
-
-    return beside(rows(yours_ms), rows(right_ms), "time (ms)", {"dot": "arrival", "fill wait": "fill wait"})
+@compared("time (ms)", {"dot": "arrival", "fill wait": "fill wait"})
+def draw_dispatch(dispatch_ms: float, arrivals_ms: list[float], max_batch: int, _: float) -> Rows:
+    on_board = sum(arrival <= dispatch_ms for arrival in arrivals_ms[:max_batch])
+    return from_arrivals(arrivals_ms, [dispatch_ms] * max(on_board, 1), "fill wait")

@@ -5,7 +5,7 @@ from typing import Any
 
 from workbook.check import Step
 
-from ..pictures import JOURNEY, Rows, beside, from_arrivals, journeys, letter
+from ..pictures import JOURNEY, Rows, beside, compared, from_arrivals, journeys, letter
 
 
 def walk_waits(waits: list[float], arrivals_ms: list[float], dispatch_ms: float) -> Iterator[Step]:
@@ -15,12 +15,10 @@ def walk_waits(waits: list[float], arrivals_ms: list[float], dispatch_ms: float)
         yield Step(words, about=f"{name}'s wait", at=(at,))
 
 
-def draw_waits(yours: list[float], right: list[float], arrivals_ms: list[float], _: float) -> Any:
-    def rows(waits: list[float]) -> Rows:
-        ends = [arrival + wait for arrival, wait in zip(arrivals_ms, waits, strict=False)]
-        return from_arrivals(arrivals_ms, ends, "wait")
-
-    return beside(rows(yours), rows(right), "time (ms)", JOURNEY)
+@compared("time (ms)", JOURNEY)
+def draw_waits(waits: list[float], arrivals_ms: list[float], _: float) -> Rows:
+    ends = [arrival + wait for arrival, wait in zip(arrivals_ms, waits, strict=False)]
+    return from_arrivals(arrivals_ms, ends, "wait")
 
 
 def walk_latencies(

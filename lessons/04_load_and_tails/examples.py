@@ -7,7 +7,7 @@ from typing import Any
 from workbook.check import Step
 from workbook.check.words import show
 
-from ..pictures import Bar, Rows, beside, letter
+from ..pictures import Bar, Rows, beside, compared, letter
 from .mistakes import Cost, Limit, Minutes, pooled
 
 
@@ -21,17 +21,14 @@ def walk_plan(latencies: list[float], planned_ms: list[float], took_ms: list[flo
         yield Step(words, about=f"{letter(at)}'s latency", at=(at,))
 
 
-def draw_plan(yours: list[float], right: list[float], planned_ms: list[float], took_ms: list[float]) -> Any:
-    def rows(latencies: list[float]) -> Rows:
-        drawn = {}
-        for at, (planned, took, latency) in enumerate(zip(planned_ms, took_ms, latencies, strict=False)):
-            wait = max(latency - took, 0)
-            sent = Bar(planned + wait, latency - wait, text=f"{latency:g} in all")
-            drawn[letter(at)] = [Bar(planned, 0, "dot"), Bar(planned, wait, "capacity wait"), sent]
-        return drawn
-
-    key = {"dot": "planned time", "capacity wait": "not yet sent", "service": "from send to answer"}
-    return beside(rows(yours), rows(right), "time (ms)", key)
+@compared("time (ms)", {"dot": "planned time", "capacity wait": "not yet sent", "service": "from send to answer"})
+def draw_plan(latencies: list[float], planned_ms: list[float], took_ms: list[float]) -> Rows:
+    drawn = {}
+    for at, (planned, took, latency) in enumerate(zip(planned_ms, took_ms, latencies, strict=False)):
+        wait = max(latency - took, 0)
+        sent = Bar(planned + wait, latency - wait, text=f"{latency:g} in all")
+        drawn[letter(at)] = [Bar(planned, 0, "dot"), Bar(planned, wait, "capacity wait"), sent]
+    return drawn
 
 
 def walk_percentile(answer: float, minutes: Minutes, percent: int) -> Iterator[Step]:
@@ -86,8 +83,6 @@ def walk_sizes(sizes: list[int], slowdowns: list[float], cost: Cost, budget_ms: 
         yield Step(words, about=f"batch {at + 1}", at=(at,))
 
 
-def draw_sizes(yours: list[int], right: list[int], *_: Any) -> Any:
-    def rows(sizes: list[int]) -> Rows:
-        return {f"batch {at}": [Bar(0, size, text=f"{size:g}")] for at, size in enumerate(sizes[:50], 1)}
-
-    return beside(rows(yours), rows(right), "batch size (requests)", {"service": "the size that it ran with"})
+@compared("batch size (requests)", {"service": "the size that it ran with"})
+def draw_sizes(sizes: list[int], *_: Any) -> Rows:
+    return {f"batch {at}": [Bar(0, size, text=f"{size:g}")] for at, size in enumerate(sizes[:50], 1)}

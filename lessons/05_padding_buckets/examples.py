@@ -5,7 +5,7 @@ from typing import Any
 
 from workbook.check import Step
 
-from ..pictures import Bar, Rows, beside, letter
+from ..pictures import Bar, Rows, beside, compared, letter
 
 Batches = list[list[int]]
 
@@ -78,18 +78,15 @@ def walk_pack(_: Batches, lengths: list[int], limit: int) -> Iterator[Step]:
         current = joined if need <= limit else [length]
 
 
-def draw_pack(yours: Batches, right: Batches, _: list[int], limit: int) -> Any:
+@compared("positions", RECTANGLE | {"dot": "the limit"})
+def draw_pack(batches: Batches, _: list[int], limit: int) -> Rows:
     """A batch's rows are laid end to end, so that its positions can be held against the limit."""
-
-    def rows(batches: Batches) -> Rows:
-        drawn = {}
-        for number, batch in enumerate(batches[:20], 1):
-            bars = drawn[f"batch {number}"] = [Bar(limit, 0, "dot")]
-            for place, length in enumerate(batch[:20]):
-                bars += padded_row(length, max(batch), start=place * max(batch))
-        return drawn
-
-    return beside(rows(yours), rows(right), "positions", RECTANGLE | {"dot": "the limit"})
+    drawn = {}
+    for number, batch in enumerate(batches[:20], 1):
+        bars = drawn[f"batch {number}"] = [Bar(limit, 0, "dot")]
+        for place, length in enumerate(batch[:20]):
+            bars += padded_row(length, max(batch), start=place * max(batch))
+    return drawn
 
 
 def walk_sorted(answers: list[str], texts: list[str], size: int, _: Any) -> Iterator[Step]:
@@ -107,15 +104,12 @@ def _unpadded(answers: list[str]) -> list[str]:
     return [str.rstrip(answer, ".") for answer in answers]
 
 
-def draw_sorted(yours: list[str], right: list[str], texts: list[str], *_: Any) -> Any:
-    def rows(answers: list[str]) -> Rows:
-        return {
-            f"{letter(at)}: {text}": padded_row(len(word), len(answer), word)
-            for at, (text, answer, word) in enumerate(zip(texts, answers, _unpadded(answers), strict=False))
-        }
-
-    key = {"service": "the answer that this caller gets", "padding": "padding"}
-    return beside(rows(yours), rows(right), "positions", key)
+@compared("positions", {"service": "the answer that this caller gets", "padding": "padding"})
+def draw_sorted(answers: list[str], texts: list[str], *_: Any) -> Rows:
+    return {
+        f"{letter(at)}: {text}": padded_row(len(word), len(answer), word)
+        for at, (text, answer, word) in enumerate(zip(texts, answers, _unpadded(answers), strict=False))
+    }
 
 
 def better_nearby(edges: list[int], lengths: list[int], buckets: int) -> str:

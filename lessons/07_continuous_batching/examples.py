@@ -8,7 +8,7 @@ from batchlib.helpers.numeric import several
 from batchlib.helpers.table import in_full
 from workbook.check import Step
 
-from ..pictures import Bar, Rows, beside, letter
+from ..pictures import Bar, Rows, beside, compared, letter
 
 Metrics = tuple[float, float | None, float | None]
 
@@ -100,26 +100,26 @@ def _gaps(tokens_ms: list[float]) -> list[float]:
     return [later - earlier for earlier, later in pairwise(tokens_ms)]
 
 
-def draw_metrics(yours: Metrics, right: Metrics, arrival_ms: float, _: float, tokens_ms: list[float]) -> Any:
+@compared(
+    "time (ms)",
+    {"dot": "a token", "prefill": "from the arrival", "service": "once for each gap", "capacity wait": "a stall"},
+)
+def draw_metrics(metrics: Metrics, arrival_ms: float, _: float, tokens_ms: list[float]) -> Rows:
+    ttft_ms, tpot_ms, stall_ms = metrics
     gaps = _gaps(tokens_ms)
     stall_from_ms = tokens_ms[gaps.index(max(gaps))] if gaps else tokens_ms[0]
-
-    def rows(ttft_ms: float, tpot_ms: float | None, stall_ms: float | None) -> Rows:
-        bars = {
-            "tokens": [Bar(time, 0, "dot") for time in tokens_ms],
-            "TTFT": [Bar(arrival_ms, ttft_ms, "prefill", f"{ttft_ms:g}")],
-            "TPOT": [],
-            "longest gap": [],
-        }
-        if tpot_ms is not None:
-            starts = (tokens_ms[0] + gap * tpot_ms for gap in range(len(gaps) or 1))
-            bars["TPOT"] = [Bar(start, tpot_ms, text=in_full(tpot_ms, 4)) for start in starts]
-        if stall_ms is not None:
-            bars["longest gap"] = [Bar(stall_from_ms, stall_ms, "capacity wait", f"{stall_ms:g}")]
-        return bars
-
-    key = {"dot": "a token", "prefill": "from the arrival", "service": "once for each gap", "capacity wait": "a stall"}
-    return beside(rows(*yours), rows(*right), "time (ms)", key)
+    bars = {
+        "tokens": [Bar(time, 0, "dot") for time in tokens_ms],
+        "TTFT": [Bar(arrival_ms, ttft_ms, "prefill", f"{ttft_ms:g}")],
+        "TPOT": [],
+        "longest gap": [],
+    }
+    if tpot_ms is not None:
+        starts = (tokens_ms[0] + gap * tpot_ms for gap in range(len(gaps) or 1))
+        bars["TPOT"] = [Bar(start, tpot_ms, text=in_full(tpot_ms, 4)) for start in starts]
+    if stall_ms is not None:
+        bars["longest gap"] = [Bar(stall_from_ms, stall_ms, "capacity wait", f"{stall_ms:g}")]
+    return bars
 
 
 def walk_finishes(finishes: list[int], output_tokens: list[int], slots: int) -> Iterator[Step]:
@@ -137,16 +137,12 @@ def walk_finishes(finishes: list[int], output_tokens: list[int], slots: int) -> 
     yield Step(f"The list has one entry for each request, which makes {len(finishes)}.", "the list's length", len)
 
 
-def draw_finishes(yours: list[int], right: list[int], output_tokens: list[int], _: int) -> Any:
-    def rows(finishes: list[int]) -> Rows:
-        return {
-            letter(request): [
-                Bar(0, finish - tokens, "capacity wait"),
-                Bar(finish - tokens, tokens, text=f"to {finish}"),
-            ]
-            for request, (tokens, finish) in enumerate(zip(output_tokens, finishes, strict=False))
-        }
-
-    return beside(
-        rows(yours), rows(right), "steps", {"capacity wait": "waiting for a slot", "service": "making tokens"}
-    )
+@compared("steps", {"capacity wait": "waiting for a slot", "service": "making tokens"})
+def draw_finishes(finishes: list[int], output_tokens: list[int], _: int) -> Rows:
+    return {
+        letter(request): [
+            Bar(0, finish - tokens, "capacity wait"),
+            Bar(finish - tokens, tokens, text=f"to {finish}"),
+        ]
+        for request, (tokens, finish) in enumerate(zip(output_tokens, finishes, strict=False))
+    }

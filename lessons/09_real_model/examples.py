@@ -9,7 +9,7 @@ from workbook.check import Step
 from workbook.check.outcome import fits, same
 from workbook.check.words import show
 
-from ..pictures import Bar, Rows, beside
+from ..pictures import Bar, Rows, beside, compared
 from .given import EARLIER_WORK_MS, MODEL_MS, Batch, Call, Caller, Fate, Record, Timed, with_callers
 from .mistakes import worked
 
@@ -26,15 +26,13 @@ def walk_line(line: tuple[float, float], sizes: list[int], times_ms: list[float]
     yield Step(f"Followed back to a size of 0, it is at {fixed_ms:.4g} ms.", "the fixed time", at=(0,))
 
 
-def draw_line(yours: tuple[float, float], right: tuple[float, float], sizes: list[int], times_ms: list[float]) -> Any:
-    def rows(fixed_ms: float, slope_ms: float) -> Rows:
-        drawn = {f"size {size}": [Bar(0, fixed_ms, "padding"), Bar(fixed_ms, slope_ms * size)] for size in sizes}
-        for size, time_ms in zip(sizes, times_ms, strict=True):
-            drawn[f"size {size}"].append(Bar(time_ms, 0, "dot"))
-        return drawn
-
-    key = {"padding": "fixed time", "service": "time for the samples", "dot": "measured"}
-    return beside(rows(*yours), rows(*right), "batch time (ms)", key)
+@compared("batch time (ms)", {"padding": "fixed time", "service": "time for the samples", "dot": "measured"})
+def draw_line(line: tuple[float, float], sizes: list[int], times_ms: list[float]) -> Rows:
+    fixed_ms, slope_ms = line
+    drawn = {f"size {size}": [Bar(0, fixed_ms, "padding"), Bar(fixed_ms, slope_ms * size)] for size in sizes}
+    for size, time_ms in zip(sizes, times_ms, strict=True):
+        drawn[f"size {size}"].append(Bar(time_ms, 0, "dot"))
+    return drawn
 
 
 # ---- time_once and time_sizes

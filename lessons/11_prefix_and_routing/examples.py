@@ -10,7 +10,7 @@ from batchlib.helpers.numeric import several
 from batchlib.tokens import Generation, ReplicaState
 from workbook.check import Step
 
-from ..pictures import Bar, Rows, beside, by_event
+from ..pictures import Bar, Rows, beside, by_event, compared
 from .given import BLOCK, REPLICAS, Moment, Trace, serve
 
 Events = list[tuple[str, str]]
@@ -32,15 +32,13 @@ def walk_hits(hit: int, prompt: str, earlier: list[str], block_size: int) -> Ite
     yield Step(f"{why}, and the hits come to {several(hit, 'token')}.", "the tokens that hit", lambda answer: answer)
 
 
-def draw_hits(yours: int, right: int, prompt: str, _: list[str], block_size: int) -> Any:
-    def rows(hit: int) -> Rows:
-        blocks = [(at, prompt[at : at + block_size]) for at in range(0, len(prompt), block_size)]
-        return {
-            "its blocks": [Bar(at, len(text), "padding", text) for at, text in blocks],
-            "the prompt": [Bar(0, hit, "service"), Bar(hit, max(len(prompt) - hit, 0), "prefill")],
-        }
-
-    return beside(rows(yours), rows(right), "tokens", {"service": "hit", "prefill": "computed"})
+@compared("tokens", {"service": "hit", "prefill": "computed"})
+def draw_hits(hit: int, prompt: str, _: list[str], block_size: int) -> Rows:
+    blocks = [(at, prompt[at : at + block_size]) for at in range(0, len(prompt), block_size)]
+    return {
+        "its blocks": [Bar(at, len(text), "padding", text) for at, text in blocks],
+        "the prompt": [Bar(0, hit, "service"), Bar(hit, max(len(prompt) - hit, 0), "prefill")],
+    }
 
 
 # ---- evictions

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 from batchlib.helpers.numeric import several
 from workbook.check import Step
 
-from ..pictures import Bar, Rows, beside
+from ..pictures import Bar, Rows, compared
 
 Bracket = tuple[float, float] | None
 Chunks = list[tuple[float, int]]
@@ -45,17 +44,12 @@ def walk_bracket(
     yield Step(f"{before_it}.", "the low bound", at=(0,))
 
 
-def draw_bracket(
-    yours: Bracket, right: Bracket, bounds: list[float], before: list[int], after: list[int], _: int
-) -> Any:
+@compared("time (ms)", {"padding": "requests in each bucket", "service": "bracket"})
+def draw_bracket(bracket: Bracket, bounds: list[float], before: list[int], after: list[int], _: int) -> Rows:
     edges, window = pairwise([0, *bounds]), minus(after, before)
     counts = minus(window, [0, *window[:-1]])
     buckets = [Bar(low, high - low, "padding", str(count)) for (low, high), count in zip(edges, counts, strict=True)]
-
-    def rows(bracket: Bracket) -> Rows:
-        return {"the window": buckets, "the bracket": [Bar(bracket[0], bracket[1] - bracket[0])] if bracket else []}
-
-    return beside(rows(yours), rows(right), "time (ms)", {"padding": "requests in each bucket", "service": "bracket"})
+    return {"the window": buckets, "the bracket": [Bar(bracket[0], bracket[1] - bracket[0])] if bracket else []}
 
 
 # ---- stream_times
@@ -83,19 +77,16 @@ def walk_stream(right: Times, sent_ms: float, chunks: Chunks) -> Iterator[Step]:
     )
 
 
-def draw_stream(yours: Times, right: Times, sent_ms: float, chunks: Chunks) -> Any:
+@compared("time (ms)", {"dot": "a chunk", "prefill": "to the first token", "service": "to each next token"})
+def draw_stream(times: Times, sent_ms: float, chunks: Chunks) -> Rows:
     """Each TPOT is drawn once for each token after the first, so the right ones end at the last token."""
-
-    def rows(ttft_ms: float, tpot_ms: float | None) -> Rows:
-        first_ms, gaps = sent_ms + ttft_ms, range(tokens_in(chunks) - 1)
-        return {
-            "with tokens": [Bar(time_ms, 0, "dot") for time_ms in with_tokens(chunks)],
-            "TTFT": [Bar(sent_ms, ttft_ms, "prefill", f"{ttft_ms:.4g}")],
-            "TPOT": [Bar(first_ms + gap * tpot_ms, tpot_ms, text=f"{tpot_ms:.4g}") for gap in gaps] if tpot_ms else [],
-        }
-
-    key = {"dot": "a chunk", "prefill": "to the first token", "service": "to each next token"}
-    return beside(rows(*yours), rows(*right), "time (ms)", key)
+    ttft_ms, tpot_ms = times
+    first_ms, gaps = sent_ms + ttft_ms, range(tokens_in(chunks) - 1)
+    return {
+        "with tokens": [Bar(time_ms, 0, "dot") for time_ms in with_tokens(chunks)],
+        "TTFT": [Bar(sent_ms, ttft_ms, "prefill", f"{ttft_ms:.4g}")],
+        "TPOT": [Bar(first_ms + gap * tpot_ms, tpot_ms, text=f"{tpot_ms:.4g}") for gap in gaps] if tpot_ms else [],
+    }
 
 
 # ---- points_to

@@ -7,8 +7,8 @@ import numpy as np
 
 from workbook.check import Step
 
-from ..pictures import Bar, Rows, beside, letter
-from .given import Asked, Served, Steps
+from ..pictures import Bar, Rows, beside, compared, letter
+from .given import Asked, Served, Steps, alone
 
 Matrix = list[list[float]]
 Chunks = list[tuple[list[int], int, list[int], int]]  # A request's three fields, and its tokens in the step.
@@ -32,12 +32,10 @@ def walk_rows(expected: list[int], table: list[int], start: int, stop: int, size
     yield Step(f"The list has {len(expected)} in all, since `stop` is left out.", "the list's length", len)
 
 
-def draw_rows(yours: list[int], right: list[int], table: list[int], start: int, stop: int, size: int) -> Any:
-    def bars(rows: list[int]) -> Rows:
-        blocks = [Bar(block * size, size, "padding") for block in table]
-        return {f"position {start + at}": [*blocks, Bar(row, 1)] for at, row in enumerate(rows)}
-
-    return beside(bars(yours), bars(right), "row of the cache", {"padding": "its blocks", "service": "its row"})
+@compared("row of the cache", {"padding": "its blocks", "service": "its row"})
+def draw_rows(rows: list[int], table: list[int], start: int, stop: int, size: int) -> Rows:
+    blocks = [Bar(block * size, size, "padding") for block in table]
+    return {f"position {start + at}": [*blocks, Bar(row, 1)] for at, row in enumerate(rows)}
 
 
 MEANINGS = {
@@ -63,8 +61,10 @@ def quote_step(step: Chunks, size: int) -> str:
 
 def quote_loop(asked: Asked, max_seqs: int, token_budget: int, kv_blocks: int, block_size: int) -> str:
     requests = "\n".join(f'{letter(at)} is "{prompt}" and wants {tokens}' for at, (prompt, tokens) in enumerate(asked))
-    if asked[0][0] == "hdg":
-        requests += '\nThe answer to "hdg" begins with "z"'
+    for prompt in dict(asked):  # A hit on another request's answer makes sense only if that answer is shown.
+        token = chr(alone(prompt, 1)[-1])
+        if any(other.startswith(prompt + token) for other, _ in asked):
+            requests += f'\nThe answer to "{prompt}" begins with "{token}"'
     return f"{requests}\n(a letter is a token), with {max_seqs=}, {token_budget=}, {kv_blocks=}, {block_size=}"
 
 
