@@ -68,9 +68,11 @@ def test_reading_a_number(typed, read):
     assert quiz.Question("", "", ["It leaves at ___ ms"], ["7"], "", {}).read(0, typed) == read
 
 
-@pytest.mark.parametrize(("typed", "read"), [("b", "B"), ('"B"', "B"), ("Row b", "B"), ("B or C", None), ("2", None)])
+@pytest.mark.parametrize(
+    ("typed", "read"), [("b", "B"), ('"B"', "B"), ("Row b", "B"), ("B or C", None), ("2", None), ("bb", None)]
+)
 def test_reading_a_letter(typed, read):
-    assert quiz.Question("", "", ["It is in row ___"], ["C"], "", {}).read(0, typed) == read
+    assert quiz.Question("", "Row B, or row C?", ["It is in row ___"], ["C"], "", {}).read(0, typed) == read
 
 
 def test_practice_begins_where_predictions_were_missed_and_says_why_an_answer_is_wrong(tmp_path):

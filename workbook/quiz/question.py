@@ -36,7 +36,8 @@ class Question:
         if not text:
             return ""
         if right.isalpha():
-            return (text.upper() if right.isupper() else text) if re.fullmatch(r"[a-z]{1,20}", text) else None
+            offered = re.findall("[a-z]+", self.text.casefold())  # Any other word may be a slip of the fingers.
+            return (text.upper() if right.isupper() else text) if text in offered else None
         number = lesson.read_number(text.replace("_", ""))
         return None if number is None else spelled(number)
 

@@ -90,8 +90,8 @@
   // Puts a request for the large packages ahead of each one that may draw. In the exercises only "Run yours" waits for them.
   function fetchFirst(app, page, kernel) {
     const execute = kernel.requestExecute.bind(kernel);
-    const waitedFor = new Set();
-    const forgetOnRestart = (_, status) => /starting/.test(status) && waitedFor.clear();
+    const asked = new Map(); // For each package, whether a request has waited for it.
+    const forgetOnRestart = (_, status) => /starting/.test(status) && asked.clear();
     kernel.statusChanged.connect(forgetOnRestart);
 
     async function fetchPackages(names, wait) {
@@ -108,11 +108,12 @@
     kernel.requestExecute = (content, ...rest) => {
       const cell = [...page.model.cells].find((each) => each.sharedModel.getSource() === content.code);
       const tagged = Object.keys(course.fetched).filter((name) => cell?.getMetadata("tags")?.includes(`fetch-${name}`));
-      const names = [...Object.keys(course.fetched).slice(0, 2), ...tagged].filter((name) => !waitedFor.has(name));
-      const isExercise = page.context.path.endsWith("_exercises.ipynb") && !content.code.includes("solved(");
       const isQuestion = content.code.includes(`${course.library}.study import pr`); // Or the progress, or practice.
-      if (names.length && !isQuestion) fetchPackages(names, !isExercise);
-      if (!isQuestion && !isExercise) for (const name of names) waitedFor.add(name);
+      const wait = !page.context.path.endsWith("_exercises.ipynb") || content.code.includes("solved(");
+      const wanted = isQuestion ? [] : [...Object.keys(course.fetched).slice(0, 2), ...tagged];
+      const names = wanted.filter((name) => !asked.has(name) || (wait && !asked.get(name)));
+      if (names.length) fetchPackages(names, wait);
+      for (const name of names) asked.set(name, wait);
       return execute(content, ...rest);
     };
   }

@@ -54,8 +54,7 @@ def mark(cells: list[Cell], assignment: Assignment, quiz: Quiz, unread: list[str
             if not all(map(any, own.values())):  # A mark is then for the other writing, and must lapse if that changes.
                 sources.append("\n".join(elsewhere)[:MOST_OTHER_CHARACTERS])
             if any(typed.values()):  # Otherwise it stands for a sheet of paper.
-                key = ", ".join(question.right)
-                result.notes.append(f"question {number} needs a person to read it (its key is {key})")
+                result.notes.append(f"question {number} needs a person to read it")
         if name not in result.checks or any(map(any, own.values())):
             result.answers[name] = "\n\n".join(dict.fromkeys(sources))
     if len(result.checks) < len(sheet.questions):
