@@ -115,42 +115,28 @@ function wakePrediction(root) {
   show(remembered(key) ?? "");
 }
 
-// A result's excerpt leaves out answers and hints, and its link leads to the first mark.
-function mendSearch() {
+// The index leaves out answers and hints, and so must the excerpts, which come from the pages themselves.
+function keepAnswersOutOfSearch() {
   const asText = Search.htmlToText;
   Search.htmlToText = (html, anchor) => {
     const page = new DOMParser().parseFromString(html, "text/html");
     for (const secret of page.querySelectorAll(".no-search, .launch")) secret.remove();
     return asText(page.documentElement.outerHTML, anchor);
   };
-  document.addEventListener("click", ({ target }) => {
-    const link = target.closest("#search-results a");
-    const words = link?.closest("dialog")?.querySelector("input").value ?? new URLSearchParams(location.search).get("q");
-    if (link && words) link.search = new URLSearchParams({ highlight: words });
-  });
 }
 
-const cameFromSearch = new URLSearchParams(location.search).has("highlight");
-
-function goToFirstMark() {
-  const marks = [...document.querySelectorAll("article .highlighted")];
-  marks.find((mark) => mark.checkVisibility())?.scrollIntoView({ block: "center" });
+// Sphinx keeps the words of the last search, but under this theme never marks them.
+function goToSearchedWord() {
+  SphinxHighlight.highlightSearchWords();
+  const firstMark = () => [...document.querySelectorAll("article .highlighted")].find((mark) => mark.checkVisibility());
+  if (!location.hash) setTimeout(() => firstMark()?.scrollIntoView({ block: "center" }), 100); // It marks them after 10 ms.
 }
 
 document.addEventListener("DOMContentLoaded", () => {
-  const nearby = new IntersectionObserver(
-    (entries) => {
-      for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-        nearby.unobserve(target);
-        wakeDeck(target);
-      }
-    },
-    { rootMargin: "1500px" },
-  );
-  for (const root of document.querySelectorAll("[data-deck]")) nearby.observe(root);
+  document.querySelectorAll("[data-deck]").forEach(wakeDeck);
   document.querySelectorAll("[data-prediction]").forEach(wakePrediction);
-  if (typeof Search !== "undefined") mendSearch();
-  if (cameFromSearch && !location.hash) setTimeout(goToFirstMark, 100); // Sphinx marks the words 10 ms from now.
+  if (typeof Search !== "undefined") keepAnswersOutOfSearch();
+  if (!location.pathname.endsWith("search.html")) goToSearchedWord();
 });
 
 // On a phone a picture is wider than the screen, so that its labels can be read. A tap fits the whole of it in.

@@ -135,7 +135,7 @@ def test_the_front_page_plays_what_its_sliders_say(site, browser):
     page.get_by_label("largest batch").click(trial=True)
     for label in ("traffic", "timeout"):
         page.get_by_label(label).press("Home")
-    assert "mean latency is 9.1 ms" in page.locator(".deck [role=status]").inner_text()
+    assert "mean latency is 8.2 ms" in page.locator(".deck [role=status]").inner_text()  # Only D waits, for 2 ms.
     captions = (
         "[...document.querySelector('.stage object:only-child')?.contentDocument.querySelectorAll('.caption') ?? []]"
     )

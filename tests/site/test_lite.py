@@ -167,24 +167,15 @@ def test_a_cell_that_cannot_work_says_so_and_does_not_run(site):
     assert "fetch-scipy" in fit.metadata.tags
 
 
-OUTPUTS = "[...jupyterapp.shell.currentWidget.model.cells].flatMap(cell => cell.outputs?.toJSON() ?? [])"
-
-
-def pictures(outputs):
-    return sum("image/png" in output.get("data", {}) for output in outputs)
-
-
 def test_without_matplotlib_every_lesson_runs_and_keeps_its_pictures(site, browser):
-    page = offline_page(browser, [], viewport={"width": 1280, "height": 900})
+    notebook = LiteNotebook.open(offline_page(browser, []), site.url, material.lesson("glossary"), "Glossary")
     for chapter in CHAPTERS:
-        LiteNotebook.open(page, site.url, material.lesson(chapter), re.compile(rf"^{int(chapter[:2])}\. "))
-        before = pictures(page.evaluate(OUTPUTS))
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        outputs = page.evaluate(OUTPUTS)
-        assert [output["evalue"] for output in outputs if output["output_type"] == "error"] == [], chapter
-        assert pictures(outputs) == before > 0, chapter
-        assert "could not be fetched" in str(outputs)
-        page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        notebook.execute("%reset -f")
+        for cell in code_cells(site, material.lesson(chapter)):
+            status, said = notebook.execute(cell.source)
+            assert status == "ok", (chapter, said)
+            pictures = [output.data["text/plain"] for output in cell.outputs if "image/png" in output.get("data", {})]
+            assert all(alt in said for alt in pictures), (chapter, said)
 
 
 def test_a_host_that_never_answers_holds_up_no_check_and_is_named_at_a_picture(site, browser):
@@ -193,7 +184,7 @@ def test_a_host_that_never_answers_holds_up_no_check_and_is_named_at_a_picture(s
     page.goto(f"{site.url}lite/lab/index.html?path={material.exercises(FIRST).as_posix()}")
     page.get_by_text("saved only in this browser").wait_for()
     page.wait_for_function("jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'")
-    assert page.locator(".jp-NotebookPanel").bounding_box()["width"] > 300
+    page.wait_for_function("jupyterapp.shell.currentWidget.node.offsetWidth > 300")
 
     checking = f"{RIGHT}\nfrom batchlib.checks import check\ncheck('mean_fill_wait', mean_fill_wait)"
     assert "right" in page.evaluate(EXECUTE, checking)[1]
@@ -211,6 +202,7 @@ def test_a_host_that_answers_is_waited_for(site, browser):
     page = offline_page(browser, [])
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         archive.writestr("matplotlib/__init__.py", "__version__ = 'a stand-in'")
+        archive.writestr("matplotlib-3.dist-info/METADATA", "Name: matplotlib\nVersion: 3\n")
     lock = json.loads((site.folder / "lite/static/pyodide/pyodide-lock.json").read_bytes())
     lock["packages"]["matplotlib"].update(depends=[], sha256=hashlib.sha256(content.getvalue()).hexdigest())
     page.context.route("**/pyodide-lock.json*", lambda route: route.fulfill(json=lock))
@@ -218,8 +210,10 @@ def test_a_host_that_answers_is_waited_for(site, browser):
     page.context.route(
         re.compile("/matplotlib-3"), lambda route: route.fulfill(body=content.getvalue(), headers=allowed)
     )
+    page.context.route(re.compile("/pandas-"), lambda route: route.fulfill(body="cut short", headers=allowed))
     notebook = LiteNotebook.open(page, site.url, material.lesson("glossary"), "Glossary")
     assert notebook.execute("print(__import__('matplotlib').__version__)") == ("ok", "a stand-in\n")
+    assert notebook.execute("__import__('pandas')") == ("ok", "<IPython.core.display.Markdown object>")
 
 
 def test_outputs_are_stored_as_jupyterlite_reads_them(site):

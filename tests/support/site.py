@@ -42,7 +42,8 @@ EXECUTE = """async code => {
     const future = jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({code}), outputs = [];
     future.onIOPub = ({content}) => outputs.push(
         content.text ?? content.data?.["text/plain"] ?? content.traceback?.join("\\n") ?? "");
-    const reply = await future.done;
+    const tooLong = new Promise((_, fail) => setTimeout(() => fail(new Error(`No reply to ${code}`)), 180000));
+    const reply = await Promise.race([future.done, tooLong]);
     return [reply.content.status, outputs.join("")];
 }"""
 

@@ -96,8 +96,15 @@
 
     async function fetchPackages(names, wait) {
       const addresses = JSON.stringify(Object.fromEntries(names.map((name) => [name, course.fetched[name]])));
-      const code = `await __import__("workbook.browser").browser.fetch(
-        __import__("${course.library}.course").course.COURSE, ${addresses}, ${wait ? "True" : "False"})`;
+      // Pyodide loads the course when it sees an import of it. In a function, that leaves no name among the learner's.
+      const code = [
+        "async def _fetch():",
+        `  from ${course.library}.course import COURSE`,
+        "  from workbook import browser",
+        `  await browser.fetch(COURSE, ${addresses}, wait=${wait ? "True" : "False"})`,
+        "await _fetch()",
+        "del _fetch",
+      ].join("\n");
       const { done } = execute({ code, silent: true, store_history: false, stop_on_error: false });
       if (!wait) return;
       const notice = notify(app, `Fetching ${names.join(" and ")}…`, "in-progress");
@@ -118,16 +125,17 @@
     };
   }
 
-  function watchKernels(app) {
+  function watchNotebooks(app) {
     function createNew(page) {
       page.sessionContext.kernelChanged.connect((_, { newValue }) => newValue && fetchFirst(app, page, newValue), page);
+      // The list of files would leave a phone no room for the notebook.
+      page.sessionContext.ready.then(() => innerWidth < 700 && app.shell.collapseLeft());
     }
     app.docRegistry.addWidgetExtension("Notebook", { createNew });
   }
 
   async function welcome(app) {
     await app.restored;
-    if (innerWidth < 700) app.shell.collapseLeft(); // The list of files would leave a phone no room for the notebook.
     notify(app, "Your work is saved only in this browser. To keep a copy, choose File > Download.", "info", 10000);
   }
 
@@ -164,7 +172,7 @@
   function activate(app) {
     runPastFailedChecks(app);
     shareBetweenTabs(app);
-    watchKernels(app);
+    watchNotebooks(app);
     welcome(app);
     saveWithoutWidgets(app.serviceManager.contents);
   }
