@@ -19,6 +19,7 @@ html_theme_options = {
 }
 html_context = {"default_mode": "auto"}
 html_math_renderer = "mathml"
+templates_path = ["templates"]
 html_static_path = ["static"]
 html_extra_path = ["extra"]
 html_css_files = ["book.css"]

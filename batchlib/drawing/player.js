@@ -25,4 +25,5 @@ byId("play").onclick = () => show(now(), clocks()[0].playState === "paused");
 byId("step").onclick = () => show(moments.find((moment) => moment > now() + JUST_AFTER_MS) ?? moments[0], false);
 byId("back").onclick = () => show(moments.findLast((moment) => moment < now() - JUST_AFTER_MS) ?? moments.at(-1), false);
 if (matchMedia("(prefers-reduced-motion: reduce)").matches) byId("play").textContent = "Play";
+byId("buttons").onmousedown = (event) => event.preventDefault(); // A click leaves the keyboard with the notebook.
 byId("buttons").style.display = "flex";

@@ -19,6 +19,9 @@ IDLE_LOOK_MS = 500  # With nothing to wait for, the batcher sleeps this long.
 class TritonBatcher(Policy):
     """Prepares up to two batches per instance ahead of time, and looks at its queue only at certain moments.
 
+    It wakes when a batch starts or ends, when a timeout runs out, when the queue reaches the size that it was
+    waiting for, or after 500 ms if no timeout is running.
+
     The largest of `preferred_sizes` that can be formed leaves at once. Sizes count samples. A queue limit or a
     queue timeout turns preparing ahead off, as Triton's queue policy does.
     """

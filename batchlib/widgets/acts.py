@@ -47,7 +47,7 @@ ACTS = {
         answer="264 ms",
         why="Over half is waiting for company.",
         only=("size", "rate", "k"),
-        note="k is what each extra request adds to a batch's time, as a share of 40 ms.",
+        note="k is each extra request's time, as a share of 40 ms.",
         played=_two_batches,
     ),
     "Six requests": Act(

@@ -125,18 +125,16 @@ function keepAnswersOutOfSearch() {
   };
 }
 
-// Sphinx keeps the words of the last search, but under this theme never marks them.
 function goToSearchedWord() {
-  SphinxHighlight.highlightSearchWords();
   const firstMark = () => [...document.querySelectorAll("article .highlighted")].find((mark) => mark.checkVisibility());
-  if (!location.hash) setTimeout(() => firstMark()?.scrollIntoView({ block: "center" }), 100); // It marks them after 10 ms.
+  if (!location.hash) setTimeout(() => firstMark()?.scrollIntoView({ block: "center" }), 100); // Sphinx marks it after 10 ms.
 }
 
 document.addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("[data-deck]").forEach(wakeDeck);
   document.querySelectorAll("[data-prediction]").forEach(wakePrediction);
-  if (typeof Search !== "undefined") keepAnswersOutOfSearch();
-  if (!location.pathname.endsWith("search.html")) goToSearchedWord();
+  if (typeof Search === "undefined") goToSearchedWord();
+  else keepAnswersOutOfSearch();
 });
 
 // On a phone a picture is wider than the screen, so that its labels can be read. A tap fits the whole of it in.
