@@ -6,9 +6,8 @@ Neither importing this package nor `animate` loads Matplotlib. Asking for a func
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from batchlib.drawing.animation import animate
-
 if TYPE_CHECKING:
+    from batchlib.drawing.animation import animate
     from batchlib.plots.figures import Diagram, attention, block_tables, compare, curves, draw, frontier, padding, slots
 
 __all__ = [
@@ -28,7 +27,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("batchlib.plots.figures"), name)
+    home = "batchlib.drawing.animation" if name == "animate" else "batchlib.plots.figures"
+    return getattr(import_module(home), name)
 
 
 def __dir__() -> list[str]:
