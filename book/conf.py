@@ -13,6 +13,7 @@ html_theme = "sphinx_book_theme"
 html_theme_options = {
     "use_download_button": False,
     "use_fullscreen_button": False,
+    "back_to_top_button": False,  # On a phone it would cover a widget's sentence.
     "navbar_persistent": [],
     "footer_content_items": [],
     "secondary_sidebar_items": {"docs/*": ["page-toc"], "notebooks/*": ["page-toc"], "exercises/**": ["page-toc"]},

@@ -13,9 +13,11 @@ COST = bl.LinearCost(fixed_ms=6, per_sample_ms=2)
 def frame(rate: int, timeout_ms: int, cap: int) -> tuple[bytes, str]:
     arrivals_ms = [round(1000 / rate * sum(GAPS[: at + 1])) for at in range(len(GAPS))]
     run = bl.simulate(bl.Workload(arrivals_ms), bl.SizeOrTimeout(cap, timeout_ms), COST)
+    parts_ms = (run.fill_wait_ms.mean(), run.capacity_wait_ms.mean(), run.service_ms.mean())
     sentence = (
-        f"The mean latency is {run.latency_ms.mean():.1f} ms, with {run.fill_wait_ms.mean():.1f} ms of waiting for a batch "
-        f"to fill and {run.capacity_wait_ms.mean():.1f} ms for the server, which is busy for {run.busy_ms:.0f} ms in all."
+        f"The mean latency is {run.latency_ms.mean():.1f} ms: {parts_ms[0]:.1f} waiting for a batch to fill, "
+        f"{parts_ms[1]:.1f} waiting for a busy server and {parts_ms[2]:.1f} running, "
+        f"and the server works for {run.busy_ms:.0f} ms in all."
     )
     return plots.animate(run, "Ten requests, and one simulated server").svg.encode(), sentence
 

@@ -29,7 +29,7 @@ class Calculator(Scene):
         Slider("wait", "timeout", [*range(0, 301, 20), None], None, "ms"),
         Slider("target", "target", range(50, 701, 50), 300, "ms"),
     )
-    main: ClassVar = {"size": (1, 2, 3, 4, 6, 12, 48), "rate": (30, 70, 150)}
+    main: ClassVar = {"size": (1, 2, 3, 4, 5, 6, 9, 48), "rate": (70, 150)}
     presets = (
         Preset("Quiet night", {"rate": 20}),
         Preset("Quiet night, with a timeout", {"rate": 20, "wait": 60}),

@@ -31,6 +31,7 @@ def deck(scene: Scene) -> dict[str, Any]:
         return [setting, *(own.index(values[name]) if name in values else None for name, own in options.items())]
 
     frames, drawn = {}, {}
+    stops = {}  # A step slider stops where its run ends.
     for at in product(range(len(settings)), *(range(len(own)) for own in options.values())):
         chosen = {name: options[name][index] for name, index in zip(options, at[1:], strict=True)}
         values = scene.within_run(settings[at[0]] | chosen)
@@ -43,8 +44,11 @@ def deck(scene: Scene) -> dict[str, Any]:
             ]
             drawn[repr(values)] = png, f"{sentence} ({'; '.join(fixed)})" if fixed else sentence
         frames[at] = drawn[repr(values)]
+        if values != settings[at[0]] | chosen:
+            stops[at] = [at[0], *(own.index(values[name]) for name, own in options.items())]
     return {
         "sliders": {slider.label: list(map(slider.readout, options[slider.name])) for slider in main},
         "presets": {preset.label: position(preset) for preset in presets},
         "frames": frames,
+        "stops": stops,
     }

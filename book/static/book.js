@@ -37,6 +37,7 @@ async function wakeDeck(root) {
 
   function move(wanted) {
     position = position.map((index, at) => wanted[at] ?? index);
+    position = deck.stops[position.join("-")] ?? position;
     const [address, words] = deck.frames[position.join("-")];
     for (const [at, slider] of sliders.entries()) {
       slider.value = position[at + 1];

@@ -127,6 +127,11 @@ def test_a_slider_shows_what_the_real_widget_does(site, browser):
     deck.get_by_role("button", name="Reset").press("Enter")
     assert "264 ms" in deck.get_by_role("status").inner_text()
 
+    page.goto(f"{site.url}notebooks/07_continuous_batching.html")
+    deck.get_by_role("button", name="Equal lengths").click()
+    assert "After step 12" in deck.get_by_role("status").inner_text()
+    assert deck.get_by_role("slider").first.input_value() == "12"
+
 
 def test_the_front_page_plays_what_its_sliders_say(site, browser):
     page = offline_page(browser, [], viewport={"width": 360, "height": 740})

@@ -62,5 +62,7 @@ def _add_buttons(notebook: NotebookNode, name: Path, settings: Settings) -> None
         buttons.append(f'<a href="{settings.colab_url}{path}">Open it in Colab</a>')
     elif settings.url:
         buttons.append(f'<a href="{top}{COLAB}/{path}" download>Download it for Colab</a>')
+    if name.parts[0] == "notebooks":
+        buttons.append("<small>To change the code as the text suggests, run the page.</small>")
     title, _, rest = notebook.cells[0].source.partition("\n")
     notebook.cells[0].source = f'{title}\n\n<p class="launch">{" ".join(buttons)}</p>\n\n{rest}'

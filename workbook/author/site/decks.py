@@ -2,7 +2,7 @@
 
 A deck is a dictionary. Its `sliders` have each one's readouts, by its label. A position is a setting's number, and then the
 index of each slider. Its `presets` have a position by their label, and the last is where it starts. Its `frames` have a picture
-and a sentence for each position.
+and a sentence for each position. Any `stops` lead from a position that is out of reach to the nearest one.
 """
 
 import hashlib
@@ -51,7 +51,8 @@ class Pictures:
         frames = {
             "-".join(map(str, at)): (self.save(picture, kind), words) for at, (picture, words) in deck["frames"].items()
         }
-        address = self.save(json.dumps(deck | {"frames": frames, "start": start}).encode(), "json")
+        stops = {"-".join(map(str, at)): stop for at, stop in deck.get("stops", {}).items()}
+        address = self.save(json.dumps(deck | {"frames": frames, "stops": stops, "start": start}).encode(), "json")
         picture, sentence = deck["frames"][tuple(start)]
         controls = [
             f'<label><span>{escape(label)}</span><input type="range" max="{len(readouts) - 1}" value="{at}" disabled>'
