@@ -36,7 +36,7 @@ def on_a_grid(rows: Rows, x_label: str, unit: int = 1) -> str:
     )
     svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>{"".join(shapes)}</svg>'
     alt = " ".join(f"{name}: {', '.join(map(_in_words, row))}." for name, row in rows.items())
-    return f'<img alt="{alt}" src="data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}">'
+    return f'<p><img alt="{alt}" src="data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"></p>'
 
 
 def _shape(bar: Bar, x: float, y: int, width: float) -> str:

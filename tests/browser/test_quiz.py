@@ -56,7 +56,16 @@ def test_printing_filling_in_and_reading_the_feedback(page, tmp_path):
     batchlib("grade", "quiz1", home / "work/s1.ipynb", "--out", course)
     row = read_grades(course / "grades.csv")["s1"]
     assert (row["score"], row["status"]) == ("1", "graded")
+
+
+def test_feedback_on_every_kind_of_question_fits_a_phone(page, tmp_path):
+    course, roster, marks = tmp_path / "course", tmp_path / "class.csv", tmp_path / "marks.csv"
+    roster.write_text("id,name\ns1,Ann One\n")
+    batchlib("quiz", course, "--chapters", *range(1, 14), "--questions", 39, "--name", "all", "--roster", roster)
+    marks.write_text(f"id,{','.join(f'q{number}' for number in range(1, 40))}\ns1{',0' * 39}\n")
+    batchlib("grade", "all", marks, "--out", course)
     page.set_viewport_size({"width": 360, "height": 740})
-    page.goto((course / "feedback/s1/quiz1/quiz1_exercises.html").as_uri())
+    page.goto((course / "feedback/s1/all/all_exercises.html").as_uri())
+    assert page.locator(".question").count() == 39
     page.screenshot(path=tmp_path / "phone.png", full_page=True)
     assert not page.evaluate(OVERFLOWS)
