@@ -57,6 +57,13 @@ def test_a_number_is_remembered(tmp_path):
     assert reopened.number.value == "60" and "The service comes on top" in said(reopened)
 
 
+@pytest.mark.parametrize(("unit", "one"), [("tokens", "1 token"), ("ms", "1 ms"), ("req/s", "1 req/s"), ("%", "1%")])
+def test_one_of_a_unit_is_singular_and_reads_back(unit, one):
+    prediction = lesson.Prediction("name", "How many?", (), "", unit)
+    assert prediction.with_unit("1") == one and prediction.with_unit("11").endswith(unit)
+    assert prediction.read_number(one) == 1
+
+
 @pytest.mark.parametrize(("right", "words"), [("true", "Right."), ("false", "Not this time.")])
 def test_a_record_of_format_2_has_the_verdict_without_the_answer(tmp_path, right, words):
     (tmp_path / ".progress.jsonl").write_text(f'\n["prediction", "who-is-sooner", {right}, 1.5]')

@@ -47,10 +47,19 @@ class Prediction:
         return f"predict-{self.name}"
 
     def read_number(self, typed: str) -> float | None:
-        return read_number(typed.strip().removesuffix(self.unit or ""))
+        return read_number(self.without_unit(typed))
+
+    @property
+    def _singular(self) -> str:
+        """A word loses its plural, while a symbol such as ms or req/s stays as it is."""
+        return re.sub(r"(?<=[a-z]{3})s$", "", self.unit or "")
 
     def with_unit(self, amount: str) -> str:
-        return f"{amount}%" if self.unit == "%" else f"{amount} {self.unit or ''}".strip()
+        unit = self._singular if amount == "1" else self.unit or ""
+        return f"{amount}%" if unit == "%" else f"{amount} {unit}".strip()
+
+    def without_unit(self, said: str) -> str:
+        return said.strip().removesuffix(self.unit or "").removesuffix(self._singular).strip()
 
     def option_for(self, number: float) -> Option:
         return next(option for option in self.options if option.holds(number))

@@ -49,7 +49,7 @@ class Ask:
         self._ask()
         earlier = record.latest("prediction").get(prediction.name)
         if earlier:
-            self.number.value = earlier.said.removesuffix(prediction.unit or "").strip()
+            self.number.value = prediction.without_unit(earlier.said)
             self._reveal(earlier.said, earlier.right)
 
     def _ask(self, *_: object) -> None:
