@@ -47,5 +47,5 @@ def paint(axes: Axes, run: Generation, until_ms: float = np.inf) -> None:
             write(axes, end[before], steps.slot[before], " ✗ preempted", pad=0.8, color=ALARM, clip_on=True)
 
 
-def legend(figure: Figure, kinds: Container[int]) -> None:
-    key(figure, *(Patch(label=label, **KINDS[label]) for kind, label in enumerate(KINDS) if kind in kinds))
+def legend(figure: Figure, kinds: Container[int], *others: Patch) -> None:
+    key(figure, *(Patch(label=label, **KINDS[label]) for kind, label in enumerate(KINDS) if kind in kinds), *others)

@@ -1,6 +1,9 @@
 """Chapter 8's scene of a cache that fills up."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from batchlib import Continuous
 from batchlib.drawing import slot_rows
@@ -16,6 +19,7 @@ NAMES = "ABC"
 INPUT_TOKENS, OUTPUT_TOKENS, BLOCK_TOKENS = 6, 12, 4
 MOST_STEPS = 26  # With the fewest blocks.
 FREE = "free"
+GIVEN_UP: dict[str, Any] = {"facecolor": ALARM, "edgecolor": "white", "hatch": "xx"}
 
 
 class Watched(Scheduler):
@@ -67,7 +71,7 @@ class Blocks(Scene):
         title = f"Three requests, each with {INPUT_TOKENS} tokens in and {OUTPUT_TOKENS} out"
         slot_rows.frame(self.rows, len(NAMES), (0, MOST_STEPS + 0.3), title)
         self.rows.set_xlabel("time (steps)")
-        slot_rows.legend(figure, (PREFILL, DECODE, RECOMPUTE))
+        slot_rows.legend(figure, (PREFILL, DECODE, RECOMPUTE), Patch(label="block given up", **GIVEN_UP))
 
     def last_step(self, values: Values) -> int:
         return len(_run(values["blocks"]).steps)
@@ -79,7 +83,7 @@ class Blocks(Scene):
         for block, owner in enumerate(watched.when_full or watched.owners):
             look = {"facecolor": "white", "edgecolor": GREY} if owner == FREE else LOOKS["service"]
             if owner == watched.victim:
-                look = {"facecolor": ALARM, "edgecolor": "white", "hatch": "xx"}
+                look = GIVEN_UP
             boxes(self.cache, block / blocks, 0.92 / blocks, 0, 1, **look)
             write(self.cache, (block + 0.46) / blocks, 0, owner, pad=1.5, ha="center", fontsize=10)
         return (
