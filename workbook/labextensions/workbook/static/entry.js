@@ -12,6 +12,8 @@
     .workbook-open .jp-MarkdownOutput details > p { margin: 4px 0 8px 16px; }
     /* A flag moves to the next line whole. */
     .workbook-open .jp-RenderedHTMLCommon :not(pre) > code { display: inline-block; }
+    /* So does a printed word or number. */
+    .workbook-open .jp-OutputArea-output.jp-RenderedText pre { word-break: normal; overflow-wrap: anywhere; }
     /* The course's figures are 768 pixels wide. This swaps their light for dark, and keeps each hue. */
     [data-jp-theme-light="false"] .workbook-open :is(img[width="768"], img.widget-image, object.animation, :not(object) > img[src^="data:image/svg"]) { filter: invert(0.93) hue-rotate(180deg); }
     /* ipywidgets marks a widget whose kernel restarts, but not one whose kernel is shut down or out of reach. */
