@@ -9,6 +9,8 @@ def test_a_learners_first_minutes(page, tmp_path):
     with serving(tmp_path, "batchlib", "start") as address:
         page.goto(address)
         lesson = Notebook(page, "1. Waiting for company")
+        printed = lesson.cell("def batch_ms").locator(".jp-OutputArea-output pre")
+        assert printed.evaluate("node => getComputedStyle(node).wordBreak") == "normal"  # A number is never split.
         assert lesson.panel.locator(".jp-OutputArea img").first.is_visible()
         assert page.locator(".jp-Dialog").count() == 0
         assert "Nbgrader" not in page.locator("#jp-MainMenu").inner_text()
