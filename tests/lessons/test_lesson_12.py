@@ -133,7 +133,8 @@ def test_the_cell_for_your_own_server(tmp_path, monkeypatch):
 
 
 def test_what_a_batch_gains_on_a_cpu_and_on_a_gpu():
-    (alone_ms, alone), *_, (crowd_ms, crowd) = np.array(re.findall(r"decodes: +(\d+) ms, +(\d+)", printed(12)), float)
+    steps = re.findall(r"(\d+) ms a step, +(\d+)", printed(12))
+    (alone_ms, alone), *_, (crowd_ms, crowd) = np.array(steps, float)
     assert (round(crowd / alone), round(crowd_ms / alone_ms)) == (5, 3)
     tpot_ms, rate = re.search(r"RTX4090 .* TPOT (\d+) ms, ([\d,]+)", printed(12)).groups()
     assert int(tpot_ms) < 2 * 17
