@@ -17,7 +17,7 @@ from workbook.lesson import pages
 from workbook.lesson.widget import show
 from workbook.notebook import Cell, read_whole
 
-LABEL = "**Stored result.** A download is missing here, so this is what the lesson gave when the course was built."
+LABEL = "**Stored result.** This cell lacks a package or a download, so here is what it gave when the course was built."
 
 
 def show_stored(course: Course, name: str, offer: str = "", download: Callable[[], object] | None = None) -> None:
