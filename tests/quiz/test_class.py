@@ -6,6 +6,7 @@ import zipfile
 from dataclasses import replace
 
 import pytest
+from nbgrader.api import Gradebook
 
 from tests.classroom.cohort import new, read_grades
 from tests.classroom.downloads import batchlib, saved
@@ -184,6 +185,47 @@ def test_a_mark_for_an_answer_outside_its_box_does_not_pass_to_a_new_answer(cour
     batchlib("grade", "quiz1", tmp_path / "marks.csv", "--out", course)
     assert outcomes(course)["s1"] == ("5", "graded")
     assert answered("My answer to 6 is 4.") == ("", "awaiting marking")
+    batchlib("grade", "quiz1", tmp_path / "marks.csv", "--out", course)
+    assert outcomes(course)["s1"] == ("", "awaiting marking")
+
+
+def test_marks_that_are_given_again_undo_no_correction_in_formgrader(course, tmp_path, capsys):
+    def enter(*lines):
+        (tmp_path / "marks.csv").write_text("\n".join(["id,q1,q2,q3,q4,q5,q6", *lines]))
+        batchlib("grade", "quiz1", tmp_path / "marks.csv", "--out", course)
+        return [outcomes(course)[student][0] for student in ("s1", "s2")]
+
+    assert enter("s1,0,0,0,0,0,0") == ["0", ""]
+    first = Quiz.load(course / "quizzes/quiz1/quiz.json").grade_ids[0]
+    with Gradebook(f"sqlite:///{course}/gradebook.db") as book:
+        book.find_grade(first, "quiz1_exercises", "quiz1", "s1").manual_score = 1
+        book.db.commit()
+    assert enter("s1,0,1,0,0,0,0", "s2,1,1,1,0,0,0") == ["2", "3"]
+    assert f"s1: {first} has changed" in capsys.readouterr().out
+    assert enter("s1,0.5,1,0,0,0,0") == ["1.5", "3"]
+    assert "has changed" not in capsys.readouterr().out
+
+    with Gradebook(f"sqlite:///{course}/gradebook.db") as book:
+        book.remove_submission("quiz1", "s1")
+    assert enter("s1,0.5,1,0,0,0,0") == ["1.5", "3"]
+
+
+def test_a_resit_for_a_few_takes_nobody_off_the_class_list(course, tmp_path):
+    grade(course, {"s1.ipynb": filled(course, "s1")})
+    (tmp_path / "few.csv").write_text("Name,ID\nBö Two,s2\n", encoding="utf-8")
+    batchlib("quiz", course, "--chapters", 2, "--name", "resit", "--roster", tmp_path / "few.csv")
+    assert zipfile.ZipFile(course / "quizzes/resit/notebooks.zip").namelist() == ["s2.ipynb"]
+    batchlib("export", course, "--to", "totals", "--out", tmp_path / "up")
+    totals = read_grades(tmp_path / "up/totals.csv")
+    assert {student: row["total"] for student, row in totals.items()} == {"s1": "6", "s2": "0", "s3": "0", "key": "0"}
+
+
+def test_a_damaged_class_list_can_be_given_again(course, made):
+    (stored,) = course.glob("*/roster.json")
+    whole = stored.read_bytes()
+    stored.write_bytes(whole[:20])
+    batchlib("quiz", course, *SET, "--roster", made / "class.csv")
+    assert stored.read_bytes() == whole
 
 
 def test_a_later_notebook_does_not_replace_marks_from_paper(course, tmp_path, capsys):

@@ -108,7 +108,10 @@ def _enter_marks(folder: CourseFolder, name: str, request: Request, roster: Rost
         by_student = paper.hand_in(Students(folder, roster), quiz, rows)
         _run_with_progress(grader)
         with folder.database() as database:
-            Gradebook(folder, database, name).mark(by_student)
+            gradebook = Gradebook(folder, database, name)
+            for student, marks in by_student.items():
+                for cell in gradebook.mark(student, marks):
+                    print(f"  {student}: {cell} has changed since this mark was entered, and stays as in Formgrader.")
         print(f"{request.source} has marks for {len(rows)} of the {len(quiz.sheets)} sheets.")
         return _publish(folder, name, request.out)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import nbformat
-from sqlalchemy import JSON, Boolean, Column, MetaData, String, Table, inspect
+from sqlalchemy import JSON, Boolean, Column, Float, MetaData, String, Table, inspect
 
 from workbook import material
 from workbook.classroom import adapter
@@ -20,6 +20,12 @@ ANSWERS = Table(
     *(Column(name, String(255), primary_key=True) for name in ("student", "chapter", "exercise", "answer")),
     Column("is_present", Boolean, nullable=False),
     Column("given", JSON, nullable=False),  # {"marks": {cell: [points, extra credit]}, "comment": text or None}
+)
+ENTERED = Table(  # The last mark that a file gave to each of nbgrader's grades.
+    "workbook_entered_marks",
+    MetaData(),
+    Column("grade_id", String(32), primary_key=True),
+    Column("mark", Float, nullable=False),
 )
 NOTHING: dict[str, Any] = {"marks": {}, "comment": None}
 
@@ -58,13 +64,23 @@ class Gradebook:
         result.save(self.folder.place("autograded", student, self.chapter))
         return result
 
-    def mark(self, marks: dict[str, dict[str, float]]) -> None:
-        """Enters manual marks, by student and graded cell."""
-        for student, own in marks.items():
-            for grade in self.grades(student):
-                if grade.name in own:
-                    grade.manual_score, grade.needs_manual_grade = own[grade.name], False
+    def mark(self, student: str, marks: dict[str, float]) -> list[str]:
+        """Enters a file's marks by graded cell, each only once, so that the file undoes nothing that came after it.
+
+        Returns the cells in which the file is out of date.
+        """
+        ENTERED.create(self.db.connection(), checkfirst=True)
+        out_of_date = []
+        for grade in (grade for grade in self.grades(student) if grade.name in marks):
+            mark = marks[grade.name]
+            if not self.db.execute(ENTERED.select().filter_by(grade_id=grade.id, mark=mark)).first():
+                grade.manual_score, grade.needs_manual_grade = mark, False
+                self.db.execute(ENTERED.delete().filter_by(grade_id=grade.id))
+                self.db.execute(ENTERED.insert().values(grade_id=grade.id, mark=mark))
+            elif grade.manual_score != mark:
+                out_of_date.append(grade.name)
         self.db.commit()
+        return out_of_date
 
     def transfer(self, student: str, owner: str) -> None:
         """Removes a submission. Its manual marks wait for the same answers under the `owner`'s name."""

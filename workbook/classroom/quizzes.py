@@ -57,7 +57,8 @@ def set_quiz(course: Course, root: Path, name: str, wanted: list[str], count: in
             for suffix in ("html", "ipynb"):
                 (place / f"{sheet.file}.{suffix}").unlink(missing_ok=True)
         material.write_whole(place / QUIZ, msgspec.json.encode(quiz))
-        roster.store(folder.root)
+        if not _is_part_of_the_class(roster, folder.root):
+            roster.store(folder.root)
         for path in (source, root / material.exercises(name)):
             _write_if_missing(path, graded_cells)
         folder.register(name)
@@ -91,6 +92,16 @@ def _check_arguments(course: Course, name: str, count: int | None, roster: Roste
                 f"the class list has more than one {person.name}, and a sheet must say whose it is: "
                 "give each an id or an address, and name that column with --id-column"
             )
+
+
+def _is_part_of_the_class(roster: Roster, root: Path) -> bool:
+    """Whether it has only some of the stored class list's people, and nobody else, as the list for a resit does."""
+    try:
+        whole = Roster.stored(root)
+    except InputError:  # A damaged list is replaced.
+        return False
+    is_shorter = len(roster.people) < len(whole.people)
+    return is_shorter and all(len(whole.find(person.as_receipt())) == 1 for person in roster.people)
 
 
 def _choose(known: list[tuple[str, str]], count: int | None, rng: Random) -> list[tuple[str, str]]:
