@@ -4,6 +4,7 @@ from dataclasses import replace
 from random import Random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import batchlib as bl
@@ -81,3 +82,17 @@ def test_a_run_beside_the_probe_sets_the_tables_speed():
     alone, both = load_test_accuracy.fitted("probe-4"), load_test_accuracy.fitted("probe-4", "light-4")
     heavy = [load_test_accuracy.stored("heavy-4")]
     assert load_test_accuracy.error(heavy, alone) < -0.1 and abs(load_test_accuracy.error(heavy, both)) < 0.05
+
+
+@pytest.mark.parametrize("name", ["engine-probe-1", "probe-6"])
+def test_a_table_does_not_turn_on_rounding(name, tmp_path):
+    """Processors round differently. Here, a probe's times are stretched by a few parts in a trillion."""
+    policy = load_test_accuracy.ENGINE if name.startswith("engine") else load_test_accuracy.POLICY
+    probe, heavy = pd.read_csv(bl.recorded_load_test(name)), load_test_accuracy.stored(name.replace("probe", "heavy"))
+    errors = []
+    for parts in range(6):
+        stretched = probe.assign(completion_ms=probe.completion_ms * (1 + 1e-12 * parts))
+        stretched.to_csv(tmp_path / "probe.csv", index=False)
+        cost = tokens.fit_runs([bl.read_generation(tmp_path / "probe.csv")], policy).cost
+        errors.append(load_test_accuracy.error([heavy], cost, policy))
+    assert np.ptp(errors) < 0.001

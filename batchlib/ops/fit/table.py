@@ -47,7 +47,8 @@ def best_table(probes: Sequence[Observed], policy: Continuous, progress: Callabl
         return np.concatenate([*rows, SMOOTHING * np.diff(slopes)])
 
     start = np.array([1, *[0.1] * (len(sizes) - 1 + len(terms(StepTable)))])
-    found = least_squares(errors, start, bounds=(0, np.inf), diff_step=1e-4, ftol=1e-4, max_nfev=30)
+    # A CPU's terms can be a thousand times their usual size. Unless the search rescales them, it stalls on the way.
+    found = least_squares(errors, start, bounds=(0, np.inf), x_scale="jac", diff_step=1e-4, ftol=1e-4, max_nfev=30)
     return table(found.x.round(5))
 
 
